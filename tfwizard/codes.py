@@ -16,6 +16,8 @@ class Details(TypedDict, total=False):
     evidence: str
     key: "AnyKey | Literal['']"
     fix: "Fix"
+    #: The answer that this is about, where leaving it to detection is the fix.
+    reset: "AnyKey"
     blocks: Step
     line: int | None
 
@@ -30,6 +32,8 @@ class Code(StrEnum):
 
     def finding(self, severity: Severity, message: str, remedy: str = "", **details: Unpack[Details]) -> Finding:
         fields: dict[str, Any] = {**details, "fix": dict(details.get("fix", {}))}
+        if key := fields.pop("reset", None):
+            fields |= {"key": key, "fix": {key: None}}
         return Finding(self.value, severity, message, remedy, **fields)
 
     def error(self, message: str, remedy: str = "", **details: Unpack[Details]) -> Finding:

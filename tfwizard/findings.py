@@ -43,5 +43,9 @@ def by_importance(findings: Iterable[Finding]) -> list[Finding]:
     )
 
 
+def errors_in(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
+
+
 def has_errors(findings: Iterable[Finding]) -> bool:
-    return any(finding.severity == "error" for finding in findings)
+    return bool(errors_in(findings))

@@ -13,7 +13,7 @@ from tests.support.commands import TFWIZARD, program, tfwizard
 HERE = Path(__file__).parent
 
 
-class Bench:
+class Harness:
     """A model, two free ports, and the stand-ins alone on PATH, so that no real engine can be reached."""
 
     def __init__(self, root):
@@ -69,13 +69,13 @@ class Bench:
 
 
 @pytest.fixture
-def bench(tmp_path, monkeypatch):
+def harness(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("STAND_IN_DIR", str(tmp_path))
     monkeypatch.setenv(
         "STAND_IN_FLAGS", "rest_api_port enable_profiler xla_cpu_compilation_enabled xla_gpu_compilation_enabled"
     )
-    made = Bench(tmp_path)
+    made = Harness(tmp_path)
     yield made
     left = made.servers()
     for process in (*made.children, *left):
@@ -90,5 +90,5 @@ def mode(monkeypatch):
 
 
 @pytest.fixture(params=["binary", "docker", "podman"])
-def runtime(request, bench):
-    return bench.binary if request.param == "binary" else ("--image", "mine:1", "--engine", request.param)
+def runtime(request, harness):
+    return harness.binary if request.param == "binary" else ("--image", "mine:1", "--engine", request.param)

@@ -17,10 +17,10 @@ CPU, GPU = "xla_cpu_compilation_enabled", "xla_gpu_compilation_enabled"
 AWKWARD = """-a b,c:d "e" 'f' $(g)=é"""
 
 
-def printed(bench, *args):
-    result = bench.serve("--print", *args)
+def printed(harness, *args):
+    result = harness.serve("--print", *args)
     assert result.returncode == 0, result.stderr
-    assert not bench.trace("started")
+    assert not harness.trace("started")
     return shlex.split(result.stdout)
 
 
@@ -34,16 +34,16 @@ def printed(bench, *args):
         ("", [], []),
     ],
 )
-def test_only_flags_that_the_server_has(bench, monkeypatch, known, args, passed):
+def test_only_flags_that_the_server_has(harness, monkeypatch, known, args, passed):
     monkeypatch.setenv("STAND_IN_FLAGS", f"rest_api_port {known}")
-    assert [word for word in printed(bench, *args) if word.endswith("=true")] == [f"--{flag}=true" for flag in passed]
+    assert [word for word in printed(harness, *args) if word.endswith("=true")] == [f"--{flag}=true" for flag in passed]
 
 
-def test_xla_that_may_be_missing(bench, monkeypatch):
+def test_xla_that_may_be_missing(harness, monkeypatch):
     monkeypatch.setenv("STAND_IN_FLAGS", f"rest_api_port {CPU}")
-    assert "xla-gpu-unconfirmed" in bench.prove("--print", "--xla", "--gpus", "all")[2]
+    assert "xla-gpu-unconfirmed" in harness.prove("--print", "--xla", "--gpus", "all")[2]
     monkeypatch.setenv("STAND_IN_FLAGS", "rest_api_port")
-    code, _, findings = bench.prove("--xla")
+    code, _, findings = harness.prove("--xla")
     assert (code, findings["xla-unsupported"]["severity"]) == (3, "error")
 
 
@@ -56,31 +56,31 @@ def test_xla_that_may_be_missing(bench, monkeypatch):
         ("podman", "0,1", {"--device=nvidia.com/gpu=0", "--device=nvidia.com/gpu=1"}),
     ],
 )
-def test_gpus(bench, engine, gpus, words):
-    assert words <= set(printed(bench, "--image", "mine", "--engine", engine, "--gpus", gpus))
+def test_gpus(harness, engine, gpus, words):
+    assert words <= set(printed(harness, "--image", "mine", "--engine", engine, "--gpus", gpus))
 
 
 @pytest.mark.parametrize(("args", "host"), [((), "127.0.0.1"), (("--host", "::1"), "[::1]")])
-def test_ports_are_published_on_loopback(bench, args, host):
-    words = {f"--publish={host}:{bench.rest_port}:8501", f"--publish={host}:{bench.grpc_port}:8500"}
-    assert words <= set(printed(bench, "--image", "mine", *args))
+def test_ports_are_published_on_loopback(harness, args, host):
+    words = {f"--publish={host}:{harness.rest_port}:8501", f"--publish={host}:{harness.grpc_port}:8500"}
+    assert words <= set(printed(harness, "--image", "mine", *args))
 
 
-def test_wider_host_is_warned_of(bench):
-    assert "ports-exposed" in bench.prove("--print", "--image", "mine", "--host", "0.0.0.0")[2]
+def test_wider_host_is_warned_of(harness):
+    assert "ports-exposed" in harness.prove("--print", "--image", "mine", "--host", "0.0.0.0")[2]
 
 
-def test_prints_for_an_image_that_is_not_here(bench):
-    code, report, findings = bench.prove("--print", "--image", "absent")
+def test_prints_for_an_image_that_is_not_here(harness):
+    code, report, findings = harness.prove("--print", "--image", "absent")
     assert (code, report["status"], list(findings)) == (0, "printed", ["flags-unchecked"])
-    assert bench.prove("--print", "--image", "absent", "--xla")[0] == 1
+    assert harness.prove("--print", "--image", "absent", "--xla")[0] == 1
 
 
-def test_awkward_path_stays_text(bench, runtime):
-    folder = bench.save(bench.root / AWKWARD)
-    code, report, _ = bench.prove(*runtime, model=AWKWARD, cwd=bench.root)
+def test_awkward_path_stays_text(harness, runtime):
+    folder = harness.save(harness.root / AWKWARD)
+    code, report, _ = harness.prove(*runtime, model=AWKWARD, cwd=harness.root)
     assert (code, report["model"]) == (0, "a_b_c_d_e_f_g")
-    assert json.loads(bench.trace("started")[0])["flags"]["model_base_path"] == str(folder)
+    assert json.loads(harness.trace("started")[0])["flags"]["model_base_path"] == str(folder)
     assert shlex.split(report["command"]) == report["argv"]
 
 
@@ -99,8 +99,8 @@ def test_latest_image(monkeypatch, built, runs):
     assert choose_gpus(None, target) == "all"
 
 
-def test_latest_binary(bench, monkeypatch):
-    output = {"kind": "server", "path": str(bench.binary[1]), "engine": "", "gpu": False, "xla_gpu_jit": False}
+def test_latest_binary(harness, monkeypatch):
+    output = {"kind": "server", "path": str(harness.binary[1]), "engine": "", "gpu": False, "xla_gpu_jit": False}
     monkeypatch.setattr("tfwizard.runs.store.latest_output", lambda *_: output)
     assert choose_target(None, None, None) == Target(output["path"])
 

@@ -38,21 +38,21 @@ def test_layout(tmp_path, files, expected):
 
 
 @pytest.mark.parametrize("content", ["", "version https://git-lfs.github.com/spec/v1\n"])
-def test_graph_that_is_not_there(bench, content):
-    (bench.model / "1/saved_model.pb").write_text(content)
-    assert codes(bench.model) == ["model-incomplete"]
+def test_graph_that_is_not_there(harness, content):
+    (harness.model / "1/saved_model.pb").write_text(content)
+    assert codes(harness.model) == ["model-incomplete"]
 
 
-def test_links_must_stay_inside_a_mounted_folder(bench):
-    (bench.model / "2").symlink_to("1")
-    assert codes(bench.model, mounted=True) == []
-    (bench.model / "3").symlink_to(bench.save(bench.root / "other") / "1")
-    assert (codes(bench.model), codes(bench.model, mounted=True)) == ([], ["model-link"])
+def test_links_must_stay_inside_a_mounted_folder(harness):
+    (harness.model / "2").symlink_to("1")
+    assert codes(harness.model, mounted=True) == []
+    (harness.model / "3").symlink_to(harness.save(harness.root / "other") / "1")
+    assert (codes(harness.model), codes(harness.model, mounted=True)) == ([], ["model-link"])
 
 
-def test_bad_layout_stops_the_start(bench):
-    code, _, findings = bench.prove(model=bench.model / "1")
-    assert (code, findings["model-is-version"]["remedy"], bench.trace("pids")) == (3, f"Serve {bench.model}.", [])
+def test_bad_layout_stops_the_start(harness):
+    code, _, findings = harness.prove(model=harness.model / "1")
+    assert (code, findings["model-is-version"]["remedy"], harness.trace("pids")) == (3, f"Serve {harness.model}.", [])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
@@ -89,16 +89,16 @@ def test_bad_request(tmp_path, text):
         (["--predict", "absent.json"], "Cannot read"),
     ],
 )
-def test_bad_option(bench, args, words):
-    result = bench.serve("--json", *args, cwd=bench.root)
+def test_bad_option(harness, args, words):
+    result = harness.serve("--json", *args, cwd=harness.root)
     assert result.returncode == 2
     assert words in result.stderr
     assert json.loads(result.stdout)["findings"][0]["remedy"]
-    assert not bench.trace("pids") + bench.trace("calls")
+    assert not harness.trace("pids") + harness.trace("calls")
 
 
 @pytest.mark.parametrize(("path", "words"), [("absent", "no folder"), ("half/1/saved_model.pb", "is a file")])
-def test_model_that_is_no_folder(bench, path, words):
-    result = bench.serve(model=bench.root / path)
+def test_model_that_is_no_folder(harness, path, words):
+    result = harness.serve(model=harness.root / path)
     assert result.returncode == 2
     assert words in result.stderr

@@ -1,5 +1,6 @@
 import pytest
 
+from tfwizard.decide.expected import Expected
 from tfwizard.prove import cpu_features
 from tfwizard.prove.proof import judge
 
@@ -50,4 +51,5 @@ def test_instructions_beyond_those_asked_for_fail_the_proof(account, log, flags,
     build = {"name": "TensorFlow 2.16.1", "platform": "none", "compiler": "gcc 11.3.0", **account}
     checks = [{"name": "matmul", "device": "CPU", "status": "passed", "detail": ""}]
     report = {"build": build, "devices": ["CPU"], "checks": checks, "finished": True}
-    assert judge(report, {"opt_flags": flags or "-O2", "cpu_flags": flags}, log, [], {}, HASWELL).outcome == outcome
+    expected = Expected(opt_flags=flags or "-O2", cpu_flags=flags)
+    assert judge(report, expected, log, explained=[], gpus_here={}, cpu_here=HASWELL).outcome == outcome

@@ -80,7 +80,7 @@ def test_the_proof_finds_the_cuda_that_the_build_downloaded(tmp_path):
 @pytest.mark.parametrize(("flags", "is_expected"), [("--copt=-g", True), ("--crosstool_top=@sig//:toolchain", False)])
 def test_no_compiler_is_expected_of_a_toolchain_that_the_user_brings(tmp_path, flags, is_expected):
     prepared = planned(tensorflow_tree(tmp_path), answers={"package.product": "lite", "bazel.flags": flags})
-    assert ("compiler" in prepared.draft.plan.steps["rehearse"][-1].expected) == is_expected
+    assert bool(prepared.draft.plan.steps["rehearse"][-1].expected.compiler) == is_expected
 
 
 @pytest.mark.parametrize(

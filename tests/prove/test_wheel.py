@@ -9,6 +9,7 @@ import pytest
 from tests.support.commands import tfwizard
 from tests.support.real import TENSORFLOW, need
 from tests.support.trees import write_files
+from tfwizard.decide.expected import Expected
 from tfwizard.prove.proof import judge
 
 BUILD = {
@@ -26,7 +27,9 @@ LACKS = "To enable the following instructions: {}, in other operations, rebuild 
 def verdict(devices=("CPU", "GPU:0"), status="passed", log="", gpu_here=True, **asked):
     checks = [{"name": "matmul", "device": device, "status": status, "detail": ""} for device in devices]
     report = {"build": BUILD, "devices": list(devices), "checks": checks, "finished": True}
-    proof = judge(report, ASKED | asked, log, [], {"cuda": gpu_here}, {"AVX2", "FMA"})
+    proof = judge(
+        report, Expected(**ASKED | asked), log, explained=[], gpus_here={"cuda": gpu_here}, cpu_here={"AVX2", "FMA"}
+    )
     return proof.outcome, [finding.key or finding.code for finding in proof.findings][:1]
 
 

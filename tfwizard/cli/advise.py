@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tfwizard.cli.options import command
 from tfwizard.cli.output import json_option, print_json, print_table, say, wrapped
 from tfwizard.versions import series
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _SYMBOLS = {"tested": "✓", "untested": "!", "impossible": "✗"}
 
 
-@click.command("advise", epilog="Example: tfwizard advise --machine lab-gpu.json")
+@command("advise", "tfwizard advise --machine lab-gpu.json")
 @click.option("--machine", "file", metavar="FILE", help="Advise on the machine that `detect --save` described here.")
 @json_option
 def advise_command(file: str | None, as_json: bool) -> None:

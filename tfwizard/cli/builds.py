@@ -2,6 +2,7 @@
 
 import click
 
+from tfwizard.cli.options import command
 from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
 from tfwizard.findings import has_errors
 from tfwizard.runs import store
@@ -9,7 +10,7 @@ from tfwizard.runs.summary import platform_name
 from tfwizard.text import count, tilde
 
 
-@click.command("builds", epilog="Example: tfwizard builds --json")
+@command("builds", "tfwizard builds --json")
 @json_option
 def builds_command(as_json: bool) -> None:
     """List every kept result, newest first."""
@@ -34,7 +35,7 @@ def builds_command(as_json: bool) -> None:
         say("No builds yet. Start one with `tfwizard` or `tfwizard demo`.")
 
 
-@click.command("prune", epilog="Example: tfwizard prune --keep 3 --builds --dry-run")
+@command("prune", "tfwizard prune --keep 3 --builds --dry-run")
 @click.option("--keep", type=click.IntRange(0), default=10, show_default=True, help="How many of the newest to keep.")
 @click.option("--builds", "with_builds", is_flag=True, help="Also delete old builds and their default venvs.")
 @click.option("--tools", "with_tools", is_flag=True, help="Also delete supplied tools that no kept run or venv needs.")
@@ -59,7 +60,7 @@ def prune_command(keep: int, with_builds: bool, with_tools: bool, dry_run: bool,
                 "could_free_bytes": 0 if with_builds else build_bytes,
                 "left": pruned.changed if with_builds else [],
                 "dry_run": dry_run,
-                "findings": [finding.to_json() for finding in pruned.findings],
+                "findings": pruned.findings,
             }
         )
         return int(has_errors(pruned.findings))

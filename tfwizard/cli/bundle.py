@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfwizard.cli.options import asked_from, file_argument, set_option, source_option
+from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
 from tfwizard.cli.output import json_option, print_findings, print_json, say
 from tfwizard.errors import TfwizardError
 from tfwizard.findings import Finding
@@ -18,12 +18,10 @@ if TYPE_CHECKING:
     from tfwizard.facts.bundle import Bundle
 
 
-@click.command(
+@command(
     "bundle",
-    epilog="""\b
-Examples:
-  tfwizard bundle my.toml -o /shared/tf-bundle
-  tfwizard bundle my.toml -o tf-bundle --set target.machine=gpu-node.json""",
+    "tfwizard bundle my.toml -o /shared/tf-bundle",
+    "tfwizard bundle my.toml -o tf-bundle --set target.machine=gpu-node.json",
 )
 @file_argument(required=True)
 @click.option("-o", "--output", required=True, metavar="DIR", help="A new folder, or an earlier bundle to complete.")
@@ -52,7 +50,7 @@ def bundle_command(
         report.show_log()
         raise
     if as_json:
-        print_json(_about(bundle) | {"findings": [finding.to_json() for finding in report.findings]})
+        print_json(_about(bundle) | {"findings": report.findings})
     else:
         _print_summary(bundle)
     return 0
@@ -86,8 +84,7 @@ class _Report:
 
     def show_failure(self, findings: list[Finding], exit_code: int) -> None:
         if self._quiet:
-            listed = [finding.to_json() for finding in findings]
-            print_json({"event": "error", "exit_code": exit_code, "findings": listed}, one_line=True)
+            print_json({"event": "error", "exit_code": exit_code, "findings": findings}, one_line=True)
         else:
             print_findings(findings)
             say("\nThe bundle is not finished. What was gathered is kept for the next try.", bold=True, fg="red")

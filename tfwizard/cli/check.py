@@ -2,22 +2,14 @@
 
 from collections import Counter
 
-import click
-
-from tfwizard.cli.options import file_argument, set_option, source_option
+from tfwizard.cli.options import command, file_argument, set_option, source_option
 from tfwizard.cli.output import json_option, print_findings, print_json, say
 from tfwizard.errors import BlockedError
 from tfwizard.findings import UNCHECKED, has_errors
 from tfwizard.text import count
 
 
-@click.command(
-    "check",
-    epilog="""\b
-Examples:
-  tfwizard check
-  tfwizard check cuda-nvcc --source ~/src/tensorflow --json""",
-)
+@command("check", "tfwizard check", "tfwizard check cuda-nvcc --source ~/src/tensorflow --json")
 @file_argument(required=False)
 @source_option
 @set_option
@@ -33,13 +25,7 @@ def check_command(file: str | None, source: str | None, settings: tuple[str, ...
     findings = check(file, source=source, settings=parse_settings(settings))
     skipped = [finding.message for finding in findings if finding.code == UNCHECKED]
     if as_json:
-        print_json(
-            {
-                "findings": [finding.to_json() for finding in findings],
-                "ok": not has_errors(findings),
-                "unchecked": skipped,
-            }
-        )
+        print_json({"findings": findings, "ok": not has_errors(findings), "unchecked": skipped})
     else:
         print_findings(findings)
         totals = Counter(finding.severity for finding in findings)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from tfwizard.cli.options import command
 from tfwizard.cli.output import json_option, print_json, print_table, say
 from tfwizard.facts.machine import facts as f
 from tfwizard.text import count, tilde
@@ -27,13 +28,7 @@ _TITLES = {
 }
 
 
-@click.command(
-    "detect",
-    epilog="""\b
-Examples:
-  tfwizard detect --json
-  tfwizard detect --save lab-gpu.json""",
-)
+@command("detect", "tfwizard detect --json", "tfwizard detect --save lab-gpu.json")
 @click.option(
     "--save", metavar="FILE", type=click.Path(), help="Describe this machine in FILE, so that another can build for it."
 )

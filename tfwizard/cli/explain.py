@@ -4,10 +4,11 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import click
 
+from tfwizard.cli.options import command
 from tfwizard.cli.output import json_option, print_findings, print_json, say
 from tfwizard.errors import UsageError
 from tfwizard.explain import explain_file, explain_stream
@@ -15,17 +16,8 @@ from tfwizard.findings import Finding, has_errors
 from tfwizard.text import tilde
 from tfwizard.versions import dotted, numbers
 
-if TYPE_CHECKING:
-    pass
 
-
-@click.command(
-    "explain",
-    epilog="""\b
-Examples:
-  tfwizard explain
-  tfwizard explain build.log --json""",
-)
+@command("explain", "tfwizard explain", "tfwizard explain build.log --json")
 @click.argument("log", default="latest")
 @json_option
 def explain_command(log: str, as_json: bool) -> None:
@@ -35,7 +27,7 @@ def explain_command(log: str, as_json: bool) -> None:
     """
     name, findings = _explain(log)
     if as_json:
-        print_json({"findings": [finding.to_json() for finding in findings], "log": name})
+        print_json({"findings": findings, "log": name})
         return
     print_findings(findings)
     if not has_errors(findings):

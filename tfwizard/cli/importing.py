@@ -10,18 +10,13 @@ from tfwizard.answers import files
 from tfwizard.answers.importer import LARGEST as LARGEST_IMPORT
 from tfwizard.answers.importer import Imported, import_file, import_text
 from tfwizard.answers.validate import as_text
+from tfwizard.cli.options import command
 from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
 from tfwizard.errors import UsageError
 from tfwizard.text import count, decode, tilde
 
 
-@click.command(
-    "import",
-    epilog="""\b
-Examples:
-  tfwizard import build.sh -o workstation
-  tfwizard import .tf_configure.bazelrc > my.toml""",
-)
+@command("import", "tfwizard import build.sh -o workstation", "tfwizard import .tf_configure.bazelrc > my.toml")
 @click.argument("file", type=click.Path(allow_dash=True))
 @click.option("-o", "--output", metavar="OUT", type=click.Path(), help="Save the answers under this path or name.")
 @click.option("--force", is_flag=True, help="Replace the answers that OUT already holds.")
@@ -41,7 +36,7 @@ def import_command(file: str, output: str | None, force: bool, as_json: bool) ->
                 "unresolved": imported.unresolved,
                 "answers": imported.answers.flat(),
                 "origins": {name: {"line": line, "how": how} for name, (line, how) in imported.origins.items()},
-                "findings": [finding.to_json() for finding in imported.findings],
+                "findings": imported.findings,
                 "output": saved,
             }
         )

@@ -92,9 +92,10 @@ def _drop_output() -> None:
 
 def _fail(error: TfwizardError) -> int:
     if "--json" in sys.argv:
-        finding = error.as_finding().to_json()
         try:
-            print_json({"event": "error", "exit_code": error.exit_code, "findings": [finding]}, one_line=True)
+            print_json(
+                {"event": "error", "exit_code": error.exit_code, "findings": [error.as_finding()]}, one_line=True
+            )
         except OSError:
             _drop_output()
     say(f"Error: {error.message}", err=True, fg="red")

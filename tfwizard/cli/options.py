@@ -14,6 +14,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 # The imports below wait until they are needed, so that --help and the wizard's first frame do not wait for pydantic.
 
 
+def command(name: str, *examples: str) -> Callable[[Callable[..., Any]], click.Command]:
+    """A command whose help ends with these."""
+    listed = "\n  ".join(["\b\nExamples:", *examples])
+    return click.command(name, epilog=listed if examples[1:] else f"Example: {examples[0]}")
+
+
 def _answer_files(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
     from tfwizard.answers.files import named_files
 

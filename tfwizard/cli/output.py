@@ -30,7 +30,11 @@ def say(text: str = "", *, err: bool = False, **style: Any) -> None:
 
 
 def print_json(data: object, *, one_line: bool = False) -> None:
-    click.echo(json.dumps(data, indent=None if one_line else 2, default=str))
+    click.echo(json.dumps(data, indent=None if one_line else 2, default=_as_json))
+
+
+def _as_json(value: object) -> object:
+    return value.to_json() if isinstance(value, Finding) else str(value)
 
 
 def wrapped(text: str, indent: str) -> str:

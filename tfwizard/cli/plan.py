@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfwizard.cli.options import asked_from, file_argument, set_option, source_option
+from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
 from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
 from tfwizard.errors import UsageError
 from tfwizard.findings import NOTES
@@ -14,13 +14,11 @@ if TYPE_CHECKING:
     from tfwizard.decide.decision import Decision
 
 
-@click.command(
+@command(
     "plan",
-    epilog="""\b
-Examples:
-  tfwizard plan
-  tfwizard plan cuda-clang --source ~/src/tensorflow
-  tfwizard plan my.toml --script > build.sh""",
+    "tfwizard plan",
+    "tfwizard plan cuda-clang --source ~/src/tensorflow",
+    "tfwizard plan my.toml --script > build.sh",
 )
 @file_argument(required=False)
 @source_option
@@ -86,7 +84,7 @@ def _as_data(decision: "Decision") -> dict[str, Any]:
         },
         "effective": [vars(row) for row in draft.rows] if draft else [],
         "steps": [{"name": name, "commands": commands} for name, commands in steps.items()],
-        "findings": [finding.to_json() for finding in decision.findings],
+        "findings": decision.findings,
     }
 
 

@@ -3,21 +3,19 @@
 import click
 
 from tfwizard.cli.follow import own
-from tfwizard.cli.options import asked_from, file_argument, set_option, source_option
+from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
 from tfwizard.cli.output import json_option
 from tfwizard.steps import STEPS
 
 _STEP = click.Choice(STEPS, case_sensitive=False)
 
 
-@click.command(
+@command(
     "replay",
-    epilog="""\b
-Examples:
-  tfwizard replay cuda-clang --source ~/src/tensorflow
-  tfwizard replay my.toml --set gpu.capabilities=8.6 --until configure
-  tfwizard replay my.toml --from package
-  tfwizard replay my.toml --detach""",
+    "tfwizard replay cuda-clang --source ~/src/tensorflow",
+    "tfwizard replay my.toml --set gpu.capabilities=8.6 --until configure",
+    "tfwizard replay my.toml --from package",
+    "tfwizard replay my.toml --detach",
 )
 @file_argument(required=True)
 @source_option

@@ -3,7 +3,7 @@
 import click
 
 from tfwizard.cli.follow import follow, own
-from tfwizard.cli.options import run_argument
+from tfwizard.cli.options import command, run_argument
 from tfwizard.cli.output import has_terminal, json_option, say
 from tfwizard.codes import Code
 from tfwizard.errors import UsageError
@@ -12,13 +12,7 @@ from tfwizard.runs.run import Run
 from tfwizard.text import tilde
 
 
-@click.command(
-    "resume",
-    epilog="""\b
-Examples:
-  tfwizard resume --detach
-  tfwizard resume --fix --save""",
-)
+@command("resume", "tfwizard resume --detach", "tfwizard resume --fix --save")
 @run_argument
 @click.option("--fix", is_flag=True, help="Apply the fix of the finding that ended the run, and go on in a new run.")
 @click.option("--save/--no-save", default=None, help="With --fix, put it in the answer file too. Default: ask.")

@@ -5,7 +5,7 @@ import time
 import click
 
 from tfwizard.cli.follow import follow
-from tfwizard.cli.options import run_argument
+from tfwizard.cli.options import command, run_argument
 from tfwizard.cli.output import has_terminal, json_option, print_findings, print_json, print_table, say
 from tfwizard.errors import CancelledError, UsageError
 from tfwizard.findings import has_errors
@@ -15,7 +15,7 @@ from tfwizard.steps import STEPS
 from tfwizard.text import count, duration, tilde
 
 
-@click.command("runs", epilog="Example: tfwizard runs --json")
+@command("runs", "tfwizard runs --json")
 @json_option
 def runs_command(as_json: bool) -> None:
     """List runs, newest first."""
@@ -51,7 +51,7 @@ def runs_command(as_json: bool) -> None:
         say("No runs yet. Start one with `tfwizard` or `tfwizard demo`.")
 
 
-@click.command("attach", epilog="Example: tfwizard attach --plain")
+@command("attach", "tfwizard attach --plain")
 @run_argument
 @click.option("--plain", is_flag=True, help="Print lines, even on a terminal.")
 @json_option
@@ -72,7 +72,7 @@ def attach_command(name: str | None, plain: bool, as_json: bool) -> int:
         return CancelledError.exit_code
 
 
-@click.command("cancel", epilog="Example: tfwizard cancel")
+@command("cancel", "tfwizard cancel")
 @run_argument
 @json_option
 def cancel_command(name: str | None, as_json: bool) -> int:
@@ -95,7 +95,7 @@ def cancel_command(name: str | None, as_json: bool) -> int:
         print_findings(findings)
     if as_json:
         about = run.to_json()
-        print_json(about | {"findings": [*about["findings"], *(finding.to_json() for finding in findings)]})
+        print_json(about | {"findings": [*about["findings"], *findings]})
     elif was_running and run.status == "cancelled":
         say(f"Cancelled {run.id}. `tfwizard resume` goes on from there.")
     else:

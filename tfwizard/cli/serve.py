@@ -49,7 +49,7 @@ class Report:
 
     def close(self, status: str) -> None:
         if self.as_json:
-            findings = [finding.to_json() for finding in by_importance(self._findings)]
+            findings = by_importance(self._findings)
             self.as_json = False  # First, because a reader may answer the object at once with a signal.
             print_json({"status": status, **self.facts, "findings": findings}, one_line=True)
 

@@ -1,12 +1,10 @@
 """`tfwizard undo`."""
 
-import click
-
-from tfwizard.cli.options import asked_from, source_option
+from tfwizard.cli.options import asked_from, command, source_option
 from tfwizard.cli.output import json_option, print_json, say
 
 
-@click.command("undo", epilog="Example: tfwizard undo --source ~/src/serving")
+@command("undo", "tfwizard undo --source ~/src/serving")
 @source_option
 @json_option
 def undo_command(source: str | None, as_json: bool) -> None:

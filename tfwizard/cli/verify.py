@@ -6,20 +6,18 @@ from pathlib import Path
 
 import click
 
-from tfwizard.cli.options import asked_from, file_argument, set_option, source_option
+from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
 from tfwizard.cli.output import json_option, print_findings, print_json, say
 from tfwizard.errors import UsageError
 from tfwizard.runs import store, summary
 
 
-@click.command(
+@command(
     "verify",
-    epilog="""\b
-Examples:
-  tfwizard verify --python ~/venvs/tf/bin/python
-  tfwizard verify my.toml --python python3 --json
-  tfwizard verify tensorflow-*.whl --venv ~/venvs/tf
-  tfwizard verify libtensorflow""",
+    "tfwizard verify --python ~/venvs/tf/bin/python",
+    "tfwizard verify my.toml --python python3 --json",
+    "tfwizard verify tensorflow-*.whl --venv ~/venvs/tf",
+    "tfwizard verify libtensorflow",
 )
 @file_argument(required=False)
 @click.option(

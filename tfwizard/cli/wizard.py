@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tfwizard.cli.follow import Printer, own
-from tfwizard.cli.options import asked_from, file_argument, set_option, source_option
+from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
 from tfwizard.cli.output import has_terminal, json_option, say
 from tfwizard.errors import UsageError
 from tfwizard.runs.run import Run
@@ -49,7 +49,7 @@ def open_wizard(file: str | None, source: str | None, settings: tuple[str, ...])
     return _show(lambda: asked_from(file, source, settings))
 
 
-@click.command("edit", epilog="Example: tfwizard edit cuda-clang --source ~/src/tensorflow")
+@command("edit", "tfwizard edit cuda-clang --source ~/src/tensorflow")
 @file_argument(required=True)
 @source_option
 @set_option
@@ -58,13 +58,7 @@ def edit_command(file: str, source: str | None, settings: tuple[str, ...]) -> in
     return open_wizard(file, source, settings)
 
 
-@click.command(
-    "demo",
-    epilog="""\b
-Examples:
-  tfwizard demo
-  tfwizard demo --headless --set gpu.platform=cuda --set gpu.capabilities=8.6""",
-)
+@command("demo", "tfwizard demo", "tfwizard demo --headless --set gpu.platform=cuda --set gpu.capabilities=8.6")
 @click.option("--headless", is_flag=True, help="Take the suggested answers, and show no screens.")
 @set_option
 @json_option

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from tfwizard.decide.expected import Expected
 from tfwizard.decide.supply import Supply
 from tfwizard.steps import Step
 
@@ -133,8 +134,7 @@ class Rehearse(Data):
     fits: bool
     #: The labels of the probes, each with what it tries.
     probes: dict[str, str]
-    #: What they must be built with: as for Verify, and `python` and `ptx`.
-    expected: dict[str, Any]
+    expected: Expected
     #: The interpreter in which API generation runs, where that is not one that the build downloads.
     api_python: str = ""
     #: Whether the build is sure to need all that the probes try. Targets of the user's choosing may not.
@@ -188,8 +188,7 @@ class Verify(Data):
     kind: Literal["verify"] = "verify"
     python: str
     script: str
-    #: What the build's own info must say: version, platform, capabilities, cuda, compiler, opt_flags.
-    expected: dict[str, Any]
+    expected: Expected
 
 
 class VerifyLibrary(Data):
@@ -200,7 +199,7 @@ class VerifyLibrary(Data):
     program: str
     #: Empty for any compiler on PATH.
     compiler: str
-    expected: dict[str, Any]
+    expected: Expected
     #: Where NVIDIA's libraries are, if the loader would not look there.
     library_dirs: list[str] = []
     #: Whether the build downloaded its CUDA, which then lies in Bazel's output base.

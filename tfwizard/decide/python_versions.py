@@ -47,7 +47,7 @@ def join(rounds: Sequence["Decision"], asked: Answers) -> "Decision":
         and all(single.asked.answers.python.path is None for single in rounds)
     ):
         message = f"python.path = {named} is left out: it is none of python.versions."
-        first.findings.append(Code.ANSWER_NOT_APPLICABLE.warning(message, key="python.path", fix={"python.path": None}))
+        first.findings.append(Code.ANSWER_NOT_APPLICABLE.warning(message, reset="python.path"))
     if not further:
         return first
     answers = resolution.answers.put("python.versions", tuple(dict.fromkeys(asked.python.versions or ())))

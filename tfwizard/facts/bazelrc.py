@@ -112,6 +112,11 @@ class Effective:
     def all(self, name: str) -> list[Option]:
         return [option for option in self.options if option.name == name]
 
+    @property
+    def compiler_flags(self) -> list[str]:
+        """Those that reach the compiler for every C++ file. Bazel puts every --cxxopt after every --copt."""
+        return [option.value for name in ("copt", "cxxopt") for option in self.all(name)]
+
     def last(self, name: str) -> Option | None:
         return next(reversed(self.all(name)), None)
 

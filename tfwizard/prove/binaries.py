@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 _MARK = re.compile(rb"<tfwizard (\w+)=([ -=?-~]*)>")
 _FATBIN_MAGIC = struct.pack("<IH", 0xBA55ED50, 1)
@@ -46,22 +46,30 @@ class SharedLibrary:
     search_path: tuple[str, ...]
     #: Such as `gcc 11.3.0`. Empty where the library was stripped of that note.
     compiler: str
+    #: The symbol versions that it needs, such as GLIBC_2.17.
+    versions: tuple[str, ...]
 
 
 def shared_library(file: Path) -> SharedLibrary:
     """Raises ValueError for a file that is no shared library."""
-    # Imported here, because only a run that delivers a library needs it.
+    with file.open("rb") as stream:
+        return read_elf(stream, file)
+
+
+def read_elf(stream: IO[bytes], file: Path) -> SharedLibrary:
+    # Imported here, because only a run that delivers something needs it.
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
 
-    with file.open("rb") as stream:
-        try:
-            elf: Any = ELFFile(stream)
-            tags = [tag for section in elf.iter_sections("SHT_DYNAMIC") for tag in section.iter_tags()]
-            comment = elf.get_section_by_name(".comment")
-            notes = comment.data().decode(errors="replace") if comment else ""
-        except ELFError as error:
-            raise ValueError(f"{file} is not a shared library: {error}") from None
+    try:
+        elf: Any = ELFFile(stream)
+        tags = [tag for section in elf.iter_sections("SHT_DYNAMIC") for tag in section.iter_tags()]
+        needs = [entries for section in elf.iter_sections("SHT_GNU_verneed") for _, entries in section.iter_versions()]
+        versions = tuple(entry.name for entries in needs for entry in entries)
+        comment = elf.get_section_by_name(".comment")
+        notes = comment.data().decode(errors="replace") if comment else ""
+    except ELFError as error:
+        raise ValueError(f"{file} is not a shared library: {error}") from None
 
     def values(name: str) -> list[str]:
         return [getattr(tag, name) for tag in tags if hasattr(tag, name)]
@@ -72,6 +80,7 @@ def shared_library(file: Path) -> SharedLibrary:
         needed=tuple(values("needed")),
         search_path=tuple(folder for path in values("runpath") or values("rpath") for folder in path.split(":")),
         compiler=_compiler(notes),
+        versions=versions,
     )
 
 

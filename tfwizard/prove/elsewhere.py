@@ -15,7 +15,7 @@ from tfwizard.runs.builds import KeptBuild
 
 def left_unproven(build: KeptBuild, action: Unproven) -> Proof:
     if too_new := list(_above_floor(build.record.get("needs") or {}, action.floor)):
-        return Proof("failed", f"Not proven: {too_new[0].message}", {"checks": [], "timings": []}, too_new)
+        return proof.failed(too_new)
     copy, argv = _there(build)
     command = shlex.join(argv)
     result = proof.unproven(action.reason, f"Copy it to that machine, and run `{command}` there.")

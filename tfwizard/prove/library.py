@@ -2,15 +2,14 @@
 
 import re
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from tfwizard.codes import Code
+from tfwizard.decide.expected import Expected
 from tfwizard.errors import UsageError
 from tfwizard.explain import explain_text
 from tfwizard.prove.binaries import shared_library
-from tfwizard.prove.proof import Proof, unproven
+from tfwizard.prove.proof import Proof, failed, unproven
 from tfwizard.prove.report import Runner, judged, scratch_report
 
 _PROGRAMS = Path(__file__).parent / "programs"
@@ -33,7 +32,7 @@ def _pkg_config(folder: Path) -> tuple[str, list[str], list[str]]:
     return file.stem, flags("Cflags"), [*libraries, "-Xlinker", "-rpath", "-Xlinker", str(folder / "lib")]
 
 
-def prove(folder: Path, program: str, compiler: str, expected: Mapping[str, Any], run: Runner) -> Proof:
+def prove(folder: Path, program: str, compiler: str, expected: Expected, run: Runner) -> Proof:
     name, compile_flags, link_flags = _pkg_config(folder)
     compiler = compiler or next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), "")
     if not compiler:
@@ -48,14 +47,13 @@ def prove(folder: Path, program: str, compiler: str, expected: Mapping[str, Any]
         if status:
             message = "A small program does not compile and link against the delivered folder."
             evidence = next((line for line in log.splitlines() if "error" in line or "undefined" in line), "")
-            finding = Code.VERIFY_FAILED.error(message, "Read the log.", evidence=evidence[:400])
-            return Proof("failed", f"Not proven: {message}", {"checks": [], "timings": []}, [finding])
+            return failed([Code.VERIFY_FAILED.error(message, "Read the log.", evidence=evidence[:400])])
         status, log = run([str(report.parent / "program"), str(report)], str(report.parent))
         # A C API does not say what it was built with. The file itself names its compiler.
         about = {
-            "platform": expected.get("platform") or ("cuda" if _CUDA_LOG.search(log) else "none"),
+            "platform": expected.platform or ("cuda" if _CUDA_LOG.search(log) else "none"),
             "compiler": shared_library(folder / f"lib/lib{name}.so").compiler,
             "file": str(folder),
             "kind": "library",
         }
-        return judged(report, about, expected, status, log, explain_text)
+        return judged(report, status, log, expected=expected, explain=explain_text, **about)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from tfwizard import capabilities
 from tfwizard.answers.model import Key
 from tfwizard.codes import Code
+from tfwizard.decide.expected import Expected
 from tfwizard.findings import Finding, by_importance, has_errors
 from tfwizard.prove import cpu_features
 from tfwizard.versions import agree, series, within
@@ -29,6 +30,10 @@ class Proof:
         return {"findings": findings, "outcome": self.outcome, "headline": self.headline, **self.report}
 
 
+def failed(findings: list[Finding], report: Report | None = None) -> Proof:
+    return Proof("failed", f"Not proven: {findings[0].message}", report or {"checks": [], "timings": []}, findings)
+
+
 def unproven(reason: str, remedy: str = "Run `tfwizard verify` on the machine that it is for.") -> Proof:
     finding = Code.CANNOT_PROVE_HERE.warning(reason, remedy)
     return Proof("unproven", f"Built, and not proven. {reason}", {"checks": [], "timings": []}, [finding])
@@ -36,8 +41,9 @@ def unproven(reason: str, remedy: str = "Run `tfwizard verify` on the machine th
 
 def judge(
     report: Report,
-    expected: Report,
+    expected: Expected,
     log: str,
+    *,
     explained: list[Finding],
     gpus_here: Mapping[str, bool],
     cpu_here: Collection[str] = (),
@@ -55,8 +61,8 @@ def judge(
             findings += explained
     findings = by_importance({(finding.code, finding.message): finding for finding in findings}.values())
     if has_errors(findings) or not build or not report.get("finished"):
-        return Proof("failed", f"Not proven: {findings[0].message}", report, findings)
-    is_compared = any(expected.values())
+        return failed(findings, report)
+    is_compared = any(vars(expected).values())
     if build["platform"] != "none" and not on_gpu:
         message = "No GPU is here, so the GPU code was not run."
         findings.append(Code.NO_GPU_TO_PROVE.warning(message, "Run `tfwizard verify` where one is."))
@@ -70,7 +76,7 @@ def judge(
     )
 
 
-def _compare(report: Report, expected: Report, log: str, cpu_here: Collection[str]) -> Iterator[Finding]:
+def _compare(report: Report, expected: Expected, log: str, cpu_here: Collection[str]) -> Iterator[Finding]:
     build = report["build"]
     if "cpu_features" in build:
         used = set(build["cpu_features"])
@@ -84,38 +90,37 @@ def _compare(report: Report, expected: Report, log: str, cpu_here: Collection[st
         message = f"The answers ask for {asked}, but this was built with {built}."
         yield Code.BUILD_DIFFERS.error(message, "Install what these answers built.", key=key)
     names = {"capabilities": "its GPU targets", "cuda": "its CUDA", "compiler": "its compiler"}
-    unreported = [words for name, words in names.items() if expected.get(name) and not build.get(name)]
-    if unreported and expected.get("platform") in (None, build["platform"]):
+    unreported = [words for name, words in names.items() if getattr(expected, name) and not build.get(name)]
+    if unreported and expected.platform in (None, build["platform"]):
         yield Code.UNCHECKED.info(f"This build does not report {' or '.join(unreported)}.")
 
 
 def differences(
-    build: Report, expected: Report, *, used: Collection[str], unused: Collection[str], native: Collection[str]
+    build: Report, expected: Expected, *, used: Collection[str], unused: Collection[str], native: Collection[str]
 ) -> Iterator[Difference]:
     """Where a build's account of itself is not what was expected. `used` and `unused` are instruction sets."""
-    if (asked := expected.get("platform")) and asked != build.get("platform", asked):
-        yield "gpu.platform", f"GPU support {asked}", build["platform"]
+    if expected.platform and expected.platform != build.get("platform", expected.platform):
+        yield "gpu.platform", f"GPU support {expected.platform}", build["platform"]
         return
-    if (asked := expected.get("version")) and series(build.get("name")) not in ("", asked):
-        yield "source.ref", f"the release {asked}", f"the source of {build['name']}"
+    if expected.version and series(build.get("name")) not in ("", expected.version):
+        yield "source.ref", f"the release {expected.version}", f"the source of {build['name']}"
     built = capabilities.parse(" ".join(build.get("capabilities") or ()))
-    asked = expected.get("capabilities")
-    if asked and built and not {name.rstrip("af") for name in asked} <= {name.rstrip("af") for name in built}:
-        yield "gpu.capabilities", f"capabilities {', '.join(asked)}", ", ".join(built)
-    if (asked := expected.get("cuda")) and build.get("cuda") and not agree(series(asked), build["cuda"]):
-        yield "cuda.version", f"CUDA {asked}", build["cuda"]
-    if (asked := expected.get("compiler")) and build.get("compiler"):
-        kind, _, version = asked.partition(" ")
+    if built and not {name.rstrip("af") for name in expected.capabilities} <= {name.rstrip("af") for name in built}:
+        yield "gpu.capabilities", f"capabilities {', '.join(expected.capabilities)}", ", ".join(built)
+    if expected.cuda and build.get("cuda") and not agree(series(expected.cuda), build["cuda"]):
+        yield "cuda.version", f"CUDA {expected.cuda}", build["cuda"]
+    if expected.compiler and build.get("compiler"):
+        kind, _, version = expected.compiler.partition(" ")
         built_kind, _, built_version = build["compiler"].partition(" ")
         if kind != built_kind or (version and not agree(series(version, 1), built_version)):
-            yield "compiler.path", f"the compiler {asked}", build["compiler"]
-    # `cpu_flags` holds all that reach the compiler. Without it, a set that is used may have been asked for elsewhere.
-    flags = expected.get("cpu_flags")
-    missing, extra = cpu_features.differences(flags or expected.get("opt_flags") or "", used, unused, native)
+            yield "compiler.path", f"the compiler {expected.compiler}", build["compiler"]
+    flags = expected.cpu_flags or expected.opt_flags or ""
+    missing, extra = cpu_features.differences(flags, used, unused, native)
     if missing:
-        yield "compiler.opt_flags", f"the flags {flags or expected['opt_flags']}", f"no {missing}"
-    elif extra and flags is not None:
-        yield "compiler.opt_flags", f"the flags {flags or expected['opt_flags']}", f"{extra} too, which older CPUs lack"
+        yield "compiler.opt_flags", f"the flags {flags}", f"no {missing}"
+    # Unless every flag is known, a set that is used may have been asked for elsewhere.
+    elif extra and expected.cpu_flags is not None:
+        yield "compiler.opt_flags", f"the flags {flags}", f"{extra} too, which older CPUs lack"
 
 
 def _wrong_results(report: Report) -> list[Finding]:

@@ -10,6 +10,7 @@ from typing import Any
 from tfwizard import capabilities
 from tfwizard.answers.model import Key
 from tfwizard.codes import Code
+from tfwizard.decide.expected import Expected
 from tfwizard.findings import Finding
 from tfwizard.prove import binaries, cpu_features
 from tfwizard.prove.proof import differences
@@ -21,13 +22,13 @@ _RUN_KERNEL = Path(__file__).parent / "scripts/run_kernel.py"
 _NOT_NOW = re.compile("no CUDA-capable device|out of memory|busy or unavailable")
 
 
-def measure(files: Iterable[Path]) -> dict[str, Any]:
+def measure(files: Iterable[Path], gpu_image: bytes) -> dict[str, Any]:
     """What the probes' binaries say, in the form in which a finished build reports on itself."""
     build: dict[str, Any] = {}
     for file in files:
         build |= binaries.marks(file)
-        if code := list(binaries.gpu_code(binaries.fatbin(file))):
-            build["capabilities"] = sorted(set(code))
+    if code := sorted(set(binaries.gpu_code(gpu_image))):
+        build["capabilities"] = code
     if "cpu_features" in build:
         build["cpu_features"] = build["cpu_features"].split()
     if (cuda := build.pop("cuda", "")).isdigit():
@@ -46,15 +47,13 @@ def describe(build: Mapping[str, Any]) -> str:
     return ", ".join(filter(None, parts))
 
 
-def dropped_answers(
-    build: Mapping[str, Any], expected: Mapping[str, Any], host_features: set[str]
-) -> Iterator[Finding]:
+def dropped_answers(build: Mapping[str, Any], expected: Expected, host_features: set[str]) -> Iterator[Finding]:
     used = set(build.get("cpu_features", ()))
     unused = set(cpu_features.TRACKED) - used if "cpu_features" in build else set()
     found = list(differences(build, expected, used=used, unused=unused, native=host_features))
-    if expected.get("python") and build.get("python", expected["python"]) != expected["python"]:
-        found.append(("python.path", f"Python {expected['python']}", build["python"]))
-    if (asked := expected.get("capabilities")) and (built := build.get("capabilities")) and expected["ptx"]:
+    if expected.python and build.get("python", expected.python) != expected.python:
+        found.append(("python.path", f"Python {expected.python}", build["python"]))
+    if (asked := expected.capabilities) and (built := build.get("capabilities")) and expected.ptx:
         ptx = capabilities.code_names(asked)[-1].rstrip("af")
         if ptx not in built:
             found.append(("gpu.ptx", f"PTX for {asked[-1]}", " ".join(built)))
@@ -82,6 +81,6 @@ def run_kernel(image: bytes, env: Mapping[str, str]) -> Finding:
         key: Key = "gpu.capabilities"
         message = "No GPU here can run a kernel that this build compiles."
         remedy = "Add your GPU's capability."
-        return Code.GPU_NOT_COVERED_BY_BUILD.error(message, remedy, evidence=said, key=key, fix={key: None})
+        return Code.GPU_NOT_COVERED_BY_BUILD.error(message, remedy, evidence=said, reset=key)
     message, remedy = "The probe kernel compiled, but failed on the GPU.", "Upgrade the driver, or use an older CUDA."
     return Code.GPU_KERNEL_FAILED.error(message, remedy, evidence=said, blocks="verify")

@@ -3,11 +3,12 @@
 import json
 import signal
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tfwizard.decide.expected import Expected
 from tfwizard.facts.machine import amd, host, nvidia
 from tfwizard.findings import Finding
 from tfwizard.prove import cpu_features
@@ -26,12 +27,7 @@ def scratch_report() -> Iterator[Path]:
 
 
 def judged(
-    file: Path,
-    about: Mapping[str, Any],
-    expected: Mapping[str, Any],
-    status: int,
-    log: str,
-    explain: Callable[[str], list[Finding]],
+    file: Path, status: int, log: str, *, expected: Expected, explain: Callable[[str], list[Finding]], **about: object
 ) -> Proof:
     """The verdict on a report. `about` is what is known of the build apart from its own account."""
     report: dict[str, Any] = {"checks": [], "timings": []}
@@ -43,4 +39,5 @@ def judged(
     if status < 0:
         log += f"\n{signal.strsignal(-status)} (core dumped)\n"
     gpus_here = {name: any(gpu.usable for gpu in vendor.gpus()) for name, vendor in (("cuda", nvidia), ("rocm", amd))}
-    return judge(report, expected, log, explain(log), gpus_here, cpu_features.of_cpu(host.describe().cpu_features))
+    cpu_here = cpu_features.of_cpu(host.describe().cpu_features)
+    return judge(report, expected, log, explained=explain(log), gpus_here=gpus_here, cpu_here=cpu_here)

@@ -6,8 +6,9 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+from tfwizard.prove.binaries import read_elf
 from tfwizard.versions import numbers
 
 _LIBRARIES = {"GLIBC": "glibc", "GLIBCXX": "libstdcxx"}
@@ -23,29 +24,18 @@ class Needs:
 
 def needs_of(result: Path) -> Needs:
     """`result` is a wheel, a folder or a program."""
-    # Imported here, because only a run that delivers something needs it.
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
     needs = Needs()
     for stream in _compiled_files(result):
         try:
-            _read(ELFFile(stream), needs)
-        except ELFError:
+            library = read_elf(stream, result)
+        except ValueError:
             continue
-    return needs
-
-
-def _read(elf: Any, needs: Needs) -> None:
-    for section in elf.iter_sections("SHT_DYNAMIC"):
-        for tag in section.iter_tags():
-            needs.search_path.update(filter(None, getattr(tag, "runpath", getattr(tag, "rpath", "")).split(":")))
-    for section in elf.iter_sections("SHT_GNU_verneed"):
-        for entry in (entry for _, entries in section.iter_versions() for entry in entries):
-            prefix, _, version = entry.name.partition("_")
+        needs.search_path.update(filter(None, library.search_path))
+        for prefix, _, version in (name.partition("_") for name in library.versions):
             name = _LIBRARIES.get(prefix)
             if name and version[:1].isdigit() and numbers(version) > numbers(needs.versions.get(name)):
                 needs.versions[name] = version
+    return needs
 
 
 def _compiled_files(result: Path) -> Iterator[IO[bytes]]:

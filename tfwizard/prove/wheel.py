@@ -3,12 +3,12 @@
 import re
 import shutil
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from tfwizard.answers.model import Answers
 from tfwizard.codes import Code
+from tfwizard.decide.expected import Expected
 from tfwizard.errors import UsageError
 from tfwizard.explain import explain_text
 from tfwizard.facts.bazelrc import options_in
@@ -35,31 +35,21 @@ def script_for(python: Python) -> str:
     return "prove_sample" if only_sample else "prove_tensorflow"
 
 
-def expectations(answers: Answers) -> dict[str, Any]:
+def expectations(answers: Answers) -> Expected:
     """What a file asks for. The keys that it leaves out were detected on some machine, and prove nothing here."""
     compiler = compilers.describe(shutil.which(answers.compiler.path) or "") if answers.compiler.path else None
     kind = "clang" if answers.compiler.kind == "downloaded" else answers.compiler.kind
-    on_gpu = answers.gpu.platform != "none"
     release = re.match(r"[vr](\d+\.\d+)", answers.source.ref or "")
     own_flags = list(options_in(answers.bazel.flags or ()))
     has_configs = answers.bazel.configs or any(option.name == "config" for option in own_flags)
     copts = [option.value for option in own_flags if option.name in ("copt", "cxxopt")]
-    cpu_flags = [flag for flag in (*(answers.compiler.opt_flags or "").split(), *copts) if flag.startswith("-m")]
-    return {
-        "version": release and release[1],
-        "platform": answers.gpu.platform,
-        "capabilities": on_gpu and answers.gpu.capabilities,
-        "cuda": on_gpu and answers.cuda.version,
-        "compiler": f"{compiler.kind} {compiler.version}" if compiler else kind,
-        "opt_flags": answers.compiler.opt_flags,
-        # A config may add flags that only its checkout knows.
-        "cpu_flags": " ".join(cpu_flags) if answers.compiler.opt_flags and not has_configs else None,
-    }
+    # A config may add flags that only its checkout knows.
+    flags = [*answers.compiler.opt_flags.split(), *copts] if answers.compiler.opt_flags and not has_configs else None
+    name = f"{compiler.kind} {compiler.version}" if compiler else kind
+    return Expected.of(answers.flat(), release[1] if release else "", compiler=name, flags=flags)
 
 
-def prove(
-    python: Python, script: str, expected: Mapping[str, Any], run: Runner, show_load: Callable[[str], None]
-) -> Proof:
+def prove(python: Python, script: str, expected: Expected, run: Runner, show_load: Callable[[str], None]) -> Proof:
     finished = threading.Event()
 
     def watch_load() -> None:
@@ -78,7 +68,7 @@ def prove(
         finally:
             finished.set()
             watcher.join()
-        return judged(report, {}, expected, status, log, lambda text: _explain(python, text))
+        return judged(report, status, log, expected=expected, explain=lambda text: _explain(python, text))
 
 
 def _explain(python: Python, log: str) -> list[Finding]:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tfwizard.codes import Code
-from tfwizard.findings import Finding
+from tfwizard.findings import Finding, has_errors
 from tfwizard.runs import rescue, store
 from tfwizard.runs.run import Run
 from tfwizard.system import as_user_error, read_optional, write_atomic
@@ -137,7 +137,7 @@ class Backup:
                 message = f"{path} could not be put back as it was before configure. {as_user_error(error).message}"
                 remedy = f"It is still in {_file(self.run)}. Fix that, then run `tfwizard cancel {self.run.id}`."
                 findings.append(Code.RESTORE_FAILED.error(message, remedy))
-        if not failed(findings):
+        if not has_errors(findings):
             discard(self.run)
         return findings
 
@@ -173,10 +173,6 @@ class Backup:
         if content := _content(saved):
             message += f" The version from before that run is kept as {rescue.keep_bytes(path, content, self.run.id)}."
         return Code.FILE_NOT_RESTORED.warning(message, "Look at it before you build by hand.")
-
-
-def failed(findings: Iterable[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.severity == "error"]
 
 
 def is_pending(run: Run) -> bool:

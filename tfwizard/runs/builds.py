@@ -5,8 +5,7 @@ import json
 import os
 import re
 import shutil
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -151,15 +150,9 @@ def registered() -> dict[str, Path]:
     return {note.name: Path(os.fsdecode(note.read_bytes())) for note in _index().glob("[!.]*")}
 
 
-@contextlib.contextmanager
-def changing() -> Iterator[None]:
+def changing() -> contextlib.AbstractContextManager[int]:
     """One change to kept builds at a time: runs in different checkouts may name the same folder."""
-    while (lock := locks.take(state_dir() / "locks/builds")) is None:
-        time.sleep(0.1)
-    try:
-        yield
-    finally:
-        os.close(lock)
+    return locks.waiting(state_dir() / "locks/builds")
 
 
 def make_room(result: Path, run: str, digest: str | None) -> Path | None:

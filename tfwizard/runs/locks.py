@@ -3,6 +3,8 @@
 import fcntl
 import os
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -23,6 +25,30 @@ def take(path: Path) -> int | None:
             return descriptor
     os.close(descriptor)
     return None
+
+
+@contextmanager
+def trying(path: Path) -> Iterator[bool]:
+    """Hold the lock if it is free, and say whether it was."""
+    descriptor = take(path)
+    try:
+        yield descriptor is not None
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+@contextmanager
+def waiting(path: Path, on_wait: Callable[[], object] = lambda: None) -> Iterator[int]:
+    """Hold the lock, however long that takes."""
+    if (descriptor := take(path)) is None:
+        on_wait()
+    while descriptor is None:
+        descriptor = take(path)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def is_held(path: Path) -> bool:

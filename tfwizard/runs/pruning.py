@@ -29,14 +29,11 @@ class Pruned:
 def recover(run: Run) -> tuple[int, list[Finding]]:
     """Stop what a dead worker left running, and undo its unfinished configure. Returns how many programs there were."""
     source = Path(run.request.source)
-    needed = backup.is_pending(run) or run.status == "interrupted"
-    lock = locks.take(store.checkout_lock(source)) if needed else None
-    if lock is None:
-        return 0, []
-    try:
-        return leftovers.stop(source), backup.restore_checkout(source) or backup.restore(run)
-    finally:
-        os.close(lock)
+    if backup.is_pending(run) or run.status == "interrupted":
+        with locks.trying(store.checkout_lock(source)) as is_free:
+            if is_free:
+                return leftovers.stop(source), backup.restore_checkout(source) or backup.restore(run)
+    return 0, []
 
 
 def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pruned:
@@ -44,7 +41,7 @@ def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pru
     runs, pruned = store.all_runs(), Pruned()
     known, made_here = store.all_builds(), {*builds.registered(), *(run.id for run in runs)}
     for run in runs[keep:]:
-        size = _size(run.path)
+        size = size_of(run.path)
         if not run.alive and (dry_run or _delete_run(run, pruned.findings)):
             pruned.runs.append(run.id)
             pruned.run_bytes += size
@@ -74,10 +71,9 @@ def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pru
 
 def _delete_run(run: Run, findings: list[Finding]) -> bool:
     findings += recover(run)[1]
-    lock = None if backup.is_pending(run) else locks.take(run.lock_path)
-    if lock is None:
-        return False
-    try:
+    with locks.trying(run.lock_path) as is_free:
+        if backup.is_pending(run) or not is_free:
+            return False
         for folder in store.output_folders(run):
             builds.register(run.id, folder)
         # A failed run invites its owner to edit this file.
@@ -86,8 +82,6 @@ def _delete_run(run: Run, findings: list[Finding]) -> bool:
             message = f"The answers of the run {run.id} were edited after it began. They are kept as {copy}."
             findings.append(Code.FILE_COPY_KEPT.warning(message))
         shutil.rmtree(run.path)
-    finally:
-        os.close(lock)
     return True
 
 
@@ -98,7 +92,7 @@ def _prune_builds(old: Iterable[KeptBuild], pruned: Pruned, *, delete: bool) -> 
         if build.condition == "changed":
             pruned.changed.append(build.path)
             continue
-        pruned.builds[build.path] = _size(build.path)
+        pruned.builds[build.path] = size_of(build.path)
         if delete:
             builds.remove(build)
 
@@ -108,12 +102,12 @@ def _prune_venvs(old: Iterable[Path], pruned: Pruned, *, delete: bool) -> None:
         if not venvs.is_own(venv):
             pruned.changed.append(venv)
             continue
-        pruned.builds[venv] = _size(venv)
+        pruned.builds[venv] = size_of(venv)
         if delete:
             shutil.rmtree(venv)
 
 
-def _size(path: Path) -> int:
+def size_of(path: Path) -> int:
     total = 0
     for file in [path, *(Path(folder, name) for folder, _, names in os.walk(path) for name in names)]:
         with contextlib.suppress(OSError):

@@ -118,7 +118,7 @@ class Run:
         write_atomic(self.inbox / "reply", text, 0o600)
 
     def describe(self) -> dict[str, str | None]:
-        """The release, platform and Python, as far as the run has settled them."""
+        """The release, platform and Python, as far as the run has decided them."""
         try:
             plan = json.loads(read_optional(self.plan_path))
             release, python = builds.release_of(plan["title"]), series(plan["tool_versions"].get("python"))

@@ -24,7 +24,7 @@ from tfwizard.workflow.shell import bazel_command
 
 MOST_RETRIES = 3
 _OUT_OF_MEMORY = (Code.COMPILER_OOM_KILLED, Code.BAZEL_SERVER_TERMINATED)
-_RESULT = re.compile(r"^  (bazel-bin/.*)", re.MULTILINE)
+_RESULT = re.compile(r"^  (\S.{0,900}/.{0,255}?)\s*$", re.MULTILINE)
 _FOR_A_PIPE = ("--curses=no", "--color=yes", "--progress_report_interval=5")
 
 
@@ -32,12 +32,18 @@ _FOR_A_PIPE = ("--curses=no", "--color=yes", "--progress_report_interval=5")
 class Result:
     """How the last try ended."""
 
-    status: int
-    #: The end of its output. The whole is in the log, from `log_start` on.
+    #: The end of its output. The whole is in the log.
     output: str
-    log_start: int
     #: Why it failed, ready to be raised.
     error: FindingsError | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The files that Bazel lists as its results, from the checkout's root."""
+        return list(dict.fromkeys(_RESULT.findall(plain(self.output))))
+
+    def files(self, checkout: Path) -> list[Path]:
+        return [checkout / name for name in self.names if os.path.isfile(checkout / name)]
 
 
 def perform(context: Context, action: Bazel) -> None:
@@ -45,8 +51,8 @@ def perform(context: Context, action: Bazel) -> None:
     if result.error:
         raise result.error
     if not action.analyse_only:
-        ending = plain(result.output[-16000:])
-        context.emit("actions", counts=_action_counts(ending), files=_RESULT.findall(ending))
+        built = [name for name in result.names if name.startswith("bazel-bin/")]
+        context.emit("actions", counts=_action_counts(plain(result.output[-16000:])), files=built)
 
 
 def run(context: Context, action: Bazel) -> Result:
@@ -68,7 +74,7 @@ def run(context: Context, action: Bazel) -> Result:
             time.sleep(2**retry)
         else:
             break
-    return Result(status, output, start, error)
+    return Result(output, error)
 
 
 def _failure(context: Context, start: int, status: int, missed: list[str]) -> FindingsError:

@@ -9,13 +9,14 @@ from pathlib import Path
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Configure, ReadBack
 from tfwizard.decide.plan import configure, effective
-from tfwizard.errors import BlockedError, TfwizardError
+from tfwizard.errors import TfwizardError
 from tfwizard.facts import bazelrc
+from tfwizard.findings import errors_in
 from tfwizard.folders import BARE_PATH
 from tfwizard.runs import rescue
 from tfwizard.runs.backup import Backup
 from tfwizard.system import folders, read_optional, write_atomic
-from tfwizard.worker.context import Context, FindingsError
+from tfwizard.worker.context import Context
 from tfwizard.worker.dialogue import Dialogue
 from tfwizard.worker.process import failure
 
@@ -81,6 +82,4 @@ def read_back(context: Context, action: ReadBack) -> None:
     lines = bazelrc.read(map(Path, action.rc_files), context.source, read_optional)
     settings, rows = effective.compare(action, lines, context.build_env, os.path.realpath)
     context.emit("effective", values=[vars(row) for row in rows])
-    errors = [finding for finding in effective.findings(settings, rows) if finding.severity == "error"]
-    if errors and not context.run.request.force:
-        raise FindingsError(errors, BlockedError.exit_code)
+    context.stop_for(errors_in(effective.findings(settings, rows)))

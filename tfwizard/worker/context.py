@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from tfwizard.errors import BlockedError, TfwizardError, UsageError
 from tfwizard.facts.bundle import Bundle, read_bundle
 from tfwizard.facts.machine.detect import detect
 from tfwizard.facts.machine.facts import Machine
-from tfwizard.findings import Finding
+from tfwizard.findings import Finding, errors_in
 from tfwizard.runs import events
 from tfwizard.runs.run import POLL_SECONDS, Run
 from tfwizard.system import writing_to
@@ -60,9 +60,7 @@ class Context:
         downloads = self.answers.downloads
         if downloads.bundle:
             self.bundle = read_bundle(Path(downloads.bundle))
-            errors = [finding for finding in bundles.damage(self.bundle) if finding.severity == "error"]
-            if errors and not self.run.request.force:
-                raise FindingsError(errors, BlockedError.exit_code)
+            self.stop_for(errors_in(bundles.damage(self.bundle)))
             self._download_env = from_bundle.variables(self.bundle)
         else:
             answered = {name: value for name, value in self.answers.env.items() if is_about_connection(name)}
@@ -100,6 +98,12 @@ class Context:
 
     def report(self, finding: Finding) -> None:
         self.emit("finding", **finding.to_json())
+
+    def stop_for(self, errors: Iterable[Finding]) -> None:
+        """End the run, unless it was forced or the user has accepted each of these."""
+        request = self.run.request
+        if not request.force and (stoppers := [error for error in errors if error.code not in request.accepted]):
+            raise FindingsError(stoppers, BlockedError.exit_code)
 
     def write(self, data: bytes) -> None:
         data = self.secrets.mask(data)

@@ -16,6 +16,7 @@ from tfwizard.answers import secrets
 from tfwizard.codes import Code
 from tfwizard.errors import TfwizardError
 from tfwizard.explain import explain_file
+from tfwizard.findings import errors_in
 from tfwizard.runs import leftovers
 from tfwizard.runs.estimate import Estimator, profiles, progress_fields
 from tfwizard.system import signal_group
@@ -139,7 +140,7 @@ def failure(context: Context, start: int, what: str, status: int, remedy: str = 
     findings = explain_file(
         context.run.log_path, start, answers=run_answers(context.run), release=dotted(numbers(context.state.title))
     )
-    errors = [finding for finding in findings if finding.severity == "error"]
+    errors = errors_in(findings)
     if errors and (errors[0].code != Code.UNKNOWN_FAILURE or not remedy):
         return FindingsError(findings)
     with context.run.log_path.open("rb") as log:

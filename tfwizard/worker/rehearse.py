@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Rehearse
-from tfwizard.errors import BlockedError
+from tfwizard.decide.decision import blocking
 from tfwizard.facts.machine import host, nvidia
 from tfwizard.findings import Finding
 from tfwizard.prove import api_imports, binaries, cpu_features, rehearsal
@@ -16,7 +15,7 @@ from tfwizard.steps import STEPS
 from tfwizard.system import probe
 from tfwizard.text import count, plain
 from tfwizard.worker import bazel
-from tfwizard.worker.context import Context, FindingsError
+from tfwizard.worker.context import Context
 
 _REPOSITORY = "tfwizard_probes"
 _ALWAYS = (
@@ -26,7 +25,6 @@ _ALWAYS = (
     "--version_window_for_dirty_node_gc=-1",
 )
 _FRAGILE = (f"--aspects=@{_REPOSITORY}//:fragile.bzl%fragile", "--output_groups=tfwizard_fragile")
-_RESULT = re.compile(r"^  (\S.*/.*)$", re.MULTILINE)
 #: An action that ran and failed. Anything else means that a probe does not fit the tree.
 _FAILED_ACTION = re.compile(
     r"^ERROR: .*(?: failed:? \((?:Exit|Killed|Segm|Illegal|Abort|Bus)|undeclared inclusion)", re.M
@@ -52,27 +50,18 @@ def perform(context: Context, action: Rehearse) -> None:
 
 def _report(context: Context, action: Rehearse, findings: Iterable[Finding]) -> None:
     """Stop for a wrong value or a failed trial, as `check` would have if it could have known."""
-    request, stoppers = context.run.request, []
-    last = min(STEPS.index(request.last), max(map(STEPS.index, context.plan.steps)))
+    reported = []
     for finding in findings:
-        is_reached = STEPS.index(finding.blocks) <= last
-        if finding.severity == "error" and not action.certain:
-            finding = replace(finding, severity="warning")
-        elif finding.severity == "error" and is_reached and not request.force and finding.code not in request.accepted:
-            stoppers.append(finding)
-        context.report(finding)
-    if stoppers:
-        raise FindingsError(stoppers, BlockedError.exit_code)
+        is_doubtful = finding.severity == "error" and not action.certain
+        reported.append(replace(finding, severity="warning") if is_doubtful else finding)
+        context.report(reported[-1])
+    last = STEPS.index(context.run.request.last)
+    context.stop_for(blocking(reported, [step for step in context.plan.steps if STEPS.index(step) <= last]))
 
 
 def _build(context: Context, action: Rehearse, flags: Sequence[str], targets: Sequence[str]) -> bazel.Result:
     changes = {"flags": [*action.bazel.flags, *_ALWAYS, *flags], "targets": list(targets)}
     return bazel.run(context, action.bazel.model_copy(update=changes))
-
-
-def _results(context: Context, output: str) -> list[Path]:
-    files = (context.source / name.strip() for name in _RESULT.findall(plain(output)))
-    return [file for file in dict.fromkeys(files) if len(str(file)) < 1000 and file.is_file()]
 
 
 def _try_probes(context: Context, action: Rehearse) -> Iterator[Finding]:
@@ -82,19 +71,20 @@ def _try_probes(context: Context, action: Rehearse) -> Iterator[Finding]:
             raise outcome.error
         # Targets of the user's own choosing may never meet this fault.
         yield outcome.error.findings[0]
-    files = [file for file in _results(context, outcome.output) if _REPOSITORY in file.parts]
+    files = [file for file in outcome.files(context.source) if _REPOSITORY in file.parts]
     built = {name for name in action.probes if any(name.partition(":")[0] == file.parent.name for file in files)}
     built |= {"cuda"} if any(file.match("cuda/_objs/*/*") for file in files) else set()
     if skipped := [what for name, what in action.probes.items() if name not in built]:
         yield Code.UNCHECKED.info(f"These probes could not be built in this tree: {', '.join(skipped)}.")
-    if measured := rehearsal.measure(files):
+    image = next(filter(None, map(binaries.fatbin, files)), b"")
+    if measured := rehearsal.measure(files, image):
         context.emit("measured", **measured)
         yield Code.PASSED.info(f"Probes built in this workspace with {rehearsal.describe(measured)}.")
         features = cpu_features.of_cpu(host.describe().cpu_features if action.runs_here else ())
         overridden = _overridden_keys(context)
         dropped = rehearsal.dropped_answers(measured, action.expected, features)
         yield from (finding for finding in dropped if finding.key not in overridden)
-    if image := next(filter(None, map(binaries.fatbin, files)), None):
+    if image:
         if action.runs_here and any(gpu.usable for gpu in nvidia.gpus()):
             yield rehearsal.run_kernel(image, context.tool_env)
         else:
@@ -113,7 +103,7 @@ def _compile_fragile_parts(context: Context, action: Rehearse) -> Iterator[Findi
         raise outcome.error
     if outcome.error:
         yield Code.UNCHECKED.info("The fragile parts of this tree could not be picked out and compiled first.")
-    elif files := [file for file in _results(context, outcome.output) if file.suffix == ".o"]:
+    elif files := [file for file in outcome.files(context.source) if file.suffix == ".o"]:
         names = " ".join(dict.fromkeys(file.name.partition(".")[0] for file in files))
         yield Code.PASSED.info(f"Compiled {count(len(files), 'file')} in which builds often fail.", evidence=names)
 

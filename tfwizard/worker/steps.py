@@ -9,6 +9,7 @@ from tfwizard.decide.actions import Action, Plan
 from tfwizard.decide.decision import blocking
 from tfwizard.errors import BlockedError, TfwizardError, UsageError
 from tfwizard.facts.checkout.read import read_tree
+from tfwizard.findings import errors_in
 from tfwizard.runs import backup, leftovers
 from tfwizard.runs.run import Run
 from tfwizard.steps import STEPS, Step
@@ -56,7 +57,7 @@ def run_steps(context: Context) -> None:
     if stopped := leftovers.stop(context.source):
         context.log(f"tfwizard: stopped {count(stopped, 'program')} left by an earlier run")
     recovery = backup.restore_checkout(context.source) or backup.restore(run)
-    if errors := backup.failed(recovery):
+    if errors := errors_in(recovery):
         raise FindingsError(errors)
     for finding in [*recovery, *take_notices(context.source)]:
         context.log(f"tfwizard: {finding.message}")
@@ -182,11 +183,7 @@ def _prepare(context: Context) -> bool:
         for finding in findings:
             context.report(finding)
         # A run that only checks is stopped by whatever would stop the whole.
-        stoppers = blocking(findings, steps or context.plan.steps)
-        if not request.force and (
-            stoppers := [finding for finding in stoppers if finding.code not in request.accepted]
-        ):
-            raise FindingsError(stoppers, BlockedError.exit_code)
+        context.stop_for(blocking(findings, steps or context.plan.steps))
         write_atomic(run.resolved_path, sharing.resolved_text(decision.resolution.answers, path), 0o600)
         write_atomic(run.plan_path, context.plan.model_dump_json(indent=1) + "\n", 0o600)
     return True

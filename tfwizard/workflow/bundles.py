@@ -70,7 +70,7 @@ def with_defaults(answers: Answers) -> Answers:
 def _open_defaults(answers: Answers, defaults: dict[str, Any]) -> dict[str, Any]:
     """A tool about which the answers say something else gets none of its defaults."""
     given = {key: value for key, value in answers.flat().items() if key in defaults or key in _CHOOSING}
-    # Where Bazel comes from was settled when the bundle was made.
+    # Where Bazel comes from was decided when the bundle was made.
     given.pop("bazel.source", None)
     otherwise = {key.partition(".")[0] for key, value in given.items() if value != defaults.get(key)}
     return {key: value for key, value in defaults.items() if key in SETTINGS and key.partition(".")[0] not in otherwise}

@@ -68,7 +68,7 @@ def obstacle(path: Path, ref: str) -> Finding | None:
     if changed := changes.local_changes(path):
         message = f"{path} is not at {ref}, and has changes to {changes.some_of(changed)}."
         remedy = f"Commit or stash them, name another folder, or leave {KEY} out."
-        return Code.CHECKOUT_HAS_CHANGES.error(message, remedy, key=KEY, fix={KEY: None})
+        return Code.CHECKOUT_HAS_CHANGES.error(message, remedy, reset=KEY)
     return None
 
 
@@ -89,4 +89,4 @@ def _switch(path: Path, ref: str) -> Finding:
     branch = git.rescue_branch(path)
     kept = f"Its commit is on no branch, and will be put on {branch}." if branch else "No commit is lost."
     message = f"This checkout will be switched from {now} to {ref}. {kept}"
-    return Code.CHECKOUT_WILL_SWITCH.warning(message, f"Or leave {KEY} out.", key=KEY, fix={KEY: None})
+    return Code.CHECKOUT_WILL_SWITCH.warning(message, f"Or leave {KEY} out.", reset=KEY)

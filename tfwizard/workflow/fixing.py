@@ -16,6 +16,7 @@ from tfwizard.answers.validate import AnswerError, changed
 from tfwizard.decide.changes import describe_changes
 from tfwizard.errors import UsageError
 from tfwizard.explain.report import issue_report
+from tfwizard.findings import errors_in
 from tfwizard.runs.logfile import LogFile
 from tfwizard.runs.run import Run
 from tfwizard.system import read_optional, write_atomic
@@ -40,7 +41,7 @@ class Proposal:
 def proposal(run: Run) -> Proposal | None:
     """None if nothing that ended the run has a fix, or if the answers are already as the fix would have them."""
     state, before = run.state(), files.load(run.answers_path)
-    errors = [finding for finding in state.failure if finding.severity == "error"]
+    errors = errors_in(state.failure)
     # `check` stops a run for several reasons at once. In a log, what follows the first error may only be its echo.
     findings = errors if state.step == "check" else errors[:1]
     changes: dict[str, Any] = {}

@@ -14,13 +14,14 @@ from tfwizard.answers import secrets
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Install
 from tfwizard.decide.checks.install import obstacles
+from tfwizard.decide.expected import Expected
 from tfwizard.decide.products import libraries
 from tfwizard.errors import BlockedError, TfwizardError, UsageError
 from tfwizard.facts.machine import host, pythons
 from tfwizard.facts.machine.facts import Python
 from tfwizard.findings import Finding
 from tfwizard.prove import installing, instructions, library, wheel
-from tfwizard.prove.instructions import Expected, Instructions
+from tfwizard.prove.instructions import Instructions
 from tfwizard.prove.proof import Proof
 from tfwizard.prove.report import Runner
 from tfwizard.runs import builds, venvs
@@ -38,7 +39,7 @@ class Prover:
     #: Takes a line of progress.
     say: Callable[[str], None]
 
-    def installed(self, python: Python, expected: Mapping[str, object]) -> Proof:
+    def installed(self, python: Python, expected: Expected) -> Proof:
         self.say(f"Testing with {python.path} …")
         return wheel.prove(python, wheel.script_for(python), expected, self.run, lambda load: self.say(f"  {load}"))
 
@@ -69,7 +70,7 @@ def prove_result(named: Path, prover: Prover, *, python: Python | None, venv: Pa
     named = Path(os.path.abspath(named))
     if named.name.endswith(builds.SUFFIX):
         if python and not venv:
-            return prover.installed(python, _read(named)[0].expected.model_dump())
+            return prover.installed(python, _read(named)[0].expected)
         beside = named.with_name(named.name.removesuffix(builds.SUFFIX))
         named = named.parent if is_result(str(named.parent)) else beside
     if not named.is_dir():
@@ -107,7 +108,7 @@ def _prove_library(folder: Path, prover: Prover) -> Proof:
         told = Instructions(expected=Expected())
         notes.append(Code.UNCHECKED.info(f"There is no {record.name} in it, so it was not held against its answers."))
     prover.say(f"Testing a program against {folder} …")
-    return _with(library.prove(folder, product.program, "", told.expected.model_dump(), prover.run), notes)
+    return _with(library.prove(folder, product.program, "", told.expected, prover.run), notes)
 
 
 def _prove_wheel(file: Path, prover: Prover, python: Python | None, venv: Path | None) -> Proof:
@@ -118,7 +119,7 @@ def _prove_wheel(file: Path, prover: Prover, python: Python | None, venv: Path |
     if sha256(file) != digest:
         raise UsageError(f"{file} is not the wheel that its record describes.", _COPY_AGAIN)
     if python and not venv and venvs.holds(Path(python.prefix), file):
-        return prover.installed(python, told.expected.model_dump())
+        return prover.installed(python, told.expected)
     cache_dir().mkdir(parents=True, exist_ok=True)
     # Not in /tmp, which is often too small for NVIDIA's packages.
     with tempfile.TemporaryDirectory(prefix="verify-", dir=cache_dir()) as scratch:
@@ -127,7 +128,7 @@ def _prove_wheel(file: Path, prover: Prover, python: Python | None, venv: Path |
         prover.say(f"Installing {file.name} into {place if venv else 'a temporary venv'} …")
         action = Install(python="", venv=str(place), output="", pattern="", extra=told.extra, limits=told.limits)
         notes = installing.install(file, ready, action, prover.call)
-        return _with(prover.installed(wheel.find_python(str(place)), told.expected.model_dump()), notes)
+        return _with(prover.installed(wheel.find_python(str(place)), told.expected), notes)
 
 
 def _venv_for(file: Path, place: Path, base: Python | None, prover: Prover) -> Python:

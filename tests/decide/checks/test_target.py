@@ -60,7 +60,7 @@ def test_nothing_is_installed_here_and_the_install_is_kept_for_there(for_lab):
     (unproven,) = steps["verify"]
     install, verify = unproven.postponed
     assert "install" not in steps and "install.venv" not in decision.resolution.origins
-    assert "lab.json" in unproven.reason and verify.expected["capabilities"] == ["9.0"]
+    assert "lab.json" in unproven.reason and verify.expected.capabilities == ["9.0"]
     assert any(limit.startswith("nvidia-cudnn") for limit in install.limits)
     assert "nvidia-cudnn-cu12<10,>=9.3,>=9.3.0.75" in steps["fetch"][-1].argv
     record = instructions.for_record(decision.draft.plan, install.pattern.replace("*", "0"))

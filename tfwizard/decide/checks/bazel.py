@@ -17,13 +17,13 @@ def version(build: Build) -> Iterator[Finding]:
     found, remedy = at(build.machine.bazels, asked.path), f"Leave {key} out, and tfwizard gets Bazel {need.wanted}."
     if asked.path and not found:
         message = f"{asked.path} is not a Bazel that runs."
-        yield Code.BAZEL_MISSING.error(message, remedy, key=key, fix={key: None})
+        yield Code.BAZEL_MISSING.error(message, remedy, reset=key)
     elif found and found.version and not need.allows(found.version):
         message = f"{build.tree.name} needs Bazel {need}, and {found.path} is {found.version}."
-        yield Code.BAZEL_VERSION_MISMATCH.error(message, remedy, key=key, fix={key: None})
+        yield Code.BAZEL_VERSION_MISMATCH.error(message, remedy, reset=key)
     elif found and found.version and not need.highest and not agree(found.version, need.wanted):
         message = f"{build.tree.name} is built with Bazel {need.wanted}, and {found.path} is {found.version}."
-        yield Code.BAZEL_VERSION_MISMATCH.warning(message, remedy, key=key, fix={key: None})
+        yield Code.BAZEL_VERSION_MISMATCH.warning(message, remedy, reset=key)
     elif not found:
         choices = supplier_for(build).bazels(need.wanted or "0", asked.source or "")
         size = f"a download of about {choices[0].megabytes} MB"

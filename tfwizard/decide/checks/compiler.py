@@ -36,7 +36,7 @@ def present(build: Build) -> Iterator[Finding]:
     elif found.wrapper:
         message = f"{path} is a link to {found.wrapper}. configure follows the link, and takes that for the compiler."
         remedy = "Name the real compiler. For caching, use bazel.disk_cache."
-        yield Code.CONFIGURE_CLANG_WRAPPER_CRASH.error(message, remedy, key=KEY, fix={KEY: None})
+        yield Code.CONFIGURE_CLANG_WRAPPER_CRASH.error(message, remedy, reset=KEY)
     elif found.kind != kind:
         message = f"compiler.kind is {kind}, but {path} is {found.kind} {found.version}."
         yield Code.COMPILER_MISSING.error(message, "Change one of them.", key=KEY, fix={"compiler.kind": None})
@@ -67,15 +67,14 @@ def cpu_flags(build: Build) -> Iterator[Finding]:
                     f"The downloaded clang {DOWNLOADED_CLANG} knows no CPU "
                     f"{cpu}{did_you_mean(cpu, DOWNLOADED_CLANG_CPUS) or '.'}",
                     "Name a CPU that it knows, or a newer compiler in compiler.path.",
-                    key=key,
-                    fix={key: None},
+                    reset=key,
                 )
             elif (
                 target.is_here and cpu != "native" and (lacking := _instructions_lacking(cpu, target.microarchitecture))
             ):
                 message = f"-march={cpu} uses instructions that this CPU lacks, so the result will crash here."
                 remedy = "Use flags for this CPU, or name the machine that the build is for in target.machine."
-                yield Code.ILLEGAL_INSTRUCTION.warning(message, remedy, evidence=lacking, key=key, fix={key: None})
+                yield Code.ILLEGAL_INSTRUCTION.warning(message, remedy, evidence=lacking, reset=key)
     mode = build.effective.last("compilation_mode")
     debugging = any(re.fullmatch("-g[23]?|-ggdb", option.value) for option in build.effective.all("copt"))
     if build.tree.tensorflow and (debugging or (mode and mode.value == "dbg" and "dbg" not in build.effective.configs)):

@@ -41,8 +41,7 @@ def downloadable(build: Build) -> Iterator[Finding]:
                 f"{'its' if lists.certain else 'any known'} list.",
                 f"Leave {key} out, or choose one such as {', '.join(nearest[:3])}.",
                 evidence=f"Listed: {' '.join(listed)}",
-                key=key,
-                fix={key: None},
+                reset=key,
             )
 
 
@@ -65,9 +64,7 @@ def toolkit(build: Build) -> Iterator[Finding]:
     elif not agree(found.version, asked.version):
         message = f"You asked for CUDA {asked.version}, but {found.path} holds {found.version}."
         remedy = "Name the folder of that version, or leave cuda.version out."
-        yield Code.CUDA_COMPONENT_NOT_FOUND.error(
-            message, remedy, evidence=found.evidence, key="cuda.version", fix={"cuda.version": None}
-        )
+        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, evidence=found.evidence, reset="cuda.version")
     elif found.missing and build.tree.uses_cudnn:
         message = f"The toolkit in {found.path} lacks {', '.join(found.missing)}."
         version = tested.cuda if tested and not agree(series(tested.cuda, 1), found.version) else found.version
@@ -76,7 +73,7 @@ def toolkit(build: Build) -> Iterator[Finding]:
     elif build.tree.downloads_cuda and not found.has_lib_dir and not within(build.tree.tensorflow, "2.22"):
         message = f"The rules look for libraries in {found.path}/lib, which does not exist."
         remedy = "Link lib to lib64 there, or let the build download CUDA."
-        yield Code.CUDA_COMPONENT_NOT_FOUND.warning(message, remedy, key="cuda.path", fix={"cuda.path": None})
+        yield Code.CUDA_COMPONENT_NOT_FOUND.warning(message, remedy, reset="cuda.path")
 
 
 def libraries(build: Build) -> Iterator[Finding]:
@@ -96,9 +93,7 @@ def libraries(build: Build) -> Iterator[Finding]:
             message = f"You asked for cuDNN {asked.cudnn_version}, but {build.cudnn.path} holds {build.cudnn.version}."
             key: Key = "cuda.cudnn_version"
             remedy = "Name the folder of that version, or leave the version out."
-            yield Code.CUDA_COMPONENT_NOT_FOUND.error(
-                message, remedy, evidence=build.cudnn.evidence, key=key, fix={key: None}
-            )
+            yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, evidence=build.cudnn.evidence, reset=key)
     if asked.tensorrt:
         how = f"{advice.install_line(build, 'tensorrt')}, or set cuda.tensorrt = false"
         yield from _library(build, "TensorRT", "cuda.tensorrt_path", how, {"cuda.tensorrt": False})

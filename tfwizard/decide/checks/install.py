@@ -28,9 +28,7 @@ def output(build: Build) -> Iterator[Finding]:
     has_checkout = build.tree.present or build.answers.source.ref
     if folder and has_checkout and Path(folder).is_relative_to(build.tree.path):
         message = f"{folder} is inside the checkout, where a later build would take the wheel for an input."
-        yield Code.OUTPUT_UNUSABLE.error(
-            message, "Name a folder outside it.", key=key, fix={key: None}, blocks="package"
-        )
+        yield Code.OUTPUT_UNUSABLE.error(message, "Name a folder outside it.", reset=key, blocks="package")
     else:
         yield from advice.unwritable(build, key, "package")
 
@@ -39,7 +37,7 @@ def obstacles(target: Python, python_version: str, package: str) -> Iterable[Fin
     """Why a wheel for this Python, with this name, must not go into an existing environment."""
 
     def refuse(code: Code, message: str, remedy: str) -> Finding:
-        return code.error(message, remedy, key=KEY, fix={KEY: None}, blocks="install")
+        return code.error(message, remedy, reset=KEY, blocks="install")
 
     if not agree(target.version, series(python_version)):
         message = f"The wheel is for Python {series(python_version)}, and {target.path} is {series(target.version)}."
@@ -65,7 +63,7 @@ def venv(build: Build) -> Iterator[Finding]:
         yield from obstacles(target, python.version, build.answers.package.name or build.tree.project)
         if within(build.tree.tensorflow, "", NUMPY_1_UNTIL) and within(target.packages.get("numpy"), "2"):
             message = f"{build.tree.name} cannot load under the NumPy 2 in {folder}, so the install will downgrade it."
-            yield Code.NUMPY_ABI_MISMATCH.warning(message, "To keep it, name a new venv.", key=KEY, fix={KEY: None})
+            yield Code.NUMPY_ABI_MISMATCH.warning(message, "To keep it, name a new venv.", reset=KEY)
     elif disk and (disk.occupied or not disk.writable):
         message = f"{folder} {'holds files but no working Python' if disk.occupied else 'cannot be written'}."
         yield Code.VENV_UNAVAILABLE.error(message, "Name a venv, or a new folder.", key=KEY, blocks="install")

@@ -53,7 +53,7 @@ def memory(build: Build) -> Iterator[Finding]:
     if (bazel.memory_gb or 0) > max(have - 0.5, 1):
         key: Key = "bazel.memory_gb"
         message = f"{bazel.memory_gb} GB of {have:g} leaves nothing for Bazel's server, which the kernel may then kill."
-        yield Code.BAZEL_SERVER_TERMINATED.warning(message, "Ask for less.", key=key, fix={key: None})
+        yield Code.BAZEL_SERVER_TERMINATED.warning(message, "Ask for less.", reset=key)
 
 
 def disks(build: Build) -> Iterator[Finding]:

@@ -47,7 +47,7 @@ def library_folder(build: Build) -> Iterator[Finding]:
     key = table_key("configure", "PYTHON_LIB_PATH")
     if (disk := at(build.machine.disks, build.answers.get(key))) and not disk.occupied:
         message = f"The Python library folder {disk.path} is missing or empty."
-        yield Code.PYTHON_MISSING.warning(message, f"Leave {key} out.", key=key, fix={key: None})
+        yield Code.PYTHON_MISSING.warning(message, f"Leave {key} out.", reset=key)
 
 
 def build_packages(build: Build) -> Iterator[Finding]:

@@ -61,8 +61,7 @@ def _instructions(build: Build) -> Iterator[Finding]:
         yield Code.ILLEGAL_INSTRUCTION.error(
             f"{flags} uses {' and '.join(lacking).upper()}, which the CPU of {target.name} lacks.",
             "Use -march=native, which stands for that CPU.",
-            key="compiler.opt_flags",
-            fix={"compiler.opt_flags": None},
+            reset="compiler.opt_flags",
         )
 
 

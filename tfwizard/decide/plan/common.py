@@ -7,13 +7,14 @@ from pathlib import Path
 from tfwizard.answers.model import SETTINGS
 from tfwizard.decide.actions import Bazel, Command, Configure, Plan, ReadBack, Steps
 from tfwizard.decide.build import Build
+from tfwizard.decide.expected import Expected
 from tfwizard.decide.plan import configure, delivery, environment, rehearsal, supplied
 from tfwizard.decide.plan.command import CommandLine
 from tfwizard.decide.plan.effective import Row, compare
 from tfwizard.facts import bazel_flags as bazel_versions
 from tfwizard.facts import bazelrc
 from tfwizard.steps import STEPS
-from tfwizard.versions import series, within
+from tfwizard.versions import within
 
 
 @dataclass(frozen=True)
@@ -127,22 +128,17 @@ def _brings_toolchain(build: Build, command: CommandLine) -> bool:
     return any(option.name in names and "@local_config_" not in option.value for option in options)
 
 
-def expected_build(build: Build, command: CommandLine) -> dict[str, object]:
-    answers, compiler = build.answers, build.toolchain.compiler
-    settings = _settings(build, command)
-    flags = [option.value for name in ("copt", "cxxopt") for option in settings.all(name)]
-    expected: dict[str, object] = {
-        "version": series(build.tree.version),
-        "platform": build.platform,
-        "capabilities": list(answers.gpu.capabilities or ()),
-        "cuda": answers.cuda.version,
-    }
-    if not build.cross_cpu:
-        if not _brings_toolchain(build, command):
-            expected["compiler"] = str(compiler) if compiler.origin in ("installed", "supplied") else compiler.kind
-        expected["opt_flags"] = answers.compiler.opt_flags
-        expected["cpu_flags"] = " ".join(flag for flag in flags if flag.startswith("-m"))
-    return expected
+def expected_build(build: Build, command: CommandLine) -> Expected:
+    answers, tool = build.answers.put("gpu.platform", build.platform).flat(), build.toolchain.compiler
+    if build.cross_cpu:
+        return Expected.of(answers, build.tree.version).without_cpu_flags()
+    compiler = str(tool) if tool.origin in ("installed", "supplied") else tool.kind
+    return Expected.of(
+        answers,
+        build.tree.version,
+        compiler=None if _brings_toolchain(build, command) else compiler,
+        flags=_settings(build, command).compiler_flags,
+    )
 
 
 def finish(build: Build, command: CommandLine, steps: Steps, *, predicted: bool) -> Draft:

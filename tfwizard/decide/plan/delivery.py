@@ -5,9 +5,10 @@ from dataclasses import replace
 from tfwizard.decide import fits
 from tfwizard.decide.actions import Action, Install, Steps, Unproven, Verify, VerifyLibrary
 from tfwizard.decide.build import Build
+from tfwizard.decide.expected import Expected
 
 
-def steps(build: Build, output: str, expected: dict[str, object]) -> Steps:
+def steps(build: Build, output: str, expected: Expected) -> Steps:
     if not build.target.is_here:
         return _for_another_machine(build, output, expected)
     planned = build.product.steps(build, output, expected)
@@ -21,7 +22,7 @@ def _with_local_cuda(build: Build, action: Action) -> Action:
     return action.model_copy(update={"library_dirs": fits.unseen_library_dirs(build), **root})
 
 
-def _for_another_machine(build: Build, output: str, expected: dict[str, object]) -> Steps:
+def _for_another_machine(build: Build, output: str, expected: Expected) -> Steps:
     """Nothing is installed or run here. What would have been is kept, for `tfwizard verify` to do there."""
     target = build.target
     as_if_here = replace(build, answers=build.answers.put("install.venv", "venv"))

@@ -2,11 +2,12 @@
 
 from tfwizard.decide.actions import Bazel, Rehearse
 from tfwizard.decide.build import Build
+from tfwizard.decide.expected import Expected
 from tfwizard.facts.bazel_flags import REHEARSAL_FROM
 from tfwizard.versions import series, within
 
 
-def action(build: Build, bazel: Bazel, expected: dict[str, object]) -> Rehearse:
+def action(build: Build, bazel: Bazel, expected: Expected) -> Rehearse:
     tree, makes_wheel = build.tree, build.product.is_for_python and bool(build.answers.package.output)
     probes = {"cxx": "C++ and a build tool"}
     if build.platform == "cuda":
@@ -16,12 +17,12 @@ def action(build: Build, bazel: Bazel, expected: dict[str, object]) -> Rehearse:
     # A packer runs outside Bazel, where `check` has already looked for patchelf.
     if makes_wheel and "patchelf" in tree.programs and not tree.packer:
         probes["patchelf:without_path" if tree.packs_without_path else "patchelf"] = "patchelf"
-    python = {"python": series(build.toolchain.python.version)}
+    measurable = {"python": series(build.toolchain.python.version), "ptx": build.answers.gpu.ptx is not False}
     return Rehearse(
         bazel=bazel,
         fits=within(build.toolchain.bazel.version, REHEARSAL_FROM),
         probes=probes,
-        expected=expected | python | {"ptx": build.answers.gpu.ptx is not False},
+        expected=expected.model_copy(update=measurable),
         api_python=build.build_python if makes_wheel and tree.requirements else "",
         certain=bool(build.answers.package.output),
         runs_here=not build.cross_cpu and build.target.is_here,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tfwizard.decide.actions import Collect, LibraryLayout, Steps, VerifyLibrary
+from tfwizard.decide.expected import Expected
 from tfwizard.decide.products.product import Product
 from tfwizard.facts.checkout.tree import Tree
 from tfwizard.versions import within
@@ -40,7 +41,7 @@ class Library(Product):
             # Under the wheel's way of linking, TensorFlow's own libraries are not declared, or lack their symbols.
             command.variable(_PYWRAP, "")
 
-    def steps(self, build: "Build", output: str, expected: dict[str, object]) -> Steps:
+    def steps(self, build: "Build", output: str, expected: Expected) -> Steps:
         package = self.targets(build.tree)[0].removeprefix("//").partition(":")[0]
         layout = LibraryLayout(
             link_name=self.link_name,
@@ -73,7 +74,7 @@ class Library(Product):
 
 def _abi_flags(build: "Build") -> list[str]:
     """Before C++17 absl has a string_view of its own, which changes the names in the library."""
-    flags = [option.value for name in ("copt", "cxxopt") for option in build.effective.all(name)]
+    flags = build.effective.compiler_flags
     unnamed = "-std=c++17" if within(build.tree.version, "2.1") else "-std=c++11"
     standard = [unnamed, *(flag for flag in flags if flag.startswith("-std="))][-1]
     old_standard = [standard] if standard.endswith(("0x", "11", "14")) else []

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tfwizard.decide.actions import Steps, Unproven
+from tfwizard.decide.expected import Expected
 from tfwizard.facts.checkout.tree import Tree
 
 if TYPE_CHECKING:
@@ -47,5 +48,5 @@ class Product(ABC):
         return Unproven(reason=f"It is built for {build.cross_cpu}, and cannot run here.")
 
     @abstractmethod
-    def steps(self, build: "Build", output: str, expected: dict[str, object]) -> Steps:
+    def steps(self, build: "Build", output: str, expected: Expected) -> Steps:
         """The steps after the build, which deliver it to `output` and prove that it is what was `expected`."""

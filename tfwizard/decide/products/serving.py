@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tfwizard.decide.actions import Collect, Steps
+from tfwizard.decide.expected import Expected
 from tfwizard.decide.products.product import Product
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Server(Product):
-    def steps(self, build: "Build", output: str, expected: dict[str, object]) -> Steps:
+    def steps(self, build: "Build", output: str, expected: Expected) -> Steps:
         serving = build.answers.serving
         about = {"gpu": build.platform == "cuda", "xla_gpu_jit": bool(serving.xla_gpu_jit), "engine": ""}
         if self is IMAGE:

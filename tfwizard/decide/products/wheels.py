@@ -9,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 from tfwizard.decide.actions import Action, Collect, Command, Install, MakeVenv, Steps, Verify
 from tfwizard.decide.compat.gpu_rows import first_cudnn_without
 from tfwizard.decide.compat.releases import ceilings
+from tfwizard.decide.expected import Expected
 from tfwizard.decide.products.product import Product
 from tfwizard.facts.checkout.tree import Tree
 from tfwizard.versions import numbers, series, within
@@ -34,7 +35,7 @@ class Wheel(Product):
         if not build.tree.packer:
             command.ensure("package.name", "Wheel name", "WHEEL_NAME", build.answers.package.name)
 
-    def steps(self, build: "Build", output: str, expected: dict[str, object]) -> Steps:
+    def steps(self, build: "Build", output: str, expected: Expected) -> Steps:
         answers, tree, name = build.answers, build.tree, build.answers.package.name
         # An earlier build for another Python, or under another name, leaves its wheel in the same folder.
         major, minor = (*numbers(build.toolchain.python.version), "*", "*")[:2]

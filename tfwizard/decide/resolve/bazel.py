@@ -52,8 +52,9 @@ def _program(resolver: Resolver) -> None:
     usable = [] if resolver.asked.downloads.bundle else usable
     best = max(usable, key=lambda bazel: bool(bazel.version), default=None)
     best = None if tools == "conda-forge" else best
-    reason = options[best.path] if best else f"Empty: Bazel {need.wanted} will be put in your cache"
-    resolver.suggest("bazel.path", best and best.path, reason, options, "detected")
+    resolver.suggest_found(
+        "bazel.path", best, options, otherwise=f"Empty: Bazel {need.wanted} will be put in your cache"
+    )
 
 
 def gb_per_job(tree_gb: float, platform: str | None) -> float:

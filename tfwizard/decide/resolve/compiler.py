@@ -26,9 +26,7 @@ def suggest(resolver: Resolver) -> None:
     tested = releases.tested(resolver.tree.tensorflow)
     note = f". This release is tested with {tested.compiler} {series(tested.compiler_version, 1)}" if tested else ""
     options = {compiler.path: f"{compiler.kind} {compiler.version}{note}" for compiler in candidates}
-    resolver.suggest(
-        "compiler.path", best and best.path, options[best.path] if best else f"No {kind} was found", options, "detected"
-    )
+    resolver.suggest_found("compiler.path", best, options, otherwise=f"No {kind} was found")
 
 
 def _kind(resolver: Resolver) -> str:

@@ -111,11 +111,9 @@ def _installed(resolver: Resolver) -> None:
         default=None,
     )
     note = f". This release is tested with {tested.cuda}" if tested else ""
-    reason = (options[best.path] if best else f"No CUDA {asked.version or 'toolkit'} with nvcc was found") + note
-    toolkit = at(resolver.machine.cuda, resolver.suggest("cuda.path", best and best.path, reason, options, "detected"))
-    resolver.suggest(
-        "cuda.version", toolkit and toolkit.version, "The version in that folder" if toolkit else "", source="detected"
-    )
+    none = f"No CUDA {asked.version or 'toolkit'} with nvcc was found"
+    toolkit = at(resolver.machine.cuda, resolver.suggest_found("cuda.path", best, options, otherwise=none, note=note))
+    _version_in_folder(resolver, "cuda.version", toolkit)
     if not resolver.tree.uses_cudnn:
         return
 
@@ -137,14 +135,16 @@ def _installed(resolver: Resolver) -> None:
     ]
     found = max(matching, key=rank_cudnn, default=None)
     note = f". This release is tested with {tested.cudnn}" if tested else ""
-    reason = (options[found.path] if found else f"No cuDNN {asked.cudnn_version or 'with headers'} was found") + note
-    cudnn = at(
-        resolver.machine.cudnn, resolver.suggest("cuda.cudnn_path", found and found.path, reason, options, "detected")
-    )
-    version = (cudnn and cudnn.version) or None
-    resolver.suggest("cuda.cudnn_version", version, "The version in that folder" if cudnn else "", source="detected")
+    none = f"No cuDNN {asked.cudnn_version or 'with headers'} was found"
+    path = resolver.suggest_found("cuda.cudnn_path", found, options, otherwise=none, note=note)
+    _version_in_folder(resolver, "cuda.cudnn_version", at(resolver.machine.cudnn, path))
     if not resolver.tree.script or "TF_NCCL_VERSION" in resolver.tree.script.variables:
         _nccl(resolver)
+
+
+def _version_in_folder(resolver: Resolver, key: Key, found: Toolkit | Library | None) -> None:
+    reason = "The version in that folder" if found else ""
+    resolver.suggest(key, (found and found.version) or None, reason, source="detected")
 
 
 def _nccl(resolver: Resolver) -> None:
@@ -204,14 +204,9 @@ def _compiler(resolver: Resolver) -> None:
 def _tensorrt(resolver: Resolver) -> None:
     found = [library for library in resolver.machine.tensorrt if library.header]
     reason = f"Found {found[0].version}. Needed only for TF-TRT" if found else "Needed only for TF-TRT"
-    if (
-        resolver.suggest("cuda.tensorrt", False, reason, {True: "Builds TF-TRT", False: reason})
-        and not resolver.build.builds_image
-    ):
+    is_wanted = resolver.suggest("cuda.tensorrt", False, reason, {True: "Builds TF-TRT", False: reason})
+    if is_wanted and not resolver.build.builds_image:
         options = {library.path: f"TensorRT {library.version}" for library in found}
         so_far = fits.combination(resolver.build)
         best = min(found, key=lambda library: choose.cost(replace(so_far, tensorrt=library.version)), default=None)
-        path = best.path if best else None
-        resolver.suggest(
-            "cuda.tensorrt_path", path, options[path] if path else "No TensorRT was found", options, "detected"
-        )
+        resolver.suggest_found("cuda.tensorrt_path", best, options, otherwise="No TensorRT was found")

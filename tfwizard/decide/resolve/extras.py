@@ -32,7 +32,7 @@ def suggest(resolver: Resolver) -> None:
             hint = "" if name in VARIABLES else did_you_mean(name, known)
             message = f"{key} is left out: the configure script of {resolver.tree.name} does not read it{hint or '.'}"
             severity: Severity = "info" if name in VARIABLES and value is False else "warning"
-            resolver.findings.append(Code.ANSWER_NOT_APPLICABLE.finding(severity, message, key=key, fix={key: None}))
+            resolver.findings.append(Code.ANSWER_NOT_APPLICABLE.finding(severity, message, reset=key))
     for table in ("replies", "env"):
         for name in getattr(resolver.asked, table):
             resolver.suggest(table_key(table, name))

@@ -105,6 +105,4 @@ def rocm(resolver: Resolver) -> None:
         key=lambda install: (not install.standard, choose.cost(replace(so_far, rocm=install.version))),
         default=None,
     )
-    resolver.suggest(
-        "rocm.path", best and best.path, options[best.path] if best else "No ROCm was found", options, "detected"
-    )
+    resolver.suggest_found("rocm.path", best, options, otherwise="No ROCm was found")

@@ -8,6 +8,7 @@ from tfwizard.answers.model import Answers, AnyKey
 from tfwizard.answers.validate import as_text
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
+from tfwizard.facts.machine.facts import Placed
 from tfwizard.findings import Finding
 
 Source = Literal["command line", "file", "detected", "default"]
@@ -67,6 +68,14 @@ class Resolver:
         self.answers = self.answers.put(key, value)
         return value
 
+    def suggest_found(
+        self, key: AnyKey, best: Placed | None, options: Mapping[str, str], *, otherwise: str, note: str = ""
+    ) -> str | None:
+        """Suggest the best of the tools that were found. `otherwise` is the reason if there is none."""
+        reason = (options[best.path] if best else otherwise) + note
+        path: str | None = self.suggest(key, best and best.path, reason, options, "detected")
+        return path
+
     def choose(self, key: AnyKey, suggestion: Any, reason: str, options: Mapping[Any, str], source: Source) -> Any:
         """Like `suggest`, where the tree can honour nothing but the options."""
         value = self.asked.get(key)
@@ -96,8 +105,7 @@ class Resolver:
                         f"{key} = {self._shown(value)} is left out: "
                         f"it does not apply to this build of {self.tree.name}.",
                         "Remove it, or keep it for other releases and machines.",
-                        key=key,
-                        fix={key: None},
+                        reset=key,
                     )
                 )
         return Resolution(self.answers, self.origins, self.findings)

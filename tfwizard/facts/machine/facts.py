@@ -210,12 +210,12 @@ class Machine:
         return next((program for program in self.programs if program.name == name), None)
 
 
-class _Placed(Protocol):
+class Placed(Protocol):
     @property
     def path(self) -> str: ...
 
 
-P = TypeVar("P", bound=_Placed)
+P = TypeVar("P", bound=Placed)
 
 
 def at(fact: Fact[P], path: str | None) -> P | None:

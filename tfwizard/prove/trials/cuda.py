@@ -136,7 +136,7 @@ def _run_kernel(build: Build, toolkit: Toolkit, scratch: Scratch) -> Finding:
     if "no kernel image" in said or "invalid device function" in said:
         key: Key = "gpu.capabilities"
         message = "No GPU here can run a kernel built for these capabilities."
-        return Code.GPU_NOT_COVERED_BY_BUILD.error(message, "Add your GPU's.", evidence=said, key=key, fix={key: None})
+        return Code.GPU_NOT_COVERED_BY_BUILD.error(message, "Add your GPU's.", evidence=said, reset=key)
     if "driver version is insufficient" in said and driver_runs(build.target, toolkit.version):
         # The runtime says the same when it finds no libcuda at all.
         message = "nvidia-smi reports a driver that is new enough, but a test program could not load it."

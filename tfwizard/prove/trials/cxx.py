@@ -108,7 +108,7 @@ def _run(build: Build, compiler: Compiler, scratch: Scratch) -> Finding:
         message = "These flags use instructions that this CPU lacks, so the result will crash here."
         key: Key = "compiler.opt_flags"
         remedy = "Build on a CPU that has them, or use flags for this one."
-        return Code.ILLEGAL_INSTRUCTION.warning(message, remedy, evidence=lacking, key=key, fix={key: None})
+        return Code.ILLEGAL_INSTRUCTION.warning(message, remedy, evidence=lacking, reset=key)
     if not result.ok:
         return Code.UNCHECKED.info(f"The C++ test program was built but did not run: {first_error(result)}")
     return Code.PASSED.info(f"{compiler.kind} {compiler.version} compiled, linked and ran C++ with this build's flags.")

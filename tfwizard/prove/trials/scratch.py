@@ -38,5 +38,4 @@ def first_error(output: Output) -> str:
 
 def compile_flags(build: Build) -> list[str]:
     """The flags that reach the compiler for every C++ file."""
-    effective = [option.value for name in ("copt", "cxxopt") for option in build.effective.all(name)]
-    return effective or (build.answers.compiler.opt_flags or "").split()
+    return build.effective.compiler_flags or (build.answers.compiler.opt_flags or "").split()

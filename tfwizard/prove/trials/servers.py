@@ -29,8 +29,7 @@ def reachable(build: Build) -> Iterator[Finding]:
                 f"{shown} does not answer{', so nothing will be cached' if optional else ''}.",
                 "Start the server or fix the URL, or build without it.",
                 evidence=str(getattr(error, "strerror", None) or error),
-                key=key,
-                fix={key: None},
+                reset=key,
                 blocks="fetch",
             )
         else:

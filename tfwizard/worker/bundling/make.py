@@ -61,12 +61,11 @@ def make_bundle(asked: Asked, path: Path, listener: Listener, *, force: bool = F
     if path.is_relative_to(asked.source) and not needs_fetching(asked.source, asked.answers.source):
         raise UsageError(f"{path} is inside the checkout, and would be bundled with it.", "Name a folder outside.")
     work = folders().cached("bundling", str(path))
-    if (lock := locks.take(work.with_suffix(".lock"))) is None:
-        raise BlockedError(f"Another `tfwizard bundle` is filling {path}.", "Wait for it.", code=Code.CHECKOUT_BUSY)
-    try:
+    with locks.trying(work.with_suffix(".lock")) as is_free:
+        if not is_free:
+            message = f"Another `tfwizard bundle` is filling {path}."
+            raise BlockedError(message, "Wait for it.", code=Code.CHECKOUT_BUSY)
         _Bundler(asked=asked, folder=BundleFolder(path), work=work, listener=listener, force=force).make()
-    finally:
-        os.close(lock)
     return read_bundle(path)
 
 
@@ -257,7 +256,7 @@ class _Bundler:
 
 
 def _defaults(build: Build, bazel: Supply | None) -> dict[str, Any]:
-    """What another machine might settle otherwise, and would then have to download."""
+    """What another machine might choose otherwise, and would then have to download."""
     keys: list[Key] = ["tools.source", "cuda.compiler"]
     keys += ["compiler.kind"] if build.toolchain.compiler.origin != "installed" else []
     keys += ["cuda.version"] if build.toolchain.cuda.origin != "installed" else []

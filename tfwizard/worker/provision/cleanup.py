@@ -9,6 +9,7 @@ from pathlib import Path
 from tfwizard.decide.actions import Plan
 from tfwizard.decide.supply import READY
 from tfwizard.runs import locks
+from tfwizard.runs.pruning import size_of
 from tfwizard.runs.run import Run
 from tfwizard.system import cache_dir, data_dir, read_optional
 from tfwizard.worker.provision import conda, downloads
@@ -36,19 +37,16 @@ def free(needed: Collection[str], *, delete: bool = True) -> dict[Path, int]:
     freed, kept_hashes, busy = {}, set(), False
     for lock in [*cache_dir().glob("tools/*.lock"), *data_dir().glob("tools/*.lock")]:
         folder = lock.with_suffix("")
-        if (descriptor := locks.take(lock)) is None:
-            busy = True
-            continue
-        try:
-            if str(folder) in needed or _has_user(folder) or _is_changed(folder):
+        with locks.trying(lock) as is_free:
+            if not is_free:
+                busy = True
+            elif str(folder) in needed or _has_user(folder) or _is_changed(folder):
                 kept_hashes.update(read_optional(folder / READY).split())
             elif folder.is_dir():
-                freed[folder] = _size(folder)
+                freed[folder] = size_of(folder)
                 if delete:
                     (folder / READY).unlink(missing_ok=True)
                     shutil.rmtree(folder)
-        finally:
-            os.close(descriptor)
     if not busy and not any(map(locks.is_held, cache_dir().glob("bazel/*.lock"))):
         freed |= _free_downloads(kept_hashes, delete=delete)
     return freed
@@ -57,7 +55,7 @@ def free(needed: Collection[str], *, delete: bool = True) -> dict[Path, int]:
 def _free_downloads(kept_hashes: set[str], *, delete: bool) -> dict[Path, int]:
     folder = downloads.default_folder()
     unused = [path for path in folder.glob("files/*") if path.name not in kept_hashes]
-    size = sum(map(_size, [*unused, conda.index_folder()]))
+    size = sum(map(size_of, [*unused, conda.index_folder()]))
     if delete:
         for path in (*unused, conda.index_folder()):
             shutil.rmtree(path, ignore_errors=True)
@@ -84,7 +82,3 @@ def _is_changed(folder: Path) -> bool:
 
 def _files(folder: Path) -> Iterator[Path]:
     return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-
-
-def _size(folder: Path) -> int:
-    return sum(file.lstat().st_size for file in _files(folder))

@@ -3,9 +3,7 @@
 import os
 import re
 import shutil
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tfwizard.codes import Code
@@ -70,18 +68,9 @@ def gather(supply: Supply, downloads: Downloads) -> list[str]:
     return lock
 
 
-@contextmanager
-def locked(folder: Path, reporter: Reporter) -> Iterator[int]:
-    path = folder.with_name(f"{folder.name}.lock")
-    if (descriptor := locks.take(path)) is None:
-        reporter.log(f"tfwizard: waiting for another run that is installing {folder.name}")
-    while descriptor is None:
-        time.sleep(0.2)
-        descriptor = locks.take(path)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
+def locked(folder: Path, reporter: Reporter) -> AbstractContextManager[int]:
+    note = f"tfwizard: waiting for another run that is installing {folder.name}"
+    return locks.waiting(folder.with_name(f"{folder.name}.lock"), lambda: reporter.log(note))
 
 
 def _choose(supply: Supply, part: Part, downloads: Downloads) -> list[str]:
