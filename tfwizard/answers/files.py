@@ -6,9 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from tomlkit.exceptions import TOMLKitError
-
-from tfwizard.answers import editing, secrets, syntax, values
+from tfwizard.answers import secrets, syntax, values
 from tfwizard.answers.model import FORMAT, Answers, AnyKey
 from tfwizard.answers.validate import AnswerError, Problem, build
 from tfwizard.errors import UsageError
@@ -160,6 +158,10 @@ def _without_new_secrets(answers: Answers, held: Collection[str]) -> tuple[Answe
 
 def _faithful_edit(text: str, answers: Answers, path: Path) -> bytes | None:
     """The edited file, if it would be read as these answers."""
+    # Only writing needs tomlkit, and the wizard's first page does not wait for it.
+    from tomlkit.exceptions import TOMLKitError
+
+    from tfwizard.answers import editing
 
     def meaning(text: str) -> Answers:
         return _interpret(syntax.repair(decode(text.encode(errors="surrogateescape"))), path)
@@ -173,4 +175,6 @@ def _faithful_edit(text: str, answers: Answers, path: Path) -> bytes | None:
 
 def dumps(answers: Answers, path: Path | None = None) -> str:
     """A new file, secrets and all. With its path, what lies beside it is named from there."""
+    from tfwizard.answers import editing
+
     return editing.edited(_NEW_FILE, Answers(), answers, path.absolute().parent if path else None)

@@ -505,19 +505,19 @@ class Answers(Section):
     """A tfwizard answer file. A missing key is detected on the machine that replays it."""
 
     format: Literal[1] = Field(default=1, description="The version of this file format.")
-    source: Source = Field(default_factory=Source)
-    python: Python = Field(default_factory=Python)
-    target: Target = Field(default_factory=Target)
-    gpu: Gpu = Field(default_factory=Gpu)
-    cuda: Cuda = Field(default_factory=Cuda)
-    rocm: Rocm = Field(default_factory=Rocm)
-    compiler: Compiler = Field(default_factory=Compiler)
-    tools: Tools = Field(default_factory=Tools)
-    bazel: Bazel = Field(default_factory=Bazel)
-    downloads: Downloads = Field(default_factory=Downloads)
-    package: Package = Field(default_factory=Package)
-    install: Install = Field(default_factory=Install)
-    serving: Serving = Field(default_factory=Serving)
+    source: Source = Field(default_factory=Source.model_construct)
+    python: Python = Field(default_factory=Python.model_construct)
+    target: Target = Field(default_factory=Target.model_construct)
+    gpu: Gpu = Field(default_factory=Gpu.model_construct)
+    cuda: Cuda = Field(default_factory=Cuda.model_construct)
+    rocm: Rocm = Field(default_factory=Rocm.model_construct)
+    compiler: Compiler = Field(default_factory=Compiler.model_construct)
+    tools: Tools = Field(default_factory=Tools.model_construct)
+    bazel: Bazel = Field(default_factory=Bazel.model_construct)
+    downloads: Downloads = Field(default_factory=Downloads.model_construct)
+    package: Package = Field(default_factory=Package.model_construct)
+    install: Install = Field(default_factory=Install.model_construct)
+    serving: Serving = Field(default_factory=Serving.model_construct)
     configure: dict[v.Name, v.Reply] = Field(
         default_factory=dict, description="Any other question, by configure's own variable: TF_NEED_GCP = false."
     )
@@ -528,11 +528,19 @@ class Answers(Section):
         default_factory=dict, description="Variables for configure, the build, verify and the activation hint."
     )
 
+    @classmethod
+    def empty(cls) -> "Answers":
+        """`Answers()` would build every validator, which the wizard's first page need not wait for."""
+        return cls.model_construct()
+
     def flat(self) -> dict[Any, Any]:
         """The answers that are set, by `section.key`. The keys are data here, so their type is left open."""
-        sections = self.model_dump(exclude_none=True, exclude={"format"})
         return {
-            TableKey(f"{name}.{key}"): value for name, section in sections.items() for key, value in section.items()
+            f"{name}.{key}": value
+            for name, section in vars(self).items()
+            if name != "format"
+            for key, value in (section if isinstance(section, dict) else vars(section)).items()
+            if value is not None
         }
 
     def get(self, dotted_key: AnyKey) -> Any:

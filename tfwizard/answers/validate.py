@@ -114,7 +114,7 @@ def build(loose: Mapping[str, Any], base: Path | None = None) -> Answers:
     problems += [Problem(typed_as[key], message) for key, message in _contradictions(cleaned)]
     if problems:
         raise AnswerError(problems)
-    answers = Answers()
+    answers = Answers.empty()
     for key, value in cleaned.items():
         answers = answers.put(key, value)
     return answers

@@ -15,7 +15,7 @@ from tfwizard.facts.checkout.read import enclosing_checkout
 
 @dataclass(frozen=True)
 class Asked:
-    answers: Answers = field(default_factory=Answers)
+    answers: Answers = field(default_factory=Answers.empty)
     file: Path | None = None
     #: The keys that came from the command line.
     overridden: tuple[Any, ...] = ()
@@ -60,7 +60,7 @@ def gather(
     file: str | Path | None, source: str | Path | None = None, settings: Mapping[str, Any] | None = None
 ) -> Asked:
     path = files.locate(file) if file else None
-    answers = load(path) if path else Answers()
+    answers = load(path) if path else Answers.empty()
     changes = {**(settings or {}), **({"source.path": str(source)} if source else {})}
     answers = changed(answers, changes)
     if answers.downloads.bundle:

@@ -10,7 +10,7 @@ from tfwizard.decide import fits
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import advice
 from tfwizard.decide.compat import releases, rows
-from tfwizard.decide.products.wheels import extra_has_cuda
+from tfwizard.decide.products.nvidia_packages import extra_has_cuda
 from tfwizard.decide.toolchain import Tool
 from tfwizard.facts.machine.facts import Library, at
 from tfwizard.findings import Finding, Severity

@@ -3,23 +3,15 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
-
-from tfwizard.decide.actions import Action, Collect, Command, Install, MakeVenv, Steps, Verify
-from tfwizard.decide.compat.gpu_rows import first_cudnn_without
+from tfwizard.decide.actions import Collect, Install, Steps, Verify
 from tfwizard.decide.compat.releases import ceilings
 from tfwizard.decide.expected import Expected
 from tfwizard.decide.products.product import Product
-from tfwizard.facts.checkout.tree import Tree
-from tfwizard.versions import numbers, series, within
+from tfwizard.versions import numbers, series
 
 if TYPE_CHECKING:
     from tfwizard.decide.build import Build
     from tfwizard.decide.plan.command import CommandLine
-
-#: NVIDIA's packages that compile or hold code for a GPU, and whose version is that of their CUDA.
-_NUMBERED_LIKE_CUDA = ("cuda-runtime", "cuda-nvcc", "cuda-nvrtc", "nvjitlink", "cublas")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,70 +41,18 @@ class Wheel(Product):
         if build.cross_cpu:
             steps["verify"] = [self.left_unproven(build)]
         elif venv := answers.install.venv:
+            # It brings in the compatibility rows, which the wizard's first page does not wait for.
+            from tfwizard.decide.products.nvidia_packages import cuda_packages, resolve_early
+
             extra, packages = cuda_packages(build)
             limits = [*packages, *(f"{package}<{limit}" for package, limit in ceilings(tree.tensorflow).items())]
             python = answers.python.path or ""
-            steps["fetch"] = _resolve_early(build, extra, packages)
+            steps["fetch"] = resolve_early(build, extra, packages)
             steps["install"] = [
                 Install(python=python, venv=venv, output=output, pattern=pattern, extra=extra, limits=limits)
             ]
             steps["verify"] = [Verify(python=f"{venv}/bin/python", script=self.script, expected=expected)]
         return steps
-
-
-def extra_has_cuda(tree: Tree, cuda_version: str | None) -> bool:
-    """Whether the wheel's CUDA extra names packages of this major version."""
-    return all(name.endswith(f"-cu{series(cuda_version, 1)}") for name in tree.cuda_extra)
-
-
-def cuda_packages(build: "Build") -> tuple[str, list[str]]:
-    """The extra and the packages that bring NVIDIA's libraries: no older than the build's, with code for its GPUs."""
-    cuda, limits = build.answers.cuda, build.tree.cuda_extra
-    # An installed CUDA serves the result only on this machine.
-    needed = "cuda_wheel" in build.tree.configs or (limits and not build.target.is_here)
-    if build.platform != "cuda" or not needed or not extra_has_cuda(build.tree, cuda.version):
-        return "", []
-    suffix, (major, *_) = f"-cu{series(cuda.version, 1)}", numbers(cuda.cudnn_version) or (0,)
-    ends = [first_cudnn_without(target) for target in build.answers.gpu.capabilities or ()]
-    later = [end for end in ends if end and not within(cuda.cudnn_version, end)]
-    cudnn = f"nvidia-cudnn{suffix}>={series(cuda.cudnn_version)},<{min([*later, str(major + 1)], key=numbers)}"
-    # The extra has the release's own versions, whichever were built with.
-    own = build.tree.downloads.default_cuda or limits.get("nvidia-cuda-runtime-cu12")
-    is_later = series(cuda.version, 1) == "12" and not within(own, series(cuda.version))
-    floors = [f"nvidia-{name}{suffix}>={series(cuda.version)}" for name in _NUMBERED_LIKE_CUDA if is_later]
-    for name, built in (("nvidia-cudnn", cuda.cudnn_version), ("nvidia-cuda-runtime", cuda.version)):
-        limit = limits.get(name + suffix, "")
-        is_older = limit.startswith("==") and not within(limit, series(built))
-        if is_older or (limit and series(limit, 1) != series(built, 1)):
-            return "", [*(package for package in limits if "cudnn" not in package), *floors, cudnn]
-    return "and-cuda", [*floors, cudnn]
-
-
-def _resolve_early(build: "Build", extra: str, packages: list[str]) -> list[Action]:
-    """Have pip choose NVIDIA's packages before the build, so that it does not find out hours later that none fit."""
-    python = build.answers.python.path
-    if not packages or not python or build.answers.downloads.bundle:
-        return []
-    # Given two limits for one package, pip may download a version that only the first allows.
-    limits = {name: SpecifierSet(limit) for name, limit in build.tree.cuda_extra.items() if extra}
-    for package in map(Requirement, packages):
-        limits[package.name] = package.specifier & limits.get(package.name, "")
-    venv = build.surroundings.folders.cached("resolving-venvs", python)
-    pip = [f"{venv}/bin/python", "-m", "pip", "install", "--disable-pip-version-check", "--no-input"]
-    dry_run = [
-        *pip,
-        "--dry-run",
-        "--no-deps",
-        "--only-binary=:all:",
-        *(f"{name}{limit}" for name, limit in limits.items()),
-    ]
-    way_out = ", or set install.enabled = false" if build.target.is_here else ""
-    remedy = f"The wheel needs these packages to use the GPU. Check pip's index{way_out}."
-    return [
-        MakeVenv(python=python, path=str(venv)),
-        Command(argv=[*pip, "--quiet", "pip>=22.2"], cwd="/", remedy=remedy),
-        Command(argv=dry_run, cwd="/", remedy=remedy),
-    ]
 
 
 TENSORFLOW = Wheel(summary="The Python package", package="tensorflow", script="prove_tensorflow")

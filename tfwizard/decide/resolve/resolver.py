@@ -35,7 +35,7 @@ class Resolver:
         self.asked, self.tree, self.machine, self.target = asked.answers, asked.tree, asked.machine, asked.target
         self.surroundings, self.cross_cpu = asked.surroundings, asked.cross_cpu
         self._asked_build, self._overridden = asked, overridden
-        self.answers = Answers()
+        self.answers = Answers.empty()
         self.origins: dict[str, Origin] = {}
         self.findings: list[Finding] = []
 
