@@ -23,13 +23,16 @@ class Bare(App):
 Bare().run()"""
 
 
-def median(action, times=7):
-    def timed():
+def medians(*actions, times=7):
+    """They take turns, so that a slow spell of the machine falls on all of them."""
+
+    def timed(action):
         began = time.perf_counter()
         ended = action() or time.perf_counter()
         return ended - began
 
-    return statistics.median(timed() for _ in range(times))
+    rounds = [[timed(action) for action in actions] for _ in range(times)]
+    return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
 
 
 def until_shown(text, *argv, cwd=None):
@@ -52,9 +55,12 @@ def one_by_one():
 def measure():
     with tempfile.TemporaryDirectory() as folder:
         tree = str(tensorflow_tree(Path(folder), "2.17"))
-        bare = median(lambda: until_shown("first frame", sys.executable, "-c", BARE_APP))
-        page = median(lambda: until_shown("Found TensorFlow", TFWIZARD, cwd=tree))
-        facts = median(lambda: until_shown("This machine", TFWIZARD, cwd=tree))
+        bare, page, facts = medians(
+            lambda: until_shown("first frame", sys.executable, "-c", BARE_APP),
+            lambda: until_shown("Found TensorFlow", TFWIZARD, cwd=tree),
+            lambda: until_shown("This machine", TFWIZARD, cwd=tree),
+            times=11,
+        )
         yield (
             "First usable page",
             f"{page:.2f} s, {page / bare:.2f}x",
@@ -63,7 +69,7 @@ def measure():
             page <= 2.5 * bare,
         )
         yield "That page, with the machine's facts filled in", f"{facts:.2f} s, {facts / bare:.2f}x", "", "", None
-        whole, in_turn = median(lambda: run(TFWIZARD, "detect")), median(one_by_one)
+        whole, in_turn = medians(lambda: run(TFWIZARD, "detect"), one_by_one)
         yield (
             "`tfwizard detect`",
             f"{whole:.2f} s",
@@ -77,10 +83,13 @@ def measure():
             if toolkit
             else []
         )
-        check = median(lambda: run(TFWIZARD, "check", "--source", tree, *(f"--set={setting}" for setting in cuda)), 3)
         compile_one = (
             [f"{toolkit}/bin/nvcc", "-c", SOURCES / "kernel.cu"] if toolkit else ["g++", "-c", SOURCES / "host.cc"]
         )
-        alone = median(lambda: run(*compile_one, "-o", f"{folder}/out"), 3)
+        check, alone = medians(
+            lambda: run(TFWIZARD, "check", "--source", tree, *(f"--set={setting}" for setting in cuda)),
+            lambda: run(*compile_one, "-o", f"{folder}/out"),
+            times=3,
+        )
         what = f"`tfwizard check`, compiling C++{' and CUDA' if toolkit else ''}"
         yield what, f"{check:.1f} s", f"{alone:.1f} s, one of its compiles", "within 10 s", check <= 10

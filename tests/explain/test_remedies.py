@@ -85,6 +85,11 @@ def test_the_tested_cuda_is_not_advised_for_a_gpu_that_it_cannot_target():
             {"python.versions": ("3.12", "3.14")},
             {"python.versions": ["3.12"]},
         ),
+        (
+            "collect2: fatal error: cannot find 'ld'",
+            {"bazel.flags": ("--linkopt=-fuse-ld=mold", "-k")},
+            {"bazel.flags": ["-k"]},
+        ),
     ],
 )
 def test_fixes(log, answers, fix):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.decide.checks.troubles import BASE, disk
 from tests.support.commands import program, tfwizard
-from tests.support.machines import planned
+from tests.support.machines import planned, workstation
 from tests.support.project import project_in
 from tests.support.real import TENSORFLOW, need
 from tests.support.trees import tensorflow_tree, write_files
@@ -172,3 +173,12 @@ def test_real_libraries_are_packaged_and_proven(tmp_path, product, name):
     )
     assert (result.returncode, "✓ Proven" in result.stdout) == (0, True), result.stdout
     assert store.find().state().proof["build"]["name"] == "TensorFlow 2.21.0"
+
+
+def test_lite_needs_less_disk_than_a_wheel_and_may_be_asked_for_the_cpu(tmp_path):
+    def codes(product):
+        answers = {"package.product": product, "gpu.platform": "none", **BASE}
+        decision = planned(tensorflow_tree(tmp_path), workstation(**disk(12)), answers)
+        return {finding.code for finding in decision.findings} & {"disk-full", "answer-not-applicable"}
+
+    assert (codes("wheel"), codes("lite")) == ({"disk-full"}, set())

@@ -1,3 +1,5 @@
+import pytest
+
 from tfwizard.runs import events, store
 from tfwizard.runs.estimate import Estimator, profiles
 from tfwizard.runs.run import Request
@@ -10,13 +12,13 @@ def heavy_last(pace=1.0, total=2000):
         yield second * pace, done + total - 2000, total
 
 
-def earlier_profiles(title="TensorFlow 2.16.1", ending="done"):
+def earlier_profiles(title="TensorFlow 2.16.1", ending="done", samples=None, end=800):
     run = store.create("earlier")
     run.save_request(Request("/src", 0))
     events.append(run.events_path, "planned", title=title, steps=["build"])
-    for time, done, total in heavy_last():
+    for time, done, total in samples or heavy_last():
         events.append(run.events_path, "progress", time=time, done=done, total=total, remaining=None)
-    events.append(run.events_path, "step", time=800, step="build", status=ending)
+    events.append(run.events_path, "step", time=end, step="build", status=ending)
     return profiles("TensorFlow 2.16.1")
 
 
@@ -31,10 +33,24 @@ def test_nothing_is_guessed_without_an_earlier_run():
 
 def test_an_earlier_run_gives_a_range_that_holds_the_truth():
     known = earlier_profiles()
-    for pace in (0.6, 1, 2):
+    for pace in (0.8, 1, 1.25):
         shown = [(800 * pace - now, span) for now, span in estimates(known, heavy_last(pace)) if span]
-        assert len(shown) > 140
+        assert len(shown) > 90
         assert all(span[0] - 20 * pace <= left <= span[1] + 20 * pace for left, span in shown)
+
+
+#: The seconds and the actions done, of 835, in two real builds of 2.16.1's Lite with the same answers.
+HEAVY_FIRST = {12: 403, 73: 414, 140: 430, 202: 440, 256: 453, 303: 477, 369: 486, 422: 504, 474: 517, 523: 537}
+HEAVY_FIRST |= {582: 559, 627: 588, 664: 623, 705: 645, 753: 675, 786: 710, 811: 783, 819: 835}
+HEAVY_LAST = {5: 408, 38: 430, 72: 454, 119: 470, 161: 486, 198: 537, 222: 599, 243: 695, 274: 720, 313: 737}
+HEAVY_LAST |= {352: 752, 400: 765, 445: 776, 488: 788, 528: 805, 570: 817, 615: 830, 628: 835}
+
+
+@pytest.mark.parametrize(("before", "now"), [(HEAVY_FIRST, HEAVY_LAST), (HEAVY_LAST, HEAVY_FIRST)])
+def test_a_build_that_takes_its_actions_in_another_order_is_not_misled(before, now):
+    known = earlier_profiles(samples=[(time, done, 835) for time, done in before.items()], end=max(before))
+    shown = estimates(known, [(time, done, 835) for time, done in now.items()])
+    assert [span for time, span in shown if span and not span[0] <= max(now) - time <= span[1]] == []
 
 
 def test_another_size_or_a_cached_pace_gives_nothing():

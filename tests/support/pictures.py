@@ -13,9 +13,12 @@ FOLDER = Path(__file__).parents[2] / "screenshots"
 SMALL, LARGE = (80, 24), (160, 50)
 
 
-def picture(app, prefix=""):
+def picture(app):
+    return without_fonts(app.export_screenshot(title="tfwizard", simplify=True))
+
+
+def without_fonts(svg, prefix=""):
     """Without the fonts that a browser would fetch, and without the hash in every class name."""
-    svg = app.export_screenshot(title="tfwizard", simplify=True)
     return re.sub(r"terminal-\d+-", prefix, re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL))
 
 

@@ -1,88 +1,64 @@
-"""Replay a finished run through the real screens, into the animated screenshots/recording.svg.
+"""Film a tmux pane into the animated screenshots/recording.svg.
 
-    python -m tests.tools.recording RUN_FOLDER [OLD=NEW ...]
+    python -m tests.tools.recording PANE
 
-Each OLD, such as a private path, is shown as NEW. A run does not record the machine's load, so none is shown.
+Start it once the wizard is open in an 80x24 pane, and then use the wizard. It ends when the result has been shown.
 """
 
-import asyncio
-import os
+import io
 import re
+import subprocess
 import sys
-import tempfile
-from pathlib import Path
-from types import SimpleNamespace
-from unittest.mock import AsyncMock, patch
+import time
 
-from tests.support.pictures import FOLDER, SMALL, picture
-from tests.support.pilot import until
-from tfwizard.runs import events, locks, store
-from tfwizard.tui.app import WizardApp
-from tfwizard.tui.gauges import Gauges
+from rich.console import Console
+from rich.text import Text
 
-FRAMES, FRAME_SECONDS, CLOSING_SECONDS = 16, 0.6, 4
+from tests.support.pictures import FOLDER, SMALL, without_fonts
+
+#: How long each kind of frame is shown.
+PAGE_SECONDS, BUILD_SECONDS, CLOSING_SECONDS = 1.6, 0.6, 4
+BUILD_FRAMES = 12
 
 
-def copied(folder, name, replacements):
-    text = (folder / name).read_text(errors="replace")
-    for old, new in replacements:
-        text = text.replace(old, new)
-    return text
+def film(pane):
+    """The pages that stayed for a second, the build's frames, and the result."""
+    pages, build, before = [], [], ""
+    while True:
+        time.sleep(1)
+        screen = subprocess.check_output(["tmux", "capture-pane", "-e", "-p", "-t", pane], text=True)
+        if "Elapsed" in screen:
+            build.append(screen)
+        elif screen == before and build:
+            return pages, build, screen
+        elif screen == before and screen not in pages:
+            pages.append(screen)
+        before = screen
 
 
-async def replay(folder, replacements):
-    run, clock = store.create(folder.name), SimpleNamespace(now=0)
-    for name in ("run.json", "answers.toml", "resolved.toml", "events.jsonl"):
-        (run.path / name).write_text(copied(folder, name, replacements))
-    (history, _), log = events.read(run.events_path), copied(folder, "build.log", replacements)
-    run.events_path.write_text("")
-    run.log_path.touch()
-    reports = [event for event in history if event["event"] == "progress"]
-    reports = [event for event in reports if event["total"] == reports[-1]["total"]]
-    shown = [reports[index * (len(reports) - 1) // (FRAMES - 1)] for index in range(FRAMES)]
-    lock, frames = locks.take(run.lock_path), []
-    with patch("tfwizard.tui.build.time", SimpleNamespace(time=lambda: clock.now)):
-        async with WizardApp(run).run_test(size=SMALL) as pilot:
-            await until(pilot, "Elapsed")
-            pilot.app.screen.query_one(Gauges).styles.height = 0
-            for event in history:
-                clock.now = event["time"]
-                # The results are not where the shown paths say, and must not count as lost for that.
-                fields = {key: value for key, value in event.items() if key not in ("event", "sha256")}
-                if event in shown:
-                    counter = f"[{event['done']:,} / {event['total']:,}]"
-                    run.log_path.write_text(log[: log.index("\n", log.index(counter)) + 1])
-                events.append(run.events_path, event["event"], **fields)
-                if event in shown:
-                    await until(pilot, f"{counter[1:-1]} actions")
-                    frames.append(picture(pilot.app, f"f{len(frames)}-"))
-            run.log_path.write_text(log)
-            os.close(lock)
-            await until(pilot, "q Quit")
-            return [*frames, picture(pilot.app, "last-")]
-
-
-def animated(frames):
-    """Each frame covers the one before it. Where nothing is animated, the last one shows."""
-    total = FRAME_SECONDS * (len(frames) - 1) + CLOSING_SECONDS
-    rules, groups = [], []
-    for index, frame in enumerate(frames):
-        start = 100 * index * FRAME_SECONDS / total
-        rules.append(f"@keyframes k{index} {{ 0% {{ visibility: hidden }} {start:.2f}% {{ visibility: visible }} }}")
-        groups.append(f'<g style="animation: k{index} {total:g}s step-end infinite">{frame}</g>')
-    opening = re.match(r"<svg[^>]*>", frames[0])[0]
-    return smaller(f"{opening}<style>{' '.join(rules)}</style>{''.join(groups)}</svg>\n")
-
-
-def smaller(svg):
-    """Rich clips each row by itself, which takes a third of the file and shows no difference."""
+def drawn(screen, prefix):
+    console = Console(width=SMALL[0], file=io.StringIO(), record=True, color_system="truecolor")
+    console.print(Text.from_ansi(screen.removesuffix("\n")), no_wrap=True)
+    svg = without_fonts(console.export_svg(title="tfwizard"), prefix)
+    # Rich clips each row by itself, which takes a third of the file and shows no difference.
     svg = re.sub(r' clip-path="[^"]*"|<defs>.*?</defs>|(?<=\n)\s+', "", svg, flags=re.DOTALL)
     return svg.replace("&#160;", "\N{NO-BREAK SPACE}")
 
 
+def animated(frames):
+    """Each frame covers the one before it. Where nothing is animated, the last one shows."""
+    total, start, rules, groups = sum(seconds for _, seconds in frames), 0, [], []
+    for index, (screen, seconds) in enumerate(frames):
+        shown_from = f"{100 * start / total:.2f}%"
+        rules.append(f"@keyframes k{index} {{ 0% {{ visibility: hidden }} {shown_from} {{ visibility: visible }} }}")
+        groups.append(f'<g style="animation: k{index} {total:g}s step-end infinite">{drawn(screen, f"f{index}-")}</g>')
+        start += seconds
+    opening = re.search(r"<svg[^>]*>", groups[0])[0]
+    return f"{opening}<style>{' '.join(rules)}</style>{''.join(groups)}</svg>\n"
+
+
 if __name__ == "__main__":
-    recorded, pairs = Path(sys.argv[1]).absolute(), [word.split("=", 1) for word in sys.argv[2:]]
-    with tempfile.TemporaryDirectory() as home, patch.object(Gauges, "sample", AsyncMock()):
-        os.environ.update(HOME=home, XDG_STATE_HOME=f"{home}/.local/state", XDG_DATA_HOME=f"{home}/.local/share")
-        pairs = [(old, new.replace("~", home)) for old, new in pairs]
-        (FOLDER / "recording.svg").write_text(animated(asyncio.run(replay(recorded, pairs))))
+    pages, build, result = film(sys.argv[1])
+    sampled = [build[(index + 1) * len(build) // (BUILD_FRAMES + 1)] for index in range(BUILD_FRAMES)]
+    frames = [*((page, PAGE_SECONDS) for page in pages), *((frame, BUILD_SECONDS) for frame in sampled)]
+    (FOLDER / "recording.svg").write_text(animated([*frames, (result, CLOSING_SECONDS)]))

@@ -15,7 +15,9 @@ from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
 from tfwizard.answers.model import SETTINGS
 from tfwizard.errors import UsageError
+from tfwizard.facts.machine import saved
 from tfwizard.facts.machine.facts import Driver, Fact, Gpu
+from tfwizard.facts.machine.target import Target
 from tfwizard.tui.pages import PAGES
 
 SMALL = (80, 24)
@@ -367,4 +369,24 @@ def test_the_first_page_imports_no_probe_check_or_plan():
     code = "import sys, tfwizard.cli.wizard, tfwizard.tui.app, tfwizard.tui.wizard, tfwizard.workflow.history"
     modules = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"], text=True).split()
     slow = ("facts.machine.detect", "decide.checks", "decide.plan", "decide.resolve.rules", "prove", "explain")
+    slow += ("decide.compat.gpu_rows", "answers.editing")
     assert [name for name in slow if f"tfwizard.{name}" in modules] == []
+
+
+async def test_lite_has_no_gpu_page(tmp_path):
+    async with wizard(tensorflow_tree(tmp_path)).run_test(size=SMALL) as pilot:
+        await until(pilot, "This machine")
+        await click_on(pilot, "Lite")
+        await turn(pilot, "Python")
+        await turn(pilot, "Compiler")
+
+
+async def test_another_machine_is_named_on_the_first_page(tmp_path):
+    saved.save(Target.of(workstation(nvidia_gpus=fact(Gpu("NVIDIA H100", "9.0")))), tmp_path / "lab.json")
+    async with wizard(tensorflow_tree(tmp_path / "tf")).run_test(size=SMALL) as pilot:
+        await until(pilot, "More: Patches, Build for")
+        await pilot.press("f3")
+        await type_into(pilot, "target.machine", str(tmp_path / "lab.json"))
+        await turn(pilot, "Python")
+        await turn(pilot, "GPU")
+        await until(pilot, "Capabilities 9.0")

@@ -6,6 +6,7 @@ import platform
 import pytest
 
 import tfwizard
+from tests.support import commands
 from tests.support.mirror import sha256
 from tfwizard.workflow.asked import gather
 from tfwizard.workflow.demo import copy_sample
@@ -106,3 +107,10 @@ def test_with_a_bundle_no_password_is_needed_and_its_choices_are_the_defaults(bu
     ).answers
     assert (answers.source.url, answers.env) == ("https://localhost/fork", {})
     assert (answers.source.ref, answers.bazel.source) == ("v1", "conda-forge")
+
+
+def test_nothing_is_called_a_download_and_a_script_says_that_it_cannot_use_the_bundle(bundle, tmp_path):
+    options = ["--source", copy_sample(tmp_path / "sample"), "--set", f"downloads.bundle={bundle}"]
+    shown = commands.tfwizard("plan", *options).stdout
+    assert "out of the bundle" in shown and "a download of" not in shown
+    assert "cannot use downloads.bundle" in commands.tfwizard("plan", "--script", *options).stderr

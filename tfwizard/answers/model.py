@@ -70,7 +70,7 @@ class Source(Section):
 class Python(Section):
     path: v.Program | None = ask(
         "Python",
-        "The interpreter to build for. The wheel installs only into this minor version.",
+        "The interpreter to build for. A wheel installs only into this minor version. A library only builds with it.",
         page="Python",
         kind="program",
         applies="rule",
@@ -98,7 +98,7 @@ class Target(Section):
     machine: v.Folder | None = ask(
         "Build for",
         "A file from `tfwizard detect --save` on the machine that will run the result. Otherwise it is this machine.",
-        page="GPU",
+        page="Source",
         kind="files",
         advanced=True,
         applies="rule",

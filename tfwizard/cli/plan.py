@@ -7,7 +7,7 @@ import click
 from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
 from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
 from tfwizard.errors import UsageError
-from tfwizard.findings import NOTES
+from tfwizard.findings import NOTES, errors_in
 from tfwizard.text import tilde
 
 if TYPE_CHECKING:
@@ -49,9 +49,10 @@ def plan_command(file: str | None, source: str | None, settings: tuple[str, ...]
             click.echo(text, nl=False)
         if decision.resolution.answers.replies:
             say("Warning: A script cannot give your [replies]. Those questions will get their defaults.", err=True)
-        for finding in decision.findings:
-            if finding.severity == "error":
-                say(f"Warning: {finding.message}", err=True)
+        if decision.resolution.answers.downloads.bundle:
+            say("Warning: A script cannot use downloads.bundle. Its Bazel and pip will try the network.", err=True)
+        for finding in errors_in(decision.findings):
+            say(f"Warning: {finding.message}", err=True)
     elif as_json:
         print_json(_as_data(decision))
     else:

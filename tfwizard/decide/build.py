@@ -47,6 +47,10 @@ class Build:
     def product(self) -> Product:
         return product_of(self.answers, self.tree)
 
+    @property
+    def disk_gb(self) -> int:
+        return self.product.disk_gb or self.tree.disk_gb
+
     @cached_property
     def toolchain(self) -> Toolchain:
         return toolchain_of(self.answers, self.tree, self.machine, {supply.path for supply in self.offers})

@@ -176,9 +176,15 @@ def with_reasons(resolution: Resolution, build: Build) -> Resolution:
 
 def describe(build: Build, supplies: Iterable[Supply]) -> str:
     supplies = list(supplies)
+    return f"{', '.join(supply.title for supply in supplies)} from {supplies[0].provider}, {to_get(build, supplies)}"
+
+
+def to_get(build: Build, supplies: Iterable[Supply]) -> str:
+    """What it takes to have these."""
     megabytes = sum(supply.megabytes for supply in supplies if supply.folder not in build.surroundings.supplied)
-    size = f"a download of about {megabytes:,} MB" if megabytes else "already downloaded"
-    return f"{', '.join(supply.title for supply in supplies)} from {supplies[0].provider}, {size}"
+    if not megabytes:
+        return "already downloaded"
+    return "out of the bundle" if build.answers.downloads.bundle else f"a download of about {megabytes:,} MB"
 
 
 def _pinned(build: Build, supply: Supply) -> Supply:

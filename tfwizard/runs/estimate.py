@@ -1,6 +1,7 @@
 """Time left, from an earlier run of the same build on this machine.
 
-A build's own pace is no guide: most early actions are instant, and the heavy files come last.
+A build's own pace is no guide, because its actions differ a thousandfold in cost. Nor is the count alone: Bazel takes
+the heavy files first in one run and last in the next. So nothing is shown unless the count and the clock agree.
 """
 
 from bisect import bisect_left
@@ -14,8 +15,7 @@ from tfwizard.runs.run import Run
 #: How far two builds may differ in their number of actions, and still be the same build.
 _SAME_SIZE = 0.03
 _LEAST_SECONDS = 20
-#: A pace that differs more than this shows another kind of run, such as one that a cache serves.
-_MOST_PACE_RATIO = 3
+_MOST_DISAGREEMENT = 2
 _MARGIN = 1.25
 
 
@@ -45,11 +45,12 @@ class Estimator:
             if earlier is None:
                 continue
             since, earlier_then = self._joined.setdefault(index, (now, earlier))
-            if min(now - since, earlier_then - earlier) >= _LEAST_SECONDS:
-                pace = (now - since) / (earlier_then - earlier)
-                if 1 / _MOST_PACE_RATIO <= pace <= _MOST_PACE_RATIO:
-                    # The rest may go as it did then, or as this run has gone so far.
-                    return round(earlier * min(pace, 1) / _MARGIN), round(earlier * max(pace, 1) * _MARGIN)
+            elapsed, elapsed_then = now - since, earlier_then - earlier
+            if min(elapsed, elapsed_then) >= _LEAST_SECONDS:
+                # The rest may go as it did then, or at this run's pace, or the whole may take as long as then.
+                least, _, most = sorted([earlier, earlier * elapsed / elapsed_then, earlier_then - elapsed])
+                if _LEAST_SECONDS <= most <= least * _MOST_DISAGREEMENT:
+                    return round(least / _MARGIN), round(most * _MARGIN)
         return None
 
 

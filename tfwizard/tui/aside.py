@@ -1,6 +1,7 @@
 """What spare room holds: this machine, what was found on it, and what the answers cost."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import PurePath
 
 from textual import events
 from textual.containers import Vertical
@@ -14,7 +15,7 @@ from tfwizard.decide.changes import describe_changes
 from tfwizard.facts.machine.facts import Fact, Gpu, Machine
 from tfwizard.findings import SYMBOLS
 from tfwizard.steps import Step
-from tfwizard.text import count
+from tfwizard.text import count, tilde
 from tfwizard.tui import releases, show
 from tfwizard.tui.choice import NAMES
 from tfwizard.tui.command import Command
@@ -24,7 +25,7 @@ from tfwizard.tui.rows import GAP, Row, Rows
 from tfwizard.workflow import overview
 from tfwizard.workflow.session import Session
 
-_METER_WIDTH, _MOST_FOUND = 14, 4
+_METER_WIDTH, _MOST_FOUND, _LONGEST_NAME = 14, 4, 36
 _STEPS: dict[Step, str] = {
     "source": "Get and patch the source",
     "check": "Find what would fail later",
@@ -103,7 +104,9 @@ def _about_rows(session: Session, field: Field) -> Iterator[Row]:
 
 def _option_lines(field: Field, value: object) -> Iterator[Content]:
     names = [str(NAMES.get(option) or as_text(option)) for option in field.options]
-    width = min(max(map(len, names)), 40)
+    # Of a long path, the end says most.
+    names = [name if len(name) <= _LONGEST_NAME else f"…/{PurePath(name).name}" for name in map(tilde, names)]
+    width = max(map(len, names))
     for number, (option, note) in enumerate(field.options.items()):
         mark, style = ("•", "bold $primary") if option == value else (" ", "")
         line = show.text(f"{mark} {names[number]:<{width}}  ", style) + show.prose(note, show.MUTED)
@@ -173,7 +176,7 @@ def _cost_rows(session: Session) -> Iterator[Row]:
     if bazel.memory_gb:
         yield "Memory", _meter(bazel.memory_gb, round(host.memory_gb), " GB")
     if disk := build.disk(bazel.output_base or build.surroundings.folders.bazel):
-        yield "Disk", _meter(build.tree.disk_gb, round(disk.free_gb), " GB")
+        yield "Disk", _meter(build.disk_gb, round(disk.free_gb), " GB")
     if targets := decision.resolution.answers.gpu.capabilities:
         yield "GPU code", f"Compiled for {count(len(targets), 'target')}"
     for number, download in enumerate(overview.downloads(decision)):

@@ -134,11 +134,10 @@ def _changes_panel(changes: Sequence[str]) -> Widget:
 
 def _downloads_panel(downloads: Sequence[overview.Download]) -> Widget:
     rows: list[Row] = []
-    for download in downloads:
+    for before, download in zip([None, *downloads], downloads, strict=False):
         about = ", ".join(filter(None, [overview.size_text(download.megabytes), download.origin]))
-        rows.append(
-            (f"By {download.by}", Content.assemble(show.text(download.what), "  ", show.text(about, show.MUTED)))
-        )
+        label = "" if before and before.by == download.by else f"By {download.by}"
+        rows.append((label, Content.assemble(show.text(download.what), "  ", show.text(about, show.MUTED))))
         rows += [("", show.text(f"By building you accept {licence}", show.MUTED)) for licence in download.licences]
     panel = show.panel("Downloads", Rows(rows, label_width=_LABEL_WIDTH))
     sizes = [download.megabytes for download in downloads if download.megabytes]

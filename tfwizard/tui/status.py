@@ -27,7 +27,7 @@ _DOING = {
 }
 _PARTIAL = " ▏▎▍▌▋▊▉"
 _SWEEP_CELLS = 8
-_MB = 1 << 20
+_MB = 1e6
 
 
 def outcome_colour(state: RunState) -> str:

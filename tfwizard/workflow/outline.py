@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tfwizard.answers import secrets
 from tfwizard.decide.build import Build
-from tfwizard.decide.resolve import extras, results
+from tfwizard.decide.resolve import extras, results, target
 from tfwizard.decide.resolve.resolver import Resolution, Resolver
 from tfwizard.facts.checkout.read import is_checkout, read_tree
 from tfwizard.facts.checkout.tree import Tree
@@ -44,7 +44,7 @@ def find_tree(asked: Asked, *, required: bool = True) -> Tree:
 def outline(asked: Asked) -> Outline:
     tree, (answers, _) = find_tree(asked, required=False), secrets.lifted(asked.answers, os.environ)
     resolver = Resolver(Build(answers, tree, _UNKNOWN, Target.of(_UNKNOWN), Surroundings(folders())), asked.overridden)
-    for rule in (results.source, results.product, extras.declared):
+    for rule in (results.source, target.machine, results.product, extras.declared):
         rule(resolver)
     return Outline(asked, tree, Resolution(resolver.answers, resolver.origins, []))
 

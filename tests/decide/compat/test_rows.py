@@ -63,6 +63,7 @@ EDGES = [
     (UNTESTED, build("2.10", cuda="10.2"), {"release": "2.9"}),
     (UNTESTED, build("2.19", cuda="11.8"), {"release": "2.18"}),
     ("cuda-component-not-found", build("2.15", cuda="12.2", cuda_lacks=("nvml.h",)), {"release": "2.14"}),
+    ("cuda-component-not-found", build("2.9", cuda="11.8", cuda_lacks=("cusolver-version",)), {"release": "2.12"}),
     ("cuda-component-not-found", build("2.22", cuda="12.5", cuda_lacks=("nvrtc.h",)), {"release": "2.21"}),
     (UNTESTED, build("2.2", cudnn="8.0"), {"release": "2.3"}),
     (UNTESTED, build("2.16", cudnn="9.1"), {"release": "2.17"}),

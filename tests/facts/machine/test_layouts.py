@@ -117,3 +117,9 @@ def test_rocm_in_amds_layout_and_in_debians(tmp_path, install):
     write_files(tmp_path, {"include/hip/hip_version.h": "#define HIP_VERSION_MAJOR 5\n#define HIP_VERSION_MINOR 2\n"})
     found = [(one.version, one.standard, one.libraries, one.clang_headers) for one in amd.installs()]
     assert found == [("6.2.4", True, ("rocblas",), ("18",)), ("5.2", False, (), ())]
+
+
+@pytest.mark.parametrize(("indent", "lacks"), [("", False), ("  ", True)])
+def test_an_indented_cusolver_version_is_noted(tmp_path, indent, lacks):
+    header = {"include/cusolver_common.h": f"{indent}#define CUSOLVER_VER_MAJOR 11\n"}
+    assert ("cusolver-version" in cuda.describe(str(write_files(toolkit(tmp_path), header))).absent) == lacks

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tfwizard.answers.model import Key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.offers import supplier_for
+from tfwizard.decide.offers import supplier_for, to_get
 from tfwizard.facts.machine.facts import at
 from tfwizard.findings import Finding
 from tfwizard.versions import agree
@@ -26,9 +26,8 @@ def version(build: Build) -> Iterator[Finding]:
         yield Code.BAZEL_VERSION_MISMATCH.warning(message, remedy, reset=key)
     elif not found:
         choices = supplier_for(build).bazels(need.wanted or "0", asked.source or "")
-        size = f"a download of about {choices[0].megabytes} MB"
-        if any(choice.folder in build.surroundings.supplied for choice in choices):
-            size = "already downloaded"
+        here = [choice for choice in choices if choice.folder in build.surroundings.supplied]
+        size = to_get(build, (here or choices)[:1])
         yield Code.BAZEL_MISSING.info(
             f"Bazel {need.wanted} will be put in your cache ({asked.source}, {size}).", key=key
         )

@@ -64,10 +64,10 @@ def disks(build: Build) -> Iterator[Finding]:
         if not base.writable:
             message = f"Bazel cannot write to {base.path}."
             yield Code.OUTPUT_UNUSABLE.error(message, f"To build, {move}.", key=key, blocks="fetch")
-        elif base.free_gb < build.tree.disk_gb:
+        elif base.free_gb < build.disk_gb:
             yield Code.DISK_FULL.finding(
-                "error" if base.free_gb < build.tree.disk_gb / 10 else "warning",
-                f"{base.path} has {base.free_gb:g} GB free, and a whole build takes about {build.tree.disk_gb}.",
+                "error" if base.free_gb < build.disk_gb / 10 else "warning",
+                f"{base.path} has {base.free_gb:g} GB free, and this build takes about {build.disk_gb}.",
                 f"Free some space, or {move}.",
                 key=key,
                 blocks="fetch",
@@ -76,7 +76,7 @@ def disks(build: Build) -> Iterator[Finding]:
             message = f"{base.path} is on NFS, where Bazel is slow and cannot delete its own files."
             yield Code.OUTPUT_BASE_ON_NFS.warning(message, f"To avoid that, {move}.", key=key)
     scratch = build.disk(build.answers.env.get("TMPDIR") or build.surroundings.folders.temporary)
-    if scratch and scratch.free_gb < build.tree.disk_gb / 10:
+    if scratch and scratch.free_gb < build.disk_gb / 10:
         message = f"{scratch.path} has {scratch.free_gb:g} GB free, and compilers and packaging work there."
         yield Code.DISK_FULL.warning(message, "Free some space, or set TMPDIR in [env].")
 

@@ -114,6 +114,17 @@ ROWS = (
         read("cuda_executor.cc"),
         "12",
     ),
+    Row(
+        Code.CUDA_COMPONENT_NOT_FOUND,
+        "The cusolver_common.h of CUDA {cuda} indents its version, which {release} then cannot read.",
+        when=When(
+            release="2.3..2.9", mark=Mark.UNINDENTED_VERSIONS, test=lambda build: "cusolver-version" in build.cuda_lacks
+        ),
+        evidence=shown("find_cuda_config.py of 2.5 and 2.9 on CUDA 11.8"),
+        change="cuda",
+        remedy="Use CUDA 11.7 or older.",
+        blocks="configure",
+    ),
     _needs("nvml.h", release="2.15..", evidence=shown("The rules of 2.16 on such a toolkit")),
     _needs("nvml/", "lib/", "nvrtc.h", "nvJitLink.h", release="2.22..", evidence=shown("A build of 2.22's own rules")),
     _cudnn(

@@ -126,6 +126,7 @@ TENSORFLOW = (
         name="lite",
         summary="TensorFlow Lite's C library. It is small, and runs on the CPU",
         has_gpu_code=False,
+        disk_gb=5,
         link_name="tensorflowlite_c",
         labels=(
             (_LITE, _LITE),
@@ -138,6 +139,7 @@ TENSORFLOW = (
             "tensorflow/lite/c/c_api_opaque.h",
             "tensorflow/lite/c/builtin_op_data.h",
             "tensorflow/lite/c/common.h",
+            "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h",
             "tensorflow/lite/experimental/c/c_api.h",
         ),
         program="lite.c",

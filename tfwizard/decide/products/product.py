@@ -23,6 +23,8 @@ class Product(ABC):
     #: Whether it is built for a Python, and installed into one.
     is_for_python: bool = False
     has_gpu_code: bool = True
+    #: The disk that its build takes, where that is far less than the whole tree's.
+    disk_gb: int | None = None
 
     def targets(self, tree: Tree) -> tuple[str, ...]:
         """Empty if this checkout cannot build it."""

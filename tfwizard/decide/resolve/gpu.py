@@ -25,6 +25,9 @@ def present(gpus: Fact[Gpu]) -> tuple[str, ...]:
 
 def platform(resolver: Resolver) -> None:
     if not resolver.build.product.has_gpu_code:
+        if resolver.asked.gpu.platform == "none":
+            # That is what it gets, so there is nothing to report.
+            resolver.asked = resolver.asked.put("gpu.platform", None)
         return
     nvidia, amd, driver = resolver.target.nvidia_gpus, resolver.target.amd_gpus, resolver.target.driver.first
     state = f"driver {driver.version}" if driver and driver.version else "with no working driver"

@@ -297,7 +297,12 @@ CAUSES = (
     Cause(
         Code.LINKER_MISSING,
         "The linker that the build asks for is not installed.",
-        remedy=(tested_compiler, "Or install lld, or binutils for ld and gold, where the compiler finds it."),
+        remedy=(
+            first_of(
+                drop_from("bazel.flags", r"--\w*opt=-fuse-ld=.*", "Take -fuse-ld out of bazel.flags."), tested_compiler
+            ),
+            "Or install that linker where the compiler finds it. ld and gold come with binutils.",
+        ),
         signs=("invalid linker name in argument", "cannot find 'ld'", 'Executable "ld{}" doesn\'t exist'),
     ),
     Cause(

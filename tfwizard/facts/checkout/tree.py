@@ -18,6 +18,7 @@ class Mark(Enum):
 
     CUB_LOAD = "tensorflow/core/kernels/gpu_prim.h", "ThreadLoadVolatilePointer<Eigen::half>"
     CUB_STORE = "tensorflow/core/kernels/gpu_prim.h", "ThreadStoreVolatilePtr<Eigen::half>"
+    UNINDENTED_VERSIONS = "third_party/gpus/find_cuda_config.py", 're.match("#define %s'
     OLD_GRAPH_NODES = "third_party/xla/xla/stream_executor/cuda/cuda_command_buffer.cc", "cuGraphAddNode("
     TENSOR_MAPS = "third_party/xla/xla/stream_executor/cuda/cuda_executor.cc", "cuTensorMapEncodeTiled("
 

@@ -68,6 +68,9 @@ def describe(path: str) -> Toolkit | None:
     missing = (*_missing_headers(path, version), *([] if libdevice else ["libdevice"]))
     absent = [name for name in _LATER_HEADERS if not inside(path, *(f"{folder}/{name}" for folder in INCLUDE_DIRS))]
     absent += [] if os.path.isdir(f"{path}/nvml") else ["nvml/"]
+    solver = inside(path, *(f"{folder}/cusolver_common.h" for folder in INCLUDE_DIRS))
+    if solver and re.search(r"(?m)^[ \t]+#define CUSOLVER_VER_MAJOR", read_optional(solver[0])):
+        absent.append("cusolver-version")
     return Toolkit(
         path,
         version,

@@ -75,7 +75,8 @@ class Toolkit:
     #: Trees that download CUDA can use a local one only if it has `lib`; they do not look at `lib64`.
     has_lib_dir: bool = True
     evidence: str = ""
-    #: The headers and folders that it lacks, of those that only some releases need.
+    #: The headers and folders that it lacks, of those that only some releases need. `cusolver-version` stands
+    #: for version lines that are not indented.
     absent: tuple[str, ...] = ()
 
 
