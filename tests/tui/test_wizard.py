@@ -19,6 +19,7 @@ from tfwizard.facts.machine import saved
 from tfwizard.facts.machine.facts import Driver, Fact, Gpu
 from tfwizard.facts.machine.target import Target
 from tfwizard.tui.pages import PAGES
+from tfwizard.workflow.demo import copy_sample
 
 SMALL = (80, 24)
 
@@ -390,3 +391,11 @@ async def test_another_machine_is_named_on_the_first_page(tmp_path):
         await turn(pilot, "Python")
         await turn(pilot, "GPU")
         await until(pilot, "Capabilities 9.0")
+
+
+async def test_choices_that_do_not_fit_one_row_go_on_in_the_next(tmp_path):
+    async with wizard(copy_sample(tmp_path / "sample")).run_test(size=SMALL) as pilot:
+        await until(pilot, "This machine")
+        await turn(pilot, "Python")
+        await click_on(pilot, "3.14")
+        await until(pilot, "[x] 3.14")

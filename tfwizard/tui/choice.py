@@ -6,6 +6,7 @@ from typing import Any
 
 from textual.binding import Binding
 from textual.content import Content
+from textual.geometry import Size
 from textual.message import Message
 from textual.reactive import reactive
 from textual.widget import Widget
@@ -42,8 +43,8 @@ class Choice(Widget, can_focus=True):
         self.options, self.value = list(options), value
 
     def show(self, options: Sequence[Any], value: Any) -> None:
+        self.refresh(layout=list(options) != self.options)
         self.options, self.value = list(options), value
-        self.refresh()
 
     def button(self, option: Any) -> tuple[str, str]:
         """Its mark and its style."""
@@ -51,15 +52,22 @@ class Choice(Widget, can_focus=True):
             return "( )", show.MUTED
         return "(•)", _FOCUSED if self.has_focus else _CHOSEN
 
-    def render(self) -> Content:
+    def _rows(self, width: int) -> list[Content]:
         buttons = [(*self.button(option), NAMES.get(option, option)) for option in self.options]
-        labels = [f" {mark} {name} " for mark, _, name in buttons]
-        if len("".join(labels)) > self.size.width:
-            labels = [label.rstrip() for label in labels]
-        return Content().join(
-            show.clickable(show.text(label, style), f"choose({number})")
-            for number, (label, (_, style, _)) in enumerate(zip(labels, buttons, strict=True))
-        )
+        gap = " " if sum(len(f" {mark} {name} ") for mark, _, name in buttons) <= width else ""
+        rows = [Content()]
+        for number, (mark, style, name) in enumerate(buttons):
+            label = show.clickable(show.text(f" {mark} {name}{gap}", style), f"choose({number})")
+            if number and len(rows[-1]) + len(label) > width:
+                rows.append(Content())
+            rows[-1] += label
+        return rows
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._rows(width))
+
+    def render(self) -> Content:
+        return Content("\n").join(self._rows(self.size.width))
 
     def action_move(self, step: int) -> None:
         position = self.options.index(self.value) if self.value in self.options else -step

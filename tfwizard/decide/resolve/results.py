@@ -14,7 +14,7 @@ _ENGINES = ("docker", "podman", "buildah")
 def source(resolver: Resolver) -> None:
     tree = resolver.tree
     if tree.project in REPOSITORIES:
-        labels = {"tensorflow": "The Python package", "serving": "The model server"}
+        labels = {"tensorflow": "TensorFlow itself, as a wheel or a library", "serving": "The model server"}
         if tree.present:
             resolver.choose("source.project", tree.project, "Read from the checkout", {tree.project: ""}, "detected")
         else:
