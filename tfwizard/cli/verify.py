@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from functools import partial
 from pathlib import Path
 
 import click
@@ -37,6 +38,7 @@ def verify_command(
     """
     from tfwizard.answers import secrets
     from tfwizard.prove import wheel
+    from tfwizard.worker.provision.outside_runs import supply_python
     from tfwizard.workflow import verifying
 
     result = file if file and verifying.is_result(file) else None
@@ -45,7 +47,8 @@ def verify_command(
     answers = asked_from(None if result else file, source, settings).answers
     env = os.environ | secrets.expanded_table("env", answers.env, os.environ)
     run = verifying.runner(env, secrets.in_use(answers.flat(), os.environ))
-    prover = verifying.Prover(run, lambda line: say(line, err=True, dim=True))
+    note = partial(say, err=True, dim=True)
+    prover = verifying.Prover(run, note, partial(supply_python, say=note))
     place = Path(os.path.expanduser(venv)) if venv else None
     if result:
         named = wheel.find_python(os.path.expanduser(python)) if python else None

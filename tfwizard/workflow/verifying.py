@@ -38,6 +38,8 @@ class Prover:
     run: Runner
     #: Takes a line of progress.
     say: Callable[[str], None]
+    #: Gives the path of a Python of this version for this venv, or None if none may be supplied.
+    supply_python: Callable[[str, Path], str | None]
 
     def installed(self, python: Python, expected: Expected) -> Proof:
         self.say(f"Testing with {python.path} …")
@@ -142,11 +144,12 @@ def _venv_for(file: Path, place: Path, base: Python | None, prover: Prover) -> P
         if place.is_file() or any(place.glob("*")):
             raise UsageError(f"{place} holds files but no working Python.", "Name a venv, or a new folder.")
         fitting = [python for python in ([base] if base else pythons.installs()) if agree(python.version, version)]
-        if not (maker := next((python for python in fitting if python.makes_venvs), None)):
+        maker = next((python.path for python in fitting if python.makes_venvs), None)
+        if not maker and (base or not (maker := prover.supply_python(version, place))):
             message = f"The wheel needs a Python {version} that can make a venv, and none was found."
             remedy = "Install it with its venv module, or name it with --python."
             raise BlockedError(message, remedy, code=Code.WHEEL_TAG_MISMATCH)
-        prover.call([maker.path, "-m", "venv", str(place)])
+        prover.call([maker, "-m", "venv", str(place)])
     python = wheel.find_python(str(place))
     if refusal := next(iter(obstacles(python, version, name)), None):
         raise BlockedError(refusal.message, refusal.remedy, code=Code(refusal.code))

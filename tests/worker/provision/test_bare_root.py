@@ -47,6 +47,10 @@ def test_the_demo_is_proven_with_supplied_tools_and_stands_alone(root):
     shutil.rmtree(root.home / ".cache/tfwizard/tools")
     assert root.tfwizard("verify").returncode == 0
 
+    # As on another machine, which has no Python for the wheel.
+    shutil.rmtree(root.home / ".local/share/tfwizard/tools")
+    assert "Proven" in root.tfwizard("verify", first["outputs"]["wheel"]).stdout
+
 
 def test_each_python_gets_a_wheel_and_one_that_fails_is_resumed_alone(root):
     fails = "import os, sys\nassert sys.version_info[1] != 11 or os.path.exists('/home/user/repaired')\n"
