@@ -198,3 +198,9 @@ def test_a_release_that_downloads_its_python_needs_no_local_one(decided):
     decision = decided("2.19", workstation(pythons=fact(f.Python("/usr/bin/python3", "3.8.10"))))
     assert not errors(decision)
     assert list(supplied(decision)) == ["python"]
+
+
+@pytest.mark.parametrize(("answers", "severity"), [({}, "info"), ({"cuda.version": "12.6"}, "warning")])
+def test_the_nearest_cuda_that_can_be_supplied_is_no_cause_for_a_warning(decided, answers, severity):
+    findings = decided("2.17", driver_only(), answers).findings
+    assert [finding.severity for finding in findings if finding.code == "untested-cuda-version"] == [severity]

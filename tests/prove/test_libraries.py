@@ -1,6 +1,7 @@
 """Libraries as products: planned on stand-in trees, built on the sample, and packaged from real ones."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -15,8 +16,13 @@ from tests.support.project import project_in
 from tests.support.real import TENSORFLOW, need
 from tests.support.trees import tensorflow_tree, write_files
 from tfwizard.decide.actions import LibraryLayout
+from tfwizard.decide.expected import Expected
+from tfwizard.prove.library import prove
 from tfwizard.runs import store
 from tfwizard.worker import library, verify
+from tfwizard.worker.library import stage
+from tfwizard.workflow.demo import SAMPLE
+from tfwizard.workflow.verifying import runner
 
 USER = '#include "sample.h"\nint main(void) { float x = 3, y; cpu_square(&x, &y, 1, 1); return y != 9; }\n'
 CMAKE = """cmake_minimum_required(VERSION 3.10)
@@ -182,3 +188,23 @@ def test_lite_needs_less_disk_than_a_wheel_and_may_be_asked_for_the_cpu(tmp_path
         return {finding.code for finding in decision.findings} & {"disk-full", "answer-not-applicable"}
 
     assert (codes("wheel"), codes("lite")) == ({"disk-full"}, set())
+
+
+def test_a_linker_that_cannot_find_what_the_library_needs_does_not_fail_the_proof(tmp_path):
+    """As conda-forge's cannot find libstdc++, which the loader does find."""
+    write_files(tmp_path, {"runtime.cc": "void need() {}", "user.cc": "void need(); void use() { need(); }"})
+    sources = [SAMPLE / name for name in ("about.cc", "cpu.cc", "no_gpu.cc")]
+    (tmp_path / "system").mkdir()
+    for arguments in (
+        ["runtime.cc", "-o", "system/libruntime.so"],
+        ["user.cc", *sources, "-Lsystem", "-lruntime", "-o", "libsample.so"],
+    ):
+        subprocess.run(["g++", "-shared", "-fPIC", *arguments], cwd=tmp_path, check=True)
+    layout = LibraryLayout(link_name="sample", version="1", summary="", headers=["sample.h"])
+    folder = stage(layout, SAMPLE, tmp_path, tmp_path / "delivered")
+
+    def run(argv, cwd):
+        loader = {} if argv[0] == "gcc" else {"LD_LIBRARY_PATH": str(tmp_path / "system")}
+        return runner(os.environ | loader, ())(argv, cwd)
+
+    assert prove(folder, "sample.c", "gcc", Expected(), run).outcome == "proven"

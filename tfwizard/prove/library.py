@@ -42,6 +42,8 @@ def prove(folder: Path, program: str, compiler: str, expected: Expected, run: Ru
     standard, runtime = ("-std=c++17", "-lstdc++") if program.endswith(".cc") else ("-std=gnu99", "-lm")
     with scratch_report() as report:
         source = _PROGRAMS / program
+        # A linker with its own sysroot cannot find the libstdc++ that the library needs. The loader is the judge.
+        link_flags.append("-Wl,--allow-shlib-undefined")
         argv = [compiler, "-w", standard, *compile_flags, str(source), *link_flags, runtime, "-lm", "-o", "program"]
         status, log = run(argv, str(report.parent))
         if status:
@@ -56,4 +58,4 @@ def prove(folder: Path, program: str, compiler: str, expected: Expected, run: Ru
             "file": str(folder),
             "kind": "library",
         }
-        return judged(report, status, log, expected=expected, explain=explain_text, **about)
+        return judged(report, status, log, expected=expected, explain=explain_text, about=about)

@@ -3,7 +3,7 @@
 import json
 import signal
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,13 @@ def scratch_report() -> Iterator[Path]:
 
 
 def judged(
-    file: Path, status: int, log: str, *, expected: Expected, explain: Callable[[str], list[Finding]], **about: object
+    file: Path,
+    status: int,
+    log: str,
+    *,
+    expected: Expected,
+    explain: Callable[[str], list[Finding]],
+    about: Mapping[str, Any],
 ) -> Proof:
     """The verdict on a report. `about` is what is known of the build apart from its own account."""
     report: dict[str, Any] = {"checks": [], "timings": []}

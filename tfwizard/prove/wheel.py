@@ -68,7 +68,7 @@ def prove(python: Python, script: str, expected: Expected, run: Runner, show_loa
         finally:
             finished.set()
             watcher.join()
-        return judged(report, status, log, expected=expected, explain=lambda text: _explain(python, text))
+        return judged(report, status, log, expected=expected, explain=lambda text: _explain(python, text), about={})
 
 
 def _explain(python: Python, log: str) -> list[Finding]:

@@ -10,7 +10,9 @@ from tfwizard.decide import fits
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import advice
 from tfwizard.decide.compat import releases, rows
+from tfwizard.decide.compat.choose import nearest_first
 from tfwizard.decide.products.nvidia_packages import extra_has_cuda
+from tfwizard.decide.supply import CUDAS
 from tfwizard.decide.toolchain import Tool
 from tfwizard.facts.machine.facts import Library, at
 from tfwizard.findings import Finding, Severity
@@ -141,6 +143,8 @@ def tested(build: Build) -> Iterator[Finding]:
         severity: Severity = "warning"
         if late := [target for target in build.answers.gpu.capabilities or () if not fits.cuda_targets(usual, target)]:
             severity, remedy = "info", f"There is no choice: CUDA {usual} cannot target {', '.join(late)}."
+        elif build.supplied(cuda.path) and agree(cuda.version, nearest_first(CUDAS, usual)[0]):
+            severity, remedy = "info", "It is the nearest of those that tfwizard supplies."
         elif not fits.driver_runs(build.target, usual):
             remedy = f"If the build fails in CUDA code, upgrade the driver and try {usual}."
         yield Code.UNTESTED_CUDA_VERSION.finding(severity, message, remedy, key="cuda.version")
