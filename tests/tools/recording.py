@@ -26,7 +26,7 @@ def film(pane):
     pages, build, before = [], [], ""
     while True:
         time.sleep(1)
-        screen = subprocess.check_output(["tmux", "capture-pane", "-e", "-p", "-t", pane], text=True)
+        screen = subprocess.check_output(["tmux", "capture-pane", "-e", "-N", "-p", "-t", pane], text=True)
         if "Elapsed" in screen:
             build.append(screen)
         elif screen == before and build:

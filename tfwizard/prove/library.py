@@ -49,6 +49,8 @@ def prove(folder: Path, program: str, compiler: str, expected: Expected, run: Ru
         if status:
             message = "A small program does not compile and link against the delivered folder."
             evidence = next((line for line in log.splitlines() if "error" in line or "undefined" in line), "")
+            # The linker's and the library's folders would push the reason off the screen.
+            evidence = re.sub(r"(?<!\S)/\S*/", "", evidence)
             return failed([Code.VERIFY_FAILED.error(message, "Read the log.", evidence=evidence[:400])])
         status, log = run([str(report.parent / "program"), str(report)], str(report.parent))
         # A C API does not say what it was built with. The file itself names its compiler.

@@ -69,7 +69,7 @@ def facts(run: Run, state: RunState) -> Iterator[Fact]:
             yield from ((kind.capitalize(), tilde(output["path"])), ("Record", tilde(output["record"])))
             if kind in ("server", "image") and not elsewhere:
                 yield "Try it", "tfwizard serve MODEL_DIR"
-            elif link_name := output.get("link_name"):
+            elif (link_name := output.get("link_name")) and state.status != "failed":
                 description = _path(f"{output['path']}/lib/pkgconfig/{link_name}.pc")
                 yield "Use it", f"pkg-config --cflags --libs {description}"
     if elsewhere:
