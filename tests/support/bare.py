@@ -25,7 +25,7 @@ BARE = TOOLS.resolve() / "bare"
 ROOT, DOWNLOADS = BARE / "root", BARE / "downloads"
 PROJECT = Path(__file__).parents[2]
 #: Those that a test may ask for.
-PYTHONS = ("3.11", "3.12")
+PYTHONS, CLANG = ("3.11", "3.12"), "17.0.6"
 NOBODY = 65534
 HOME = "/home/user"
 _SUPPLIER = Supplier(cache=str(BARE), data=str(BARE))
@@ -45,7 +45,7 @@ def prepare():
     machine = driver_only(nvidia_gpus=Fact())
     machine = replace(machine, host=replace(machine.host, glibc="2.36", libstdcxx="3.4.30"))
     demo = planned(SAMPLE, machine, {"tools.source": "auto", "python.versions": list(PYTHONS)})
-    for supply in (*demo.supplies, _SUPPLIER.bazel(BAZELS[0], "conda-forge")):
+    for supply in (*demo.supplies, _SUPPLIER.clang(CLANG), _SUPPLIER.bazel(BAZELS[0], "conda-forge")):
         tools.gather(supply, downloads)
 
 

@@ -2,11 +2,15 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
-from tests.support.bare import HOME, PYTHONS, BareRoot
+from tests.support.bare import CLANG, DOWNLOADS, HOME, PYTHONS, BareRoot
+from tests.support.mirror import Reports
 from tfwizard.prove.standalone import needs_of
+from tfwizard.worker.provision.downloads import Downloads
+from tfwizard.worker.provision.tools import provide
 from tfwizard.workflow.demo import SAMPLE
 
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("bare")]
@@ -73,3 +77,12 @@ def test_each_python_gets_a_wheel_and_one_that_fails_is_resumed_alone(root):
     # The first Python compiled the C++ before it failed, so each later build has only its wheel to make.
     built = [event["counts"] for event in events if event["event"] == "actions"]
     assert [sum(counts.values()) - counts.get("internal", 0) for counts in built] == [1, 1]
+
+
+def test_the_supplied_clang_reads_every_standard_header(root, supplier):
+    """cuDNN's front end includes <valarray>, which gcc 9.5 ships in a form that clang rejects."""
+    clang = supplier.clang(CLANG)
+    provide(clang, Downloads(DOWNLOADS, Reports(), offline=True))
+    command = [clang.path, "-std=c++17", "-fsyntax-only", "-xc++", "-"]
+    result = subprocess.run(command, input="#include <bits/stdc++.h>", capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr

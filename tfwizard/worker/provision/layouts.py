@@ -57,6 +57,9 @@ def _clang(supply: Supply) -> None:
     # GPUs have no __float128. Later versions of these headers leave it out by themselves.
     for settings in gnu.glob(f"{supply.triple}/include/c++/*/{supply.triple}/bits/c++config.h"):
         settings.write_text(f"{settings.read_text()}#ifdef __CUDA__\n#undef _GLIBCXX_USE_FLOAT128\n#endif\n")
+    # gcc 9.5 declares these without the noexcept that it defines them with. Only gcc itself lets that pass.
+    for header in gnu.glob(f"{supply.triple}/include/c++/9.5.0/bits/range_access.h"):
+        header.write_text(re.sub(r"(valarray<_Tp>&\));", r"\1 noexcept;", header.read_text()))
     for packaged in programs.glob("*.cfg"):
         packaged.unlink()
     for mode in ("clang", "clang++", "clang-cpp"):
