@@ -119,3 +119,9 @@ def test_the_reason_is_the_headline_and_not_its_wrapper():
         "Error in fail: Repository command failed\nExpected even number of arguments\n"
     )
     assert finding.message.endswith("local_config_cuda. The first error is: Expected even number of arguments")
+
+
+def test_a_compiler_that_is_already_supplied_is_not_offered_again():
+    path = "/home/user/.cache/tfwizard/tools/clang-17.0.6-e278ff20/llvm/bin/clang-17"
+    answers = {"compiler.kind": "clang", "compiler.path": path, "tools.source": "auto"}
+    assert first("collect2: fatal error: cannot find 'ld'", answers, "2.16.1").fix == {}

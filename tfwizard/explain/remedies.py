@@ -114,6 +114,8 @@ def tested_compiler(situation: Situation) -> Cure | None:
     if not tested:
         advice = "Use the compiler that this release is tested with (clang 16 to 18 from 2.13 on, gcc before)."
     elif (situation.compiler, situation.compiler_version) == (tested.compiler, series(tested.compiler_version, 1)):
+        if "/tfwizard/tools/" in str(answers.get("compiler.path")):
+            return None
         advice = (
             f"Keep {situation.compiler_name}, which {situation.release} is tested with, but give it a C++ library "
             "and linker of its own age in place of the system's."
