@@ -179,6 +179,10 @@ class WizardScreen(Screen[None]):
             return show.offer("^o", "This checkout is already configured. Import its answers", "screen.open")
         return Content()
 
+    def on_resize(self) -> None:
+        # A scrollbar wraps the text beside it, and so may keep itself needed. It comes back if it really is.
+        self.call_after_refresh(setattr, self.form, "show_vertical_scrollbar", False)
+
     def on_descendant_focus(self) -> None:
         if field := self.form.focused_field:
             # A field that has just been added has no place yet.
