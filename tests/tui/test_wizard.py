@@ -111,7 +111,7 @@ async def test_help_lists_more_and_completion(tmp_path):
     async with wizard(tensorflow_tree(tmp_path / "tf", "2.9")).run_test(size=SMALL) as pilot:
         await until(pilot, "Found TensorFlow")
         await pilot.press("enter", "f1")
-        await until(pilot, "The wheel installs only into this minor version")
+        await until(pilot, "A wheel installs only into this minor version")
         await pilot.press("escape", "f2")
         await until(pilot, "Python 3.9.18")
         await pilot.press("down", "enter")
