@@ -1,6 +1,7 @@
 """Every answer, declared once. `setting.py` says what a declaration holds."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Annotated, Any, Literal, ParamSpec, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -22,7 +23,24 @@ def _declaring(make: Callable[P, Setting]) -> Callable[P, Any]:
 
 
 #: Takes the fields of a `Setting`, and gives the model's field for it.
-ask = _declaring(Setting)
+_declare = _declaring(Setting)
+on_source_page = partial(_declare, page="Source")
+on_python_page = partial(_declare, page="Python")
+on_gpu_page = partial(_declare, page="GPU")
+on_compiler_page = partial(_declare, page="Compiler")
+on_build_page = partial(_declare, page="Build")
+never_asked = partial(_declare, page=None)
+
+_Platform = Annotated[
+    Literal["cuda", "rocm", "none"], v.OneOf(nvidia="cuda", amd="rocm", cpu="none", no="none", false="none")
+]
+_ToolSource = Annotated[Literal["auto", "installed", "conda-forge"], v.OneOf(conda="conda-forge")]
+_BazelSource = Annotated[Literal["release", "conda-forge", "auto"], v.OneOf(conda="conda-forge")]
+_Product = Annotated[
+    Literal["wheel", "c-library", "cc-library", "lite"],
+    v.OneOf(libtensorflow="c-library", libtensorflow_cc="cc-library"),
+]
+_Engine = Annotated[Literal["none", "docker", "podman", "buildah"], v.OneOf(no="none", false="none", native="none")]
 
 
 class Section(BaseModel):
@@ -30,379 +48,299 @@ class Section(BaseModel):
 
 
 class Source(Section):
-    path: v.Folder | None = ask(
+    path: v.Folder | None = on_source_page(
         "Checkout",
         "The source folder. With a release named, an empty or missing folder is cloned into.",
-        page="Source",
         kind="folder",
-        applies="rule",
     )
-    project: Annotated[Literal["tensorflow", "serving"], v.OneOf(tf="tensorflow")] | None = ask(
+    project: Annotated[Literal["tensorflow", "serving"], v.OneOf(tf="tensorflow")] | None = on_source_page(
         "Project",
         "TensorFlow itself, or TensorFlow Serving. Read from the checkout when there is one.",
-        page="Source",
         kind="choice",
-        applies="rule",
     )
-    ref: v.GitRef | None = ask(
+    ref: v.GitRef | None = on_source_page(
         "Release",
         "The tag, branch or commit to build. A checkout that has changes is never switched.",
-        page="Source",
-        applies="rule",
     )
-    url: v.GitUrl | None = ask(
+    url: v.GitUrl | None = on_source_page(
         "Repository",
         "Where to clone from. Name one for a fork, such as AMD's.",
-        page="Source",
         advanced=True,
-        applies="rule",
     )
-    patches: v.Files | None = ask(
+    patches: v.Files | None = on_source_page(
         "Patches",
         "Patch files to apply to the checkout, in order and all or none. `tfwizard undo` takes them out.",
-        page="Source",
         kind="files",
         advanced=True,
+        applies="always",
         when_empty="Empty: none. Patches apply in order, and `tfwizard undo` takes them out",
     )
 
 
 class Python(Section):
-    path: v.Program | None = ask(
+    path: v.Program | None = on_python_page(
         "Python",
         "The interpreter to build for. A wheel installs only into this minor version. A library only builds with it.",
-        page="Python",
         kind="program",
-        applies="rule",
         variables=("PYTHON_BIN_PATH",),
         facts=("pythons",),
     )
-    versions: v.PythonVersions | None = ask(
+    versions: v.PythonVersions | None = on_python_page(
         "Python versions",
         "Build a wheel for each of these, such as 3.10 and 3.12, in place of python.path. None need be installed.",
-        page="Python",
         kind="list",
-        applies="rule",
     )
-    build_env: v.Boolean | None = ask(
+    build_env: v.Boolean | None = on_python_page(
         "Build venv",
         "Make a private venv of this Python with the packages that the build imports, such as numpy. Your own "
         "Python is never installed into.",
-        page="Python",
         kind="choice",
-        applies="rule",
     )
 
 
 class Target(Section):
-    machine: v.Folder | None = ask(
+    machine: v.Folder | None = on_source_page(
         "Build for",
         "A file from `tfwizard detect --save` on the machine that will run the result. Otherwise it is this machine.",
-        page="Source",
         kind="files",
         advanced=True,
-        applies="rule",
     )
 
 
 class Gpu(Section):
-    platform: (
-        Annotated[
-            Literal["cuda", "rocm", "none"], v.OneOf(nvidia="cuda", amd="rocm", cpu="none", no="none", false="none")
-        ]
-        | None
-    ) = ask(
+    platform: _Platform | None = on_gpu_page(
         "GPU support",
         "CUDA for NVIDIA GPUs, ROCm for AMD GPUs, or none for a build that uses only the CPU.",
-        page="GPU",
         kind="choice",
-        applies="rule",
         switches={"TF_NEED_CUDA": ("cuda", "none"), "TF_NEED_ROCM": ("rocm", None)},
     )
-    capabilities: v.Capabilities | None = ask(
+    capabilities: v.Capabilities | None = on_gpu_page(
         "Capabilities",
         "The GPUs to compile for: compute capabilities such as 8.6, targets such as gfx90a for ROCm, or cards such as "
         "RTX 4090. Each extra one lengthens the build.",
-        page="GPU",
         kind="list",
-        applies="rule",
         variables=("TF_CUDA_COMPUTE_CAPABILITIES", "HERMETIC_CUDA_COMPUTE_CAPABILITIES", "TF_ROCM_AMDGPU_TARGETS"),
     )
-    ptx: v.Boolean | None = ask(
+    ptx: v.Boolean | None = on_gpu_page(
         "Include PTX",
         "Add PTX for the newest capability, so that later GPUs can compile the kernels when they first load them.",
-        page="GPU",
         kind="choice",
         advanced=True,
-        applies="rule",
     )
 
 
 class Cuda(Section):
-    compiler: Annotated[Literal["clang", "nvcc"], v.OneOf()] | None = ask(
+    compiler: Annotated[Literal["clang", "nvcc"], v.OneOf()] | None = on_gpu_page(
         "CUDA compiler",
         "What compiles the GPU code. Google tests recent releases with clang; nvcc knows new GPUs sooner.",
-        page="GPU",
         kind="choice",
-        applies="rule",
         switches={"TF_CUDA_CLANG": ("clang", "nvcc")},
     )
-    path: v.ToolFolder | None = ask(
+    path: v.ToolFolder | None = on_gpu_page(
         "CUDA folder",
         "The toolkit, with bin/nvcc. Where the build can download CUDA, naming one replaces that.",
-        page="GPU",
         kind="folder",
-        applies="rule",
         variables=("CUDA_TOOLKIT_PATH", "LOCAL_CUDA_PATH"),
         facts=("cuda", "cudnn", "tensorrt"),
     )
-    version: v.VersionText | None = ask(
+    version: v.VersionText | None = on_gpu_page(
         "CUDA version",
         "Recent releases download CUDA, in the versions on their own list. Older ones use an installed toolkit.",
-        page="GPU",
-        applies="rule",
         variables=("TF_CUDA_VERSION", "HERMETIC_CUDA_VERSION"),
     )
-    cudnn_path: v.ToolFolder | None = ask(
+    cudnn_path: v.ToolFolder | None = on_gpu_page(
         "cuDNN folder",
         "The folder that holds cuDNN's include and lib folders.",
-        page="GPU",
         kind="folder",
-        applies="rule",
         variables=("CUDNN_INSTALL_PATH", "LOCAL_CUDNN_PATH"),
         facts=("cudnn",),
     )
-    cudnn_version: v.VersionText | None = ask(
+    cudnn_version: v.VersionText | None = on_gpu_page(
         "cuDNN version",
         "The cuDNN to compile against. The one loaded at run time must be at least as new.",
-        page="GPU",
-        applies="rule",
         variables=("TF_CUDNN_VERSION", "HERMETIC_CUDNN_VERSION"),
     )
-    nccl_path: v.ToolFolder | None = ask(
+    nccl_path: v.ToolFolder | None = on_gpu_page(
         "NCCL folder",
         "An installed NCCL. Without one the build brings its own, or leaves it out with nonccl.",
-        page="GPU",
         kind="folder",
         advanced=True,
-        applies="rule",
         variables=("NCCL_INSTALL_PATH", "LOCAL_NCCL_PATH"),
         facts=("nccl",),
     )
-    tensorrt: v.Boolean | None = ask(
+    tensorrt: v.Boolean | None = on_gpu_page(
         "TensorRT",
         "Build TF-TRT. It needs TensorRT's headers, and ends with 2.17.",
-        page="GPU",
         kind="choice",
-        applies="rule",
         variables=("TF_NEED_TENSORRT",),
     )
-    tensorrt_path: v.ToolFolder | None = ask(
+    tensorrt_path: v.ToolFolder | None = on_gpu_page(
         "TensorRT folder",
         "The folder with TensorRT's include and lib folders.",
-        page="GPU",
         kind="folder",
-        applies="rule",
         variables=("TENSORRT_INSTALL_PATH",),
         facts=("tensorrt",),
     )
 
 
 class Rocm(Section):
-    path: v.ToolFolder | None = ask(
+    path: v.ToolFolder | None = on_gpu_page(
         "ROCm folder",
         "The ROCm install, in AMD's layout, such as /opt/rocm.",
-        page="GPU",
         kind="folder",
-        applies="rule",
         variables=("ROCM_PATH", "ROCM_TOOLKIT_PATH"),
         facts=("rocm",),
     )
 
 
 class Compiler(Section):
-    kind: Annotated[Literal["downloaded", "clang", "gcc"], v.OneOf()] | None = ask(
+    kind: Annotated[Literal["downloaded", "clang", "gcc"], v.OneOf()] | None = on_compiler_page(
         "C++ compiler",
         "An installed clang or gcc, or the clang that the newest releases download for themselves.",
-        page="Compiler",
         kind="choice",
-        applies="rule",
         switches={"TF_NEED_CLANG": ("clang", "gcc")},
     )
-    path: v.Program | None = ask(
+    path: v.Program | None = on_compiler_page(
         "Compiler path",
         "The host compiler. When it is set, the build uses this one. A g++ stands for the gcc beside it.",
-        page="Compiler",
         kind="program",
-        applies="rule",
         variables=("GCC_HOST_COMPILER_PATH", "CLANG_CUDA_COMPILER_PATH", "CLANG_COMPILER_PATH"),
         facts=("compilers",),
     )
-    opt_flags: v.OptFlags | None = ask(
+    opt_flags: v.OptFlags | None = on_compiler_page(
         "Optimise for",
         "Compiler flags for all code. -march=native is fastest here and may crash on other CPUs; -march=x86-64-v3 "
         "runs on most made since 2015.",
-        page="Compiler",
-        applies="rule",
         variables=("CC_OPT_FLAGS",),
     )
-    native_cpu: v.Text | None = ask(
+    native_cpu: v.Text | None = never_asked(
         "Native CPU",
         "The CPU that native stood for when this was saved. Replaying on another one gives a warning.",
-        page=None,
-        applies="rule",
     )
 
 
 class Tools(Section):
-    source: Annotated[Literal["auto", "installed", "conda-forge"], v.OneOf(conda="conda-forge")] | None = ask(
+    source: _ToolSource | None = on_compiler_page(
         "Tools",
         "auto uses what is installed where it fits, and supplies the rest from conda-forge without root. "
         "conda-forge supplies all of it, and installed supplies nothing.",
-        page="Compiler",
         kind="choice",
-        applies="rule",
     )
-    lock: v.Lines | None = ask(
+    lock: v.Lines | None = never_asked(
         "Lock",
         "The exact packages of the supplied tools. Each run writes them to its resolved.toml.",
-        page=None,
         kind="list",
-        applies="rule",
     )
 
 
 class Bazel(Section):
-    path: v.Program | None = ask(
+    path: v.Program | None = on_build_page(
         "Bazel",
         "The Bazel to run. Otherwise a matching one on PATH, then bazelisk, then a download to your cache.",
-        page="Build",
         kind="program",
-        applies="rule",
         facts=("bazels",),
     )
-    source: Annotated[Literal["release", "conda-forge", "auto"], v.OneOf(conda="conda-forge")] | None = ask(
+    source: _BazelSource | None = on_build_page(
         "Get Bazel from",
         "Where a missing Bazel comes from: the official release, conda-forge, or auto for the first that works. "
         "TFWIZARD_BAZEL_SOURCE sets the default.",
-        page="Build",
         kind="choice",
         advanced=True,
-        applies="rule",
     )
-    jobs: v.Positive | None = ask(
+    jobs: v.Positive | None = on_build_page(
         "Parallel jobs",
         "Compilers running at once. Too many get killed for memory; tfwizard then goes on with fewer.",
-        page="Build",
-        applies="rule",
         flag="--jobs",
     )
-    memory_gb: v.Positive | None = ask(
+    memory_gb: v.Positive | None = on_build_page(
         "Memory (GB)",
         "The memory within which Bazel schedules local actions.",
-        page="Build",
         advanced=True,
-        applies="rule",
     )
-    configs: v.Configs | None = ask(
+    configs: v.Configs | None = on_build_page(
         "Configs",
         "Extra --config names from the checkout's .bazelrc, such as nonccl.",
-        page="Build",
         kind="list",
-        applies="rule",
     )
-    flags: v.Flags | None = ask(
+    flags: v.Flags | None = on_build_page(
         "Extra flags",
         "More flags for bazel build. They come last, so they win.",
-        page="Build",
         kind="list",
+        applies="always",
         when_empty="These come last, so they win",
     )
-    workarounds: v.Flags | None = ask(
+    workarounds: v.Flags | None = on_compiler_page(
         "Workarounds",
         "Flags that cure known faults of this release with this compiler. [] turns them off.",
-        page="Compiler",
         kind="list",
-        applies="rule",
     )
-    targets: v.Targets | None = ask(
+    targets: v.Targets | None = on_build_page(
         "Targets",
         "What to build. Packaging, install and verify follow only when the usual target is among them.",
-        page="Build",
         kind="list",
         advanced=True,
-        applies="rule",
     )
-    output_base: v.Folder | None = ask(
+    output_base: v.Folder | None = on_build_page(
         "Build folder",
         "Bazel's output base. It should be on a large local disk.",
-        page="Build",
         kind="folder",
         advanced=True,
         applies="outside images",
         when_empty="Empty: under ~/.cache/bazel",
     )
-    startup_flags: v.Flags | None = ask(
+    startup_flags: v.Flags | None = on_build_page(
         "Startup flags",
         "Flags that go before `build`, such as --host_jvm_args.",
-        page="Build",
         kind="list",
         advanced=True,
         applies="outside images",
     )
-    disk_cache: v.Folder | None = ask(
+    disk_cache: v.Folder | None = on_build_page(
         "Disk cache",
         "A folder in which checkouts share finished actions.",
-        page="Build",
         kind="folder",
         advanced=True,
         applies="outside images",
         when_empty="Empty: none",
         flag="--disk_cache",
     )
-    remote_cache: v.CacheUrl | None = ask(
+    remote_cache: v.CacheUrl | None = on_build_page(
         "Remote cache",
         "An HTTP or gRPC cache. Write ${NAME} for a password, and it is read from the environment.",
-        page="Build",
         advanced=True,
         applies="outside images",
         when_empty="Empty: none",
         flag="--remote_cache",
     )
-    remote_executor: v.ExecutorUrl | None = ask(
+    remote_executor: v.ExecutorUrl | None = on_build_page(
         "Remote executor",
         "A gRPC execution service. Its workers need the same compiler and toolkit paths.",
-        page="Build",
         advanced=True,
         applies="outside images",
         when_empty="Empty: none",
         flag="--remote_executor",
     )
-    remote_headers: v.Headers | None = ask(
+    remote_headers: v.Headers | None = on_build_page(
         "Remote headers",
         'Headers for the cache and executor, such as "Authorization=Bearer ${CACHE_TOKEN}".',
-        page="Build",
         kind="list",
         advanced=True,
-        applies="rule",
         flag="--remote_header",
     )
 
 
 class Downloads(Section):
-    bundle: v.Folder | None = ask(
+    bundle: v.Folder | None = on_build_page(
         "Bundle",
         "A folder from `tfwizard bundle`. Every download is taken from it, and the network is never used.",
-        page="Build",
         kind="folder",
         advanced=True,
         applies="outside images",
         when_empty="Empty: download from the network",
     )
-    cache: v.Folder | None = ask(
+    cache: v.Folder | None = on_build_page(
         "Download cache",
         "A folder in which checkouts and users share downloads.",
-        page="Build",
         kind="folder",
         advanced=True,
         applies="outside images",
@@ -411,72 +349,49 @@ class Downloads(Section):
 
 
 class Package(Section):
-    product: (
-        Annotated[
-            Literal["wheel", "c-library", "cc-library", "lite"],
-            v.OneOf(libtensorflow="c-library", libtensorflow_cc="cc-library"),
-        ]
-        | None
-    ) = ask(
+    product: _Product | None = on_source_page(
         "Product",
         "What to deliver: the Python wheel, libtensorflow for C, libtensorflow_cc for C++, or Lite's C library.",
-        page="Source",
         kind="choice",
-        applies="rule",
     )
-    output: v.Folder | None = ask(
+    output: v.Folder | None = on_build_page(
         "Output folder",
         "Where the result and its build record go, outside the checkout.",
-        page="Build",
         kind="folder",
-        applies="rule",
     )
-    name: v.WheelName | None = ask(
+    name: v.WheelName | None = on_build_page(
         "Wheel name",
         "The name of the Python package, such as tensorflow_cpu.",
-        page="Build",
         advanced=True,
-        applies="rule",
     )
 
 
 class Install(Section):
-    enabled: v.Boolean | None = ask(
+    enabled: v.Boolean | None = on_python_page(
         "Install",
         "Install the wheel into a venv, and prove that it computes.",
-        page="Python",
         kind="choice",
-        applies="rule",
     )
-    venv: v.Folder | None = ask(
+    venv: v.Folder | None = on_python_page(
         "Install into",
         "The venv or conda environment. It is created if it does not exist.",
-        page="Python",
         kind="folder",
-        applies="rule",
     )
 
 
 class Serving(Section):
-    xla_gpu_jit: v.Boolean | None = ask(
+    xla_gpu_jit: v.Boolean | None = on_gpu_page(
         "XLA GPU JIT",
         "Link XLA's GPU compiler into the server. From 2.5 to 2.17 this adds a line to model_servers/BUILD; "
         "`tfwizard undo` takes it out.",
-        page="GPU",
         kind="choice",
-        applies="rule",
     )
-    container: (
-        Annotated[Literal["none", "docker", "podman", "buildah"], v.OneOf(no="none", false="none", native="none")]
-        | None
-    ) = ask(
+    container: _Engine | None = on_source_page(
         "Container",
         "Build a runtime image from this checkout with this engine, or none for a native binary.",
-        page="Source",
         kind="choice",
-        applies="rule",
     )
-    image: v.ImageName | None = ask("Image name", "The tag of the runtime image.", page="Source", applies="rule")
+    image: v.ImageName | None = on_source_page("Image name", "The tag of the runtime image.")
 
     @property
     def builds_image(self) -> bool:

@@ -21,7 +21,7 @@ class Setting:
     #: Whether the wizard shows it only on request.
     advanced: bool = False
     #: When it applies. With "rule", a rule in `decide/resolve` says so, and suggests its value.
-    applies: Literal["always", "outside images", "rule"] = "always"
+    applies: Literal["always", "outside images", "rule"] = "rule"
     #: What leaving it out means, where no rule says.
     when_empty: str = ""
     #: configure's variables for it. Of CUDA's two, the second is for trees that download CUDA.
