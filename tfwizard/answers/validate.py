@@ -148,7 +148,7 @@ def changed(answers: Answers, changes: Mapping[str, Any]) -> Answers:
         section, _, name = key.partition(".")
         owner = key_of(name) if section in ("configure", "env") else None
         # "No ROCm" leaves a CUDA build as it is.
-        if owner and (name != "TF_NEED_ROCM" or loose.get(owner) == "rocm" or _is_yes(value)):
+        if owner and (name != "TF_NEED_ROCM" or loose.get(owner) == "rocm" or values.yes_or_no(value)):
             loose.pop(owner, None)
         elif section == "env" and name in VARIABLES:
             loose.pop(f"configure.{name}", None)
@@ -157,13 +157,6 @@ def changed(answers: Answers, changes: Mapping[str, Any]) -> Answers:
         else:
             loose[key] = value
     return build(loose)
-
-
-def _is_yes(value: Any) -> bool:
-    try:
-        return values.boolean(value)
-    except ValueError:
-        return False
 
 
 def as_text(value: Any, home: Path | None = None) -> str:

@@ -47,11 +47,15 @@ def text(value: object) -> str:
     return typed
 
 
+def yes_or_no(value: object) -> bool | None:
+    """None if it is neither."""
+    return _BOOLEANS.get(str(value).strip().lower())
+
+
 def boolean(value: object) -> bool:
-    try:
-        return _BOOLEANS[str(value).strip().lower()]
-    except KeyError:
-        raise ValueError(f"{value!r} is neither yes nor no; write true or false") from None
+    if (answer := yes_or_no(value)) is None:
+        raise ValueError(f"{value!r} is neither yes nor no; write true or false")
+    return answer
 
 
 class OneOf:

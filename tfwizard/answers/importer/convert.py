@@ -1,6 +1,5 @@
 """From what the readers took to answers that load. Whatever cannot go in is reported, and the rest kept."""
 
-import contextlib
 import re
 import tempfile
 from pathlib import Path
@@ -13,7 +12,7 @@ from tfwizard.answers.importer.references import with_references
 from tfwizard.answers.model import SETTINGS, Answers
 from tfwizard.answers.questions import VARIABLES
 from tfwizard.answers.validate import AnswerError, build, clean_value
-from tfwizard.answers.values import boolean
+from tfwizard.answers.values import yes_or_no
 from tfwizard.answers.variables import as_answer, key_of
 from tfwizard.codes import Code
 from tfwizard.errors import UsageError
@@ -127,9 +126,7 @@ def _relevant(collected: Collected) -> dict[str, Entry]:
 
 
 def _switch(collected: Collected, name: str) -> bool | None:
-    with contextlib.suppress(KeyError, ValueError):
-        return boolean(collected.variables[name].value)
-    return None
+    return yes_or_no(_text_of(collected, name))
 
 
 def _offer_variable(collected: Collected, taken: _Taken, name: str, entry: Entry) -> None:
