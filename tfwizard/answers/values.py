@@ -157,24 +157,6 @@ def _as_a_shell_would(typed: str) -> list[str]:
         raise ValueError("has a quote that is not closed, or ends in a backslash; fix that") from None
 
 
-def _python_version(word: str) -> str:
-    if not (found := re.fullmatch(r"(?:python|py)?([23]\.[0-9]{1,2})", word.lower())):
-        raise ValueError(f'{word!r} is not a minor version of Python, such as "3.12"')
-    return found[1]
-
-
-def _config(word: str) -> str:
-    if not re.fullmatch(r"\w[\w.+-]*", name := word.removeprefix("--config=")):
-        raise ValueError(f"{word!r} is not the name of a config, such as nonccl")
-    return name
-
-
-def _target(word: str) -> str:
-    if not re.fullmatch(r"(?:-(?=//|@))?[\w/@:][\w/@:.+*=~,-]*", word):
-        raise ValueError(f"{word!r} is not a Bazel target, such as //tensorflow:libtensorflow_cc.so")
-    return word
-
-
 def _flags(items: tuple[str, ...]) -> tuple[str, ...]:
     words: tuple[str, ...] = ()
     for item in items:
@@ -216,13 +198,19 @@ def _url(*schemes: str) -> BeforeValidator:
     return BeforeValidator(read)
 
 
-def _matching(pattern: str, what: str) -> BeforeValidator:
-    def read(value: object) -> str:
-        if not re.fullmatch(pattern, typed := text(value)):
-            raise ValueError(f"{typed!r} is not {what}")
-        return typed
+def _reader(pattern: str, what: str) -> Callable[[object], str]:
+    """Reads text of this shape. If the pattern has a group `kept`, only that part is kept."""
 
-    return BeforeValidator(read)
+    def read(value: object) -> str:
+        if not (found := re.fullmatch(pattern, typed := text(value))):
+            raise ValueError(f"{typed!r} is not {what}")
+        return found.groupdict().get("kept", typed)
+
+    return read
+
+
+def _matching(pattern: str, what: str) -> BeforeValidator:
+    return BeforeValidator(_reader(pattern, what))
 
 
 def _git_url(value: object, info: ValidationInfo) -> str:
@@ -261,6 +249,9 @@ def _schema(*types: str) -> WithJsonSchema:
 
 
 _LIST = _schema("array", "string")
+_config = _reader(r"(?:--config=)?(?P<kept>\w[\w.+-]*)", "the name of a config, such as nonccl")
+_python_version = _reader(r"(?i:python|py)?(?P<kept>[23]\.[0-9]{1,2})", 'a minor version of Python, such as "3.12"')
+_target = _reader(r"(?:-(?=//|@))?[\w/@:][\w/@:.+*=~,-]*", "a Bazel target, such as //tensorflow:libtensorflow_cc.so")
 
 Text = Annotated[str, BeforeValidator(text)]
 Boolean = Annotated[bool, BeforeValidator(boolean)]
