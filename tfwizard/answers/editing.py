@@ -11,9 +11,8 @@ from tomlkit.items import Array
 
 from tfwizard.answers import lists
 from tfwizard.answers.model import Answers
-from tfwizard.answers.questions import VARIABLES
 from tfwizard.answers.validate import clean_key, clean_value
-from tfwizard.answers.variables import key_of
+from tfwizard.answers.variables import owner_of
 from tfwizard.text import tilde
 
 #: A ~ would not be expanded in these.
@@ -69,7 +68,7 @@ def _write(document: tomlkit.TOMLDocument, key: str, value: Any, spelling: _Spel
             cleaned = clean_key(f"{title}.{typed}")
             if cleaned == key and value is not None:
                 name = typed
-            elif key in _meanings(cleaned):
+            elif key in (cleaned, owner_of(cleaned)):
                 del table[typed]
     if value is None:
         return
@@ -86,11 +85,3 @@ def _write(document: tomlkit.TOMLDocument, key: str, value: Any, spelling: _Spel
     elif isinstance(value, str):
         value = tomlkit.value(spelling.toml(key, value))
     tables[section][name] = value
-
-
-def _meanings(key: str) -> tuple[str | None, ...]:
-    """The answers that a line of the file may be setting."""
-    section, _, name = key.partition(".")
-    if section == "configure" or (section == "env" and name in VARIABLES):
-        return key, key_of(name), f"configure.{name}"
-    return (key,)

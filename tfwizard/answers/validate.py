@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from tfwizard.answers import secrets, values
 from tfwizard.answers.model import SETTINGS, TABLES, Answers
 from tfwizard.answers.questions import LEAKING_VARIABLES, VARIABLES, YES_NO_VARIABLES
-from tfwizard.answers.variables import as_answer, key_of
+from tfwizard.answers.variables import as_answer, key_of, owner_of
 from tfwizard.capabilities import is_amd
 from tfwizard.errors import UsageError
 from tfwizard.text import tilde
@@ -85,7 +85,7 @@ def _cleaned(key: str, value: Any, base: Path | None) -> Any:
 def _hint(key: str) -> str:
     name = key.rpartition(".")[2]
     if name.upper() in VARIABLES:
-        return f"; did you mean {key_of(name.upper()) or 'configure.' + name.upper()}?"
+        return f"; did you mean {owner_of('configure.' + name.upper())}?"
     if key in ("python.version", "compiler.version", "bazel.version"):
         return f"; name the program in {key.replace('version', 'path')}"
     same_name = [known for known in SETTINGS if known.endswith(f".{name}")]
@@ -122,13 +122,10 @@ def build(loose: Mapping[str, Any], base: Path | None = None) -> Answers:
 
 def _owner(key: str, value: Any, variables: Mapping[str, Any]) -> tuple[str, Any]:
     """A variable in [configure] or [env] that has an answer of its own is that answer, on every release."""
-    section, _, name = key.partition(".")
-    if section in ("configure", "env") and value is not None:
-        if owner := key_of(name):
-            return owner, as_answer(name, value, variables)
-        if name in VARIABLES:
-            return f"configure.{name}", value
-    return key, value
+    owner = owner_of(key)
+    if owner != key and owner in SETTINGS and value is not None:
+        return owner, as_answer(key.partition(".")[2], value, variables)
+    return owner, value
 
 
 def _contradictions(cleaned: Mapping[str, Any]) -> Iterable[tuple[str, str]]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfwizard.answers.model import SETTINGS, Key
+from tfwizard.answers.questions import VARIABLES
 from tfwizard.answers.values import boolean
 
 _KEYS = {name: key for key, setting in SETTINGS.items() for name in (*setting.variables, *setting.switches)}
@@ -13,6 +14,14 @@ _SWITCHES = {name: values for setting in SETTINGS.values() for name, values in s
 def key_of(variable: str) -> Key | None:
     """The answer that stands for a variable, or None if it belongs in [configure]."""
     return _KEYS.get(variable)
+
+
+def owner_of(key: str) -> str:
+    """The key that this one really sets: each of configure's variables has one place, wherever it is written."""
+    section, _, name = key.partition(".")
+    if section in ("configure", "env") and name in VARIABLES:
+        return key_of(name) or f"configure.{name}"
+    return key
 
 
 def as_answer(variable: str, value: Any, others: Mapping[str, Any]) -> Any:

@@ -10,10 +10,9 @@ from tfwizard.answers.importer.collected import UNKNOWN, Collected, Entry, brief
 from tfwizard.answers.importer.flags import take_flag
 from tfwizard.answers.importer.references import with_references
 from tfwizard.answers.model import SETTINGS, Answers
-from tfwizard.answers.questions import VARIABLES
 from tfwizard.answers.validate import AnswerError, build, clean_value
 from tfwizard.answers.values import yes_or_no
-from tfwizard.answers.variables import as_answer, key_of
+from tfwizard.answers.variables import as_answer, owner_of
 from tfwizard.codes import Code
 from tfwizard.errors import UsageError
 from tfwizard.versions import agree
@@ -133,7 +132,7 @@ def _offer_variable(collected: Collected, taken: _Taken, name: str, entry: Entry
     value: Any = _HOME.sub("~", entry.value)
     if UNKNOWN in value or not value:
         return
-    key = key_of(name) or f"{'configure' if name in VARIABLES else 'env'}.{name}"
+    key = owner_of(f"env.{name}")
     if key == "gpu.capabilities" and re.fullmatch(r"(?:sm_\w+[, ]*)+", value.replace("sm_", " sm_").strip()[:400]):
         taken["gpu.ptx"] = name, Entry(False, entry.line)
     if name == "TF_NEED_CUDA" and _switch(collected, name) is False and UNKNOWN in _text_of(collected, "TF_NEED_ROCM"):
