@@ -94,12 +94,12 @@ def _read(collected: Collected, text: str, name: str) -> None:
     note_secret_variables(collected, script)
     understood = take_assignments(collected, script, text) | {build.command.within.number for build in builds}
     take_rc(collected, script, configs={flag.removeprefix("--config=") for build in builds for flag in build.flags})
-    run = transcript.read(collected, kept, build_lines=[build.line for build in builds])
-    preferred = builds if is_script(text, name) else _with_these_answers(collected, builds, run.span)
+    prompt_lines, run = transcript.read(collected, kept, build_lines=[build.line for build in builds])
+    preferred = builds if is_script(text, name) else _with_these_answers(collected, builds, run)
     build = take_builds(collected, builds, preferred)
     lines = [(line.number, line.text) for line in script.lines if not LOG_LINE.search(line.text)]
     loose = [(number, line) for number, line in lines if number not in understood]
-    done = run.prompt_lines | notes.read_mentions(collected, loose)
+    done = prompt_lines | notes.read_mentions(collected, loose)
     questions = [(number, line) for number, line in loose if number not in done or line.startswith("echo")]
     notes.read_questions(collected, questions, expand=script.expand)
     checkout = Checkout(script, build)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tfwizard.answers.importer.collected import SETS_VARIABLE, Collected, brief
+from tfwizard.answers.importer.collected import SETS_VARIABLE, Collected, Entry, brief
 from tfwizard.answers.importer.flags import find_build
 from tfwizard.answers.importer.shell import Command, Script
 from tfwizard.answers.importer.source import Checkout, as_git
@@ -47,6 +47,11 @@ class _Remark:
     severity: Severity = "warning"
 
 
+_CHOOSES_PYTHON = _Remark(
+    Code.IMPORT_NOT_TAKEN, "chooses the Python, and was left out", "Set python.path to its Python."
+)
+
+
 def account_for_the_rest(
     collected: Collected, script: Script, *, whole: Script, checkout: Checkout, taken: list[Command]
 ) -> None:
@@ -71,11 +76,11 @@ def account_for_the_rest(
 def _remark(command: Command, checkout: Checkout) -> _Remark | None:
     if command.runs_configure:
         piped = command.piped_from
-        if command.inputs or (piped and not _ONLY_ENTER.fullmatch(" ".join(piped))):
+        is_fed = command.inputs or (piped and not _ONLY_ENTER.fullmatch(" ".join(piped)))
+        if is_fed and checkout.holds(command.folder, command.line):
             says = "is fed replies by position. Those with no question written beside them were left out"
             remedy = "Their order differs between releases. Run the script once, and import its .tf_configure.bazelrc."
-            is_in_tree = checkout.holds(command.folder, command.line)
-            return _Remark(Code.IMPORT_BY_POSITION, says, remedy) if is_in_tree else None
+            return _Remark(Code.IMPORT_BY_POSITION, says, remedy)
         return None
     if find_build(command):
         return None
@@ -93,9 +98,7 @@ def _other_file(command: Command, checkout: Checkout) -> _Remark | None:
         if first.endswith("-release"):
             return None
         if first.endswith("activate"):
-            return _Remark(
-                Code.IMPORT_NOT_TAKEN, "chooses the Python, and was left out", "Set python.path to its Python."
-            )
+            return _CHOOSES_PYTHON
         return _Remark(Code.IMPORT_NOT_FOLLOWED, "is sourced, and that file was not read", _IMPORT_IT)
     if program in ("COPY", "ADD") and len(operands) > 1 and not re.search(r"\.git#|/archive/", command.text):
         is_into_tree = checkout.holds(f"{command.folder}/{operands[-1]}".removesuffix("/."), command.line)
@@ -162,7 +165,7 @@ def _tool(command: Command) -> _Remark | None:
     program, operands = command.program, command.operands
     verb = operands[0] if operands else ""
     if (program, verb) in (("conda", "activate"), ("mamba", "activate"), ("pyenv", "global"), ("pyenv", "local")):
-        return _Remark(Code.IMPORT_NOT_TAKEN, "chooses the Python, and was left out", "Set python.path to its Python.")
+        return _CHOOSES_PYTHON
     chooses = (program, verb) in (("module", "load"), ("module", "add"), ("spack", "load"), ("scl", "enable"))
     if chooses or (program.endswith("alternatives") and re.search(r"gcc|clang|python|cuda", command.text)):
         remedy = "Run it before tfwizard, or name those tools in the answers."
@@ -182,15 +185,14 @@ def _unread_lines(collected: Collected, script: Script, checkout: Checkout) -> N
     accounted = {finding.line for finding in collected.findings}
     accounted |= {command.line for command in script.commands if find_build(command)}
     accounted |= {line for line, _, _ in script.skipped}
+    patches = [path.rpartition("/")[2] for path in collected.answers.get("source.patches", Entry([], 0)).value]
     for line in script.lines:
         text = line.text[:4000]
         if accounted.intersection(range(line.number, line.last + 1)):
             continue
         # In a guide, a # may be root's prompt.
-        is_read = not text.startswith(("#", "echo", "printf")) or (
-            checkout.build is None and text.startswith("# bazel")
-        )
-        if not is_read:
+        is_prompt = checkout.build is None and text.startswith("# bazel")
+        if text.startswith(("#", "echo", "printf")) and not is_prompt:
             continue
         if _BUILD_COMMAND.search(text) and not (checkout.build and re.match(r"\w+=", text)):
             message = f"{brief(text)} looks like a build command, but was not understood."
@@ -198,7 +200,7 @@ def _unread_lines(collected: Collected, script: Script, checkout: Checkout) -> N
         elif _EDIT.search(text):
             message = f"{brief(text)} tells of a change to the source, which was left out."
             collected.note(line.number, Code.IMPORT_NOT_TAKEN, message, _BY_HAND)
-        elif _NAMED_FILE.search(text) and not _is_patch_taken(collected, text):
+        elif _NAMED_FILE.search(text) and not any(patch in text for patch in patches):
             collected.note(line.number, Code.IMPORT_NOT_FOLLOWED, f"{brief(text)} names something that was not read.")
         elif "source.ref" not in collected.answers and (found := _RELEASE.search(text)):
             message = f"{brief(found[0])} may name the release, but no command that fetches it was found."
@@ -207,8 +209,3 @@ def _unread_lines(collected: Collected, script: Script, checkout: Checkout) -> N
         message = "The source is cloned here, but no release was taken."
         remedy = "Name one with --set source.ref=TAG."
         collected.note(checkout.fetches[-1].line, Code.IMPORT_NOT_TAKEN, message, remedy, severity="info")
-
-
-def _is_patch_taken(collected: Collected, text: str) -> bool:
-    entry = collected.answers.get("source.patches")
-    return any(path.rpartition("/")[2] in text for path in entry.value) if entry else False

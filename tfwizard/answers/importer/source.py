@@ -22,6 +22,7 @@ _DOWNLOAD = re.compile(
     r"|/(?:tarball|zipball|tar\.gz|zip)/(?:refs/tags/)?(?P<ball>[^\s/)]{1,200})"
     r"|(?:\.git)?#(?:tag=|commit=|branch=|(?<=\.git#))(?P<fragment>[^\s:)]{1,200}))"
 )
+_NOT_A_REF = re.compile(r"^(?:\.|HEAD|WORKSPACE)$|^tensorflow/|^third_party/|\.(?:bzl|cc|h|py)$")
 _PLACEHOLDER = re.compile(
     r"(?i)(?:your|the|some|desired)?[-_]?(?:branch|tag|version|release|commit)(?:[-_]?name)?|HEAD|.*\.[xy]"
 )
@@ -165,13 +166,9 @@ def _take_path(collected: Collected, script: Script, checkout: Checkout) -> None
 
 def _checked_out(git: Git) -> str:
     is_checkout = git.verb in ("checkout", "switch") or (git.verb == "reset" and "--hard" in git.options)
-    if not is_checkout or "--" in git.options or len(git.operands) != 1 or git.operands[0] in (".", "HEAD"):
+    if not is_checkout or "--" in git.options or len(git.operands) != 1:
         return ""
-    return (
-        ""
-        if re.search(r"^tensorflow/|^third_party/|\.(?:bzl|cc|h|py)$|^WORKSPACE$", git.operands[0])
-        else git.operands[0]
-    )
+    return "" if _NOT_A_REF.search(git.operands[0]) else git.operands[0]
 
 
 def _take_repository(collected: Collected, fetches: list[Fetch]) -> None:
@@ -238,9 +235,8 @@ def _patch_files(command: Command, git: Git | None) -> list[str]:
 def _take_patches(collected: Collected, command: Command, patches: list[str], beside: Path) -> None:
     """A patch is looked for where the command says, then beside the imported file."""
     for patch in patches:
-        parts = [part for part in patch.rpartition(UNKNOWN)[2].partition("?")[0].split("/") if part not in ("", "..")][
-            -8:
-        ]
+        known = patch.rpartition(UNKNOWN)[2].partition("?")[0]
+        parts = [part for part in known.split("/") if part not in ("", "..")][-8:]
         places = [beside.joinpath(*parts[at:]) for at in range(len(parts))]
         if not places:
             continue

@@ -40,15 +40,11 @@ class _Prompt:
     is_quoted: bool
 
 
-@dataclass(frozen=True)
-class Transcript:
-    prompt_lines: set[int]
-    #: From the start of the run that was taken to the start of the next.
-    span: range
+def read(collected: Collected, text: str, *, build_lines: list[int]) -> tuple[set[int], range]:
+    """Takes one run, finished if there is such a one.
 
-
-def read(collected: Collected, text: str, *, build_lines: list[int]) -> Transcript:
-    """Takes one run, finished if there is such a one."""
+    Returns the lines of all prompts, and those from the start of that run to the start of the next.
+    """
     runs: list[dict[str, Entry]] = [{}]
     finished = set()
     lines: set[int] = set()
@@ -75,19 +71,18 @@ def read(collected: Collected, text: str, *, build_lines: list[int]) -> Transcri
             turned_down = set()
             finished.add(len(runs) - 1)
     # Of two finished runs, the later one wrote the rc file.
-    fullest = runs[max(range(len(runs)), key=lambda at: (at in finished, len(runs[at]), at * (at in finished)))]
+    chosen = max(range(len(runs)), key=lambda at: (at in finished, len(runs[at]), at * (at in finished)))
+    starts = [min((entry.line for entry in run.values()), default=0) for run in runs]
+    fullest, start = runs[chosen], starts[chosen]
     if any(name in fullest and fullest[name].value != entry.value for run in runs for name, entry in run.items()):
-        starts = [min(entry.line for entry in run.values()) for run in (fullest, *runs[:10])]
-        message = f"The file holds {len(runs)} runs of configure, from lines {', '.join(map(str, starts[1:]))}."
+        message = f"The file holds {len(runs)} runs of configure, from lines {', '.join(map(str, starts[:10]))}."
         remedy = "Import another one from a file of its own."
-        collected.note(starts[0], Code.IMPORT_COMPETING, f"{message} This one was taken.", remedy)
+        collected.note(start, Code.IMPORT_COMPETING, f"{message} This one was taken.", remedy)
     for name, entry in fullest.items():
         if name not in collected.variables or entry.how == "set":
             collected.set(name, entry)
-    starts = [min((entry.line for entry in run.values()), default=0) for run in runs]
-    start = min((entry.line for entry in fullest.values()), default=0)
     end = min((later for later in starts if later > start), default=text.count("\n") + 2)
-    return Transcript(lines, range(start, end))
+    return lines, range(start, end)
 
 
 def _prompts(text: str) -> Iterator[_Prompt]:
