@@ -110,11 +110,11 @@ def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
             yield word, f"{before}=" if takes_secret else ""
 
 
-def hidden(key: str, value: Any) -> Any:
-    """Any answer, fit to be shown: `***` stands for each plain secret."""
+def hidden(key: str, value: Any, stand_in: Callable[[str], str] = lambda _: "***") -> Any:
+    """Any answer, fit to be shown: `***`, or another stand-in, takes the place of each plain secret."""
     if not isinstance(value, str | tuple | list):
         return value
-    texts = tuple(_replaced(text, lead, lambda _: "***") for text, lead in _texts(key, value))
+    texts = tuple(_replaced(text, lead, stand_in) for text, lead in _texts(key, value))
     return texts[0] if isinstance(value, str) else texts
 
 
@@ -145,8 +145,7 @@ def lift(values: Mapping[str, Any]) -> tuple[dict[Any, Any], dict[str, str]]:
     # Sorted, so that a secret has the same variable whatever the order of the file.
     for key, value in sorted(values.items()):
         if key.startswith(_EXPANDED) and plain_secrets(key, value):
-            texts = tuple(_replaced(text, lead, reference) for text, lead in _texts(key, value))
-            changes[key] = texts[0] if isinstance(value, str) else texts
+            changes[key] = hidden(key, value, reference)
     return changes, {name: secret for secret, name in names.items()}
 
 
