@@ -4,6 +4,7 @@ import builtins
 import io
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,8 @@ from tests.support.machines import described, planned
 from tests.support.serving import serving_tree
 from tests.support.trees import tensorflow_tree
 from tfwizard.answers.model import SETTINGS
+from tfwizard.answers.questions import VARIABLES
+from tfwizard.decide import resolve
 from tfwizard.decide.decision import decide
 
 
@@ -42,6 +45,16 @@ def test_a_decision_needs_nothing_but_its_facts(tmp_path, monkeypatch, make, ver
         patch.setattr(os, "environ", None)
         decision = decide(build)
     assert (decision.draft.plan, decision.findings) == (expected.draft.plan, expected.findings)
+
+
+def test_an_answer_that_is_left_to_a_rule_has_one():
+    rules = "".join(file.read_text() for file in Path(resolve.__file__).parent.glob("*.py"))
+    forgotten = [key for key, setting in SETTINGS.items() if setting.applies == "rule" and f'"{key}"' not in rules]
+    assert not forgotten, 'These would never apply. Write a rule, or declare applies="always".'
+
+
+def test_each_variable_of_an_answer_is_one_that_configure_knows():
+    assert {name for setting in SETTINGS.values() for name in (*setting.variables, *setting.switches)} <= set(VARIABLES)
 
 
 def test_an_answer_that_needs_no_rule_is_kept_and_its_flag_is_passed(tmp_path):
