@@ -5,41 +5,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import product
-from typing import NamedTuple
 
 from tfwizard.explain.cues import GAP, CueSearch, best_cue
 from tfwizard.explain.signatures import CAUSES, Cause, Sign
 from tfwizard.explain.signatures.landmarks import BOUNDS, ERRORS
 
-_HOLE = re.compile(r"\{(\w*)(?:=([^}]*))?\}")
+#: A pattern is made of these: a `{name=regex}`, of which either half may be empty, or else plain text.
+_PART = re.compile(r"\{(\w*)(?:=([^}]*))?\}|(.[^{]*)")
 #: A hole's regex that is only a list of plain words, such as `gcc|clang`.
 _PLAIN_CHOICE = re.compile(r"[\w :'./|-]+")
 _ONE_WORD = r"""(?<![^\s'"])[^\s'"]+"""
 _QUOTES = re.compile("[‘’`\ufffd]")
 
 
-class Hole(NamedTuple):
-    """A `{name=regex}` of a pattern. Either part may be empty."""
-
-    name: str
-    regex: str
-
-    def as_regex(self) -> str:
-        if self.name:
-            return f"(?P<{self.name}>{self.regex or _ONE_WORD})"
-        return f"(?:{self.regex or '.*?'})"
-
-    def wordings(self) -> list[str]:
-        return self.regex.split("|") if _PLAIN_CHOICE.fullmatch(self.regex) else [GAP]
+def _as_regex(name: str, regex: str, text: str) -> str:
+    if text:
+        return re.escape(text)
+    return f"(?P<{name}>{regex or _ONE_WORD})" if name else f"(?:{regex or '.*?'})"
 
 
-def _parts(pattern: str) -> Iterator[str | Hole]:
-    position = 0
-    for match in _HOLE.finditer(pattern):
-        yield pattern[position : match.start()]
-        yield Hole(match[1], match[2] or "")
-        position = match.end()
-    yield pattern[position:]
+def _wordings(regex: str, text: str) -> list[str]:
+    if text:
+        return [text]
+    return regex.split("|") if _PLAIN_CHOICE.fullmatch(regex) else [GAP]
 
 
 @dataclass(frozen=True)
@@ -52,13 +40,13 @@ class Rule:
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
-        pieces = (part.as_regex() if isinstance(part, Hole) else re.escape(part) for part in _parts(self.sign.pattern))
+        pieces = (_as_regex(name, regex, text) for name, regex, text in _PART.findall(self.sign.pattern))
         return re.compile("".join(pieces), re.IGNORECASE)
 
     @cached_property
     def cues(self) -> tuple[str, ...]:
         """One for each way to make the pattern's plain choices."""
-        choices = (part.wordings() if isinstance(part, Hole) else [part] for part in _parts(self.sign.pattern))
+        choices = (_wordings(regex, text) for _, regex, text in _PART.findall(self.sign.pattern))
         return tuple({best_cue("".join(wording)) for wording in product(*choices)})
 
 
