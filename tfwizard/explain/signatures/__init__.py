@@ -17,15 +17,5 @@ from tfwizard.explain.signatures.types import Cause, Sign
 __all__ = ["CAUSES", "Cause", "Sign"]
 
 #: Where two causes match one line the earlier wins, so the general ones come last.
-_TABLES = (
-    resources.CAUSES,
-    fetching.CAUSES,
-    loading.CAUSES,
-    setup.CAUSES,
-    toolchain.CAUSES,
-    compiling.CAUSES,
-    running.CAUSES,
-    general.CAUSES,
-    phases.CAUSES,
-)
-CAUSES: dict[str, Cause] = {cause.code.value: with_rows(cause) for table in _TABLES for cause in table}
+_MODULES = (resources, fetching, loading, setup, toolchain, compiling, running, general, phases)
+CAUSES: dict[str, Cause] = {cause.code.value: with_rows(cause) for module in _MODULES for cause in module.CAUSES}

@@ -27,11 +27,8 @@ _STANDARD_HEADER = (
     "|functional|[a-z]*stream|iosfwd|iterator|limits|list|map|memory|mutex|new|set|string|thread|tuple|type_traits"
     "|unordered_[a-z]+|utility|vector|bits/c\\+\\+config\\.h}"
 )
-_DEFAULT_FLAGS = when(
-    answered("compiler.opt_flags"),
-    change("Or leave compiler.opt_flags out.", {"compiler.opt_flags": None}),
-)
-_NAMED_FLAG = "{flag=-[^']+}'"
+_NO_OPT_FLAGS = change("Or leave compiler.opt_flags out.", {"compiler.opt_flags": None})
+_DEFAULT_FLAGS = when(answered("compiler.opt_flags"), _NO_OPT_FLAGS)
 _REMOVE_FLAG = first_of(
     drop_from("compiler.opt_flags", "{flag}", "Take {flag} out of compiler.opt_flags."),
     drop_from("bazel.flags", r"--\w*opt={flag}", "Take {flag} out of bazel.flags."),
@@ -209,7 +206,7 @@ CAUSES = (
         "This CUDA's headers do not fit this release, or the clang that compiles them.",
         remedy=(tested_cuda, "`tfwizard check` names what else does not fit."),
         signs=(
-            Sign("/cupti{} error: redefinition of"),
+            "/cupti{} error: redefinition of",
             Sign(
                 "__clang_cuda_{} error: {=no template named|'texture_fetch_functions}",
                 ("This clang is older than this CUDA.", USE_NVCC, tested_cuda),
@@ -234,7 +231,7 @@ CAUSES = (
         remedy="Remove the flag from compiler.opt_flags or the rc file. Flags for clang reach gcc when configure was "
         "answered for one and the build uses the other.",
         signs=(
-            Sign(_UNKNOWN_FLAG + _NAMED_FLAG, _REMOVE_FLAG),
+            Sign(_UNKNOWN_FLAG + "{flag=-[^']+}'", _REMOVE_FLAG),
             _UNKNOWN_FLAG + "-",
             "nvcc fatal{= +}: Unknown option",
             "error: unknown warning option",
@@ -243,7 +240,7 @@ CAUSES = (
                 (
                     "configure's question about optimisation flags was answered with yes or no. Give it flags, "
                     "such as -march=native.",
-                    change("Or leave compiler.opt_flags out.", {"compiler.opt_flags": None}),
+                    _NO_OPT_FLAGS,
                 ),
             ),
         ),

@@ -5,6 +5,7 @@ from tfwizard.explain.remedies import drop_from, first_of, pinned_bazel, shows, 
 from tfwizard.explain.signatures.types import Cause, Sign
 
 _MSYS2 = "Install MSYS2, put its usr/bin first on PATH, set BAZEL_SH to its bash.exe, and run `bazel shutdown`."
+_NO_BASH = "Bazel needs MSYS2's bash, and found none or WSL's."
 
 CAUSES = (
     Cause(
@@ -48,13 +49,8 @@ CAUSES = (
         confirmed_by=r"Exit 127|not found|status 127|code:? 127|Error applying patch",
         alone="error",
         first_errors=(
-            *(
-                Sign(pattern, _MSYS2, message="Bazel needs MSYS2's bash, and found none or WSL's.", beside=beside)
-                for pattern, beside in (
-                    ("Could not find files for the given pattern", "get_bash_bin|bash"),
-                    ("/bin/bash: ", r"(?i)(?:WindowsApps|System32)\W+bash\.exe"),
-                )
-            ),
+            Sign("Could not find files for the given pattern", _MSYS2, message=_NO_BASH, beside="get_bash_bin|bash"),
+            Sign("/bin/bash: ", _MSYS2, message=_NO_BASH, beside=r"(?i)(?:WindowsApps|System32)\W+bash\.exe"),
             "Cannot find {tool=bash} in PATH",
             "execvp({tool=[\\w.+-]+}, {}No such file",
             'Cannot run program "{tool=[\\w.+-]+}"',

@@ -59,13 +59,11 @@ CAUSES = (
     Cause(
         Code.PATCH_FAILED,
         "A patch does not apply to the files that it is meant for.",
-        remedy=(
-            when(
-                lambda situation: situation.answers.get("source.patches"),
-                "Make your patches (source.patches) again for this release, or leave out the one that is named.",
-                "If you changed a dependency's version or a patch, make the two agree. Otherwise clone again with "
-                "core.autocrlf off.",
-            ),
+        remedy=when(
+            lambda situation: situation.answers.get("source.patches"),
+            "Make your patches (source.patches) again for this release, or leave out the one that is named.",
+            "If you changed a dependency's version or a patch, make the two agree. Otherwise clone again with "
+            "core.autocrlf off.",
         ),
         first_errors=(
             "Error applying patch",

@@ -66,13 +66,10 @@ CAUSES = (
         Code.ASSEMBLER_TOO_OLD,
         "The assembler is older than instructions that the build's kernels use.",
         remedy=("Use newer binutils, or clang, which has an assembler of its own.", *_XNNPACK_CURES),
-        signs=tuple(
-            Sign(pattern, beside=_XNNPACK)
-            for pattern in (
-                "Error: {=no such instruction|unsupported instruction|unknown mnemonic}",
-                "Error: selected processor does not support",
-                "Error: unknown {=architectural extension|architecture} '",
-            )
+        signs=(
+            Sign("Error: {=no such instruction|unsupported instruction|unknown mnemonic}", beside=_XNNPACK),
+            Sign("Error: selected processor does not support", beside=_XNNPACK),
+            Sign("Error: unknown {=architectural extension|architecture} '", beside=_XNNPACK),
         ),
     ),
     Cause(
