@@ -1,6 +1,7 @@
 import pytest
 
-from tfwizard.explain import explain_text, issue_report
+from tfwizard.explain import explain_text
+from tfwizard.explain.report import issue_report
 
 
 @pytest.mark.parametrize(

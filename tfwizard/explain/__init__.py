@@ -13,13 +13,12 @@ from typing import Any
 
 from tfwizard.errors import UsageError
 from tfwizard.explain.reader import windows
-from tfwizard.explain.report import issue_report
 from tfwizard.explain.scan import commands
 from tfwizard.explain.situation import Situation
 from tfwizard.explain.verdict import verdict
 from tfwizard.findings import Finding
 
-__all__ = ["explain_file", "explain_stream", "explain_text", "issue_report"]
+__all__ = ["explain_file", "explain_stream", "explain_text"]
 
 
 def explain_file(

@@ -36,17 +36,11 @@ def known_failure(hit: Hit, command: Command, run: Situation) -> Finding:
 def unlisted_failure(error: Hit, command: Command, run: Situation) -> Finding:
     """For a first error that no signature knows."""
     situation = _situation(error, command, run)
-    if diagnosis := diagnose(situation):
-        finding = _finding(diagnosis.code, diagnosis.remedies, situation)
-        finding = replace(finding, message=shown(diagnosis.message))
-    else:
-        finding = _finding("unknown-failure", (), situation)
-    return replace(
-        finding,
-        message=f"{finding.message} The first error is: {_headline(error)}",
-        evidence=_evidence([*error.before, error.text, *error.after], error, command),
-        line=error.line,
-    )
+    diagnosis = diagnose(situation)
+    finding = _finding(diagnosis.code, diagnosis.remedies, situation)
+    message = f"{shown(diagnosis.message) or finding.message} The first error is: {_headline(error)}"
+    evidence = _evidence([*error.before, error.text, *error.after], error, command)
+    return replace(finding, message=message, evidence=evidence, line=error.line)
 
 
 def recognise(error: Hit, command: Command) -> Hit | None:

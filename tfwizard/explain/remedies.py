@@ -136,7 +136,7 @@ def tested_cuda(situation: Situation) -> Cure | None:
     tested = situation.tested
     if not tested:
         advice = "Use the CUDA and cuDNN that this release is tested with (12.5 and 9.3 for 2.18 to 2.21)."
-        return Cure(advice, _changes(_cuda_fix(situation), situation))
+        return Cure(advice, _cuda_fix(situation))
     for capability in situation.answers.get("gpu.capabilities", ()):
         first, _ = cuda.CAPABILITIES.get(capability, ("", ""))
         if not within(tested.cuda, first):
@@ -150,13 +150,13 @@ def tested_cuda(situation: Situation) -> Cure | None:
     advice = f"Use CUDA {tested.cuda} and cuDNN {tested.cudnn}, which {situation.release} is tested with."
     if situation.cuda_version not in ("", tested.cuda):
         advice += f" This build has CUDA {situation.cuda_version}."
-    return Cure(advice, _changes(_cuda_fix(situation), situation))
+    return Cure(advice, _cuda_fix(situation))
 
 
 def _cuda_fix(situation: Situation) -> dict[str, Any]:
     if situation.downloads_cuda:
-        return {"cuda.version": None, "cuda.cudnn_version": None}
-    return {"tools.source": "conda-forge", **dict.fromkeys(_CUDA_ANSWERS)}
+        return _changes({"cuda.version": None, "cuda.cudnn_version": None}, situation)
+    return _changes({"tools.source": "conda-forge", **dict.fromkeys(_CUDA_ANSWERS)}, situation)
 
 
 def whole_toolkit(situation: Situation) -> Cure | None:
@@ -165,7 +165,7 @@ def whole_toolkit(situation: Situation) -> Cure | None:
         return Cure(
             "This build downloads its own CUDA, so installing one does not help. Build with --config=cuda, and with "
             "the checkout's own CUDA and cuDNN versions.",
-            _changes(_cuda_fix(situation), situation),
+            _cuda_fix(situation),
         )
     advice = (
         "Install its development files, or correct the folder (cuda.path, cuda.cudnn_path; TF_CUDA_PATHS or "
@@ -174,7 +174,7 @@ def whole_toolkit(situation: Situation) -> Cure | None:
     if situation.answers.get("tools.source") == "conda-forge":
         return Cure(advice)
     supplied = "tfwizard can supply a whole toolkit without root (tools.source)."
-    return Cure(f"{advice} {supplied}", _changes(_cuda_fix(situation), situation))
+    return Cure(f"{advice} {supplied}", _cuda_fix(situation))
 
 
 def fewer_jobs(situation: Situation) -> Cure | None:

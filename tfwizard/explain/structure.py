@@ -1,7 +1,6 @@
 """A diagnosis for an error that no signature knows, from its phase, its component and the tool that gave it."""
 
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 from tfwizard.explain import remedies
@@ -11,8 +10,8 @@ from tfwizard.explain.situation import Situation
 
 class Diagnosis(NamedTuple):
     code: str
-    message: str
-    #: They replace the cause's own.
+    #: These replace the cause's own.
+    message: str = ""
     remedies: Remedies = ()
 
 
@@ -84,9 +83,21 @@ _SPLIT_FROM_LIBC = {
 _NEWER = "If that does not help, build a newer release (source.ref), or correct the file with a patch (source.patches)."
 
 
-def diagnose(situation: Situation) -> Diagnosis | None:
-    """None where the log does not show which part of TensorFlow's build failed."""
-    return next(filter(None, (phase(situation) for phase in _PHASES)), None)
+def diagnose(situation: Situation) -> Diagnosis:
+    """The failure is unknown where the log does not show which part of TensorFlow's build failed."""
+    if "CMake Error" in situation.error:
+        return Diagnosis("cmake-failed")
+    return (
+        _system_library(situation)
+        or _compiling_with_msvc(situation)
+        or _compiling(situation)
+        or _linking(situation)
+        or _fetching(situation)
+        or _generating(situation)
+        or _loading(situation)
+        or _running_python(situation)
+        or Diagnosis("unknown-failure")
+    )
 
 
 def _component(*texts: str) -> str:
@@ -227,7 +238,7 @@ def _generating(situation: Situation) -> Diagnosis | None:
     if not re.search(r" failed:? \(", situation.header) or not (component := _component(subject)):
         return None
     if re.search(r"pip_package|\.whl", subject):
-        return Diagnosis("packaging-failed", "Making the wheel failed.")
+        return Diagnosis("packaging-failed")
     if re.search(r"api_gen|python_api|[Aa]pi(?:Generator|Extractor)|Extracting \S+ APIs|Generating APIs", subject):
         message = "The new TensorFlow could not be imported to generate its Python API."
         clean = "Unset PYTHONPATH and LD_LIBRARY_PATH, which can bring in another TensorFlow's files."
@@ -262,32 +273,13 @@ def _loading(situation: Situation) -> Diagnosis | None:
     return None
 
 
-def _running_cmake(situation: Situation) -> Diagnosis | None:
-    if "CMake Error" in situation.error:
-        return Diagnosis("cmake-failed", "CMake could not configure the build.")
-    return None
-
-
 def _running_python(situation: Situation) -> Diagnosis | None:
     if situation.header or not re.search(r"\w(?:Error|Exception): ", situation.error):
         return None
     if situation.find(r'configure\.py", line'):
         by_hand = "Check the answer given just before the error, and look for stale TF_ variables in the environment."
         old_python = when(remedies.shows(r"SyntaxError|distutils|'pipes'"), remedies.tested_python)
-        return Diagnosis("configure-crashed", "TensorFlow's configure script crashed.", (by_hand, old_python))
+        return Diagnosis("configure-crashed", remedies=(by_hand, old_python))
     if situation.find(r'-packages/tensorflow\w*/\S*\.py", line \d+, in <module>'):
-        return Diagnosis("import-failed", "The installed TensorFlow cannot be imported.")
+        return Diagnosis("import-failed")
     return None
-
-
-_PHASES: tuple[Callable[[Situation], Diagnosis | None], ...] = (
-    _running_cmake,
-    _system_library,
-    _compiling_with_msvc,
-    _compiling,
-    _linking,
-    _fetching,
-    _generating,
-    _loading,
-    _running_python,
-)
