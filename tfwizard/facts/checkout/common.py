@@ -17,6 +17,13 @@ def first_match(pattern: str, *texts: str) -> str:
     return next((found[1] for text in texts if (found := re.search(pattern, text, re.MULTILINE))), "")
 
 
+def declared_version(header: Path, prefix: str, setup: Path) -> str:
+    """From a header's macros, such as PREFIX_MAJOR_VERSION, or else from a setup.py."""
+    text = read_optional(header)
+    parts = [first_match(rf"^#define {prefix}_{part}_VERSION (\d+)", text) for part in ("MAJOR", "MINOR", "PATCH")]
+    return ".".join(parts) if all(parts) else first_match(r"^_VERSION = '([\d.]+)", read_optional(setup))
+
+
 def workspace_text(path: Path) -> str:
     files = [path / "WORKSPACE", path / "MODULE.bazel", *sorted(path.glob("tensorflow/workspace*.bzl"))]
     return "\n".join(map(read_optional, files))

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -42,12 +42,12 @@ class Update:
     ledger: Ledger
     writes: dict[str, Change]
     #: The patches, each with the options that it needed.
-    applied: list[Patch] = field(default_factory=list)
+    applied: list[Patch]
     #: Names of patches: those that the checkout had already, and those that fit inexactly.
-    present: list[str] = field(default_factory=list)
-    inexact: list[str] = field(default_factory=list)
+    present: list[str]
+    inexact: list[str]
     #: The files in which the user has changed patched lines. They stay as they are.
-    edited: list[str] = field(default_factory=list)
+    edited: list[str]
 
 
 def location(root: Path) -> Path:

@@ -12,28 +12,18 @@ from tfwizard.facts.checkout.tensorflow import read_version as read_tensorflow_v
 from tfwizard.facts.checkout.tree import SERVER_TARGET, SERVERS, Downloads, Script, Tree
 from tfwizard.system import read_optional
 
-DOCKER = "tensorflow_serving/tools/docker"
-_DOCKERFILES = {("cuda", True): ".devel-gpu", ("none", True): ".devel", ("cuda", False): ".gpu", ("none", False): ""}
+_DOCKERFILE = "tensorflow_serving/tools/docker/Dockerfile"
+_ENDINGS = {("cuda", True): ".devel-gpu", ("none", True): ".devel", ("cuda", False): ".gpu", ("none", False): ""}
 _SUBMODULE_VARIABLES = frozenset(
     {"PYTHON_BIN_PATH", "TF_NEED_CUDA", "GCC_HOST_COMPILER_PATH", "TF_CUDA_COMPUTE_CAPABILITIES"}
     | {"TF_CUDA_VERSION", "CUDA_TOOLKIT_PATH", "TF_CUDNN_VERSION", "CUDNN_INSTALL_PATH"}
 )
 
 
-def dockerfile(path: Path, platform: str, *, devel: bool) -> Path:
-    return path / DOCKER / f"Dockerfile{_DOCKERFILES[platform, devel]}"
-
-
 def _versions(path: Path) -> tuple[str, str]:
     """The release's number, which master lacks, and that of the TensorFlow whose ways it has."""
-    header = read_optional(path / SERVERS / "version.h")
-    parts = [
-        first_match(rf"^#define TF_MODELSERVER_{part}_VERSION (\d+)", header) for part in ("MAJOR", "MINOR", "PATCH")
-    ]
-    version = ".".join(parts) if all(parts) else ""
-    version = version or first_match(
-        r"^_VERSION = '([\d.]+)", read_optional(path / "tensorflow_serving/tools/pip_package/setup.py")
-    )
+    setup = path / "tensorflow_serving/tools/pip_package/setup.py"
+    version = common.declared_version(path / SERVERS / "version.h", "TF_MODELSERVER", setup)
     if version == "0.0.0":
         return "", first_match(r"^# Release (\d[\d.]*)", read_optional(path / "RELEASE.md"))
     return version, read_tensorflow_version(path / "tensorflow") or version
@@ -42,8 +32,8 @@ def _versions(path: Path) -> tuple[str, str]:
 def read(path: Path) -> Tree:
     version, tensorflow = _versions(path)
     script = _submodule_script(path)
-    devel = read_optional(dockerfile(path, "none", devel=True))
-    gpu_devel = read_optional(dockerfile(path, "cuda", devel=True))
+    dockerfiles = {kind: path / f"{_DOCKERFILE}{ending}" for kind, ending in _ENDINGS.items()}
+    devel, gpu_devel = read_optional(dockerfiles["none", True]), read_optional(dockerfiles["cuda", True])
     need = common.bazel_need(path, "", first_match(r"^ENV BAZEL_VERSION[ =](\S+)", devel))
     rc_files = common.rc_files(path, need)
     lines = common.own_lines(path, rc_files)
@@ -80,8 +70,8 @@ def read(path: Path) -> Tree:
         result_dir=f"bazel-bin/{SERVERS}" if has_server else "",
         xla_gpu_jit=_xla_gpu_jit(servers),
         image_cuda=first_match(r"^FROM \S*nvidia/cuda:([\d.]+)", gpu_devel),
-        dockerfiles={kind: dockerfile(path, kind[0], devel=kind[1]) for kind in _DOCKERFILES},
-        containers=tuple(platform for platform in ("cuda", "none") if _can_derive(path, platform)),
+        dockerfiles=dockerfiles,
+        containers=tuple(platform for platform in ("cuda", "none") if _can_derive(dockerfiles, platform)),
     )
 
 
@@ -99,6 +89,6 @@ def _submodule_script(path: Path) -> Script | None:
     return read_script(folder) or absent
 
 
-def _can_derive(path: Path, platform: str) -> bool:
-    devel, runtime = (read_optional(dockerfile(path, platform, devel=flag)) for flag in (True, False))
+def _can_derive(dockerfiles: dict[tuple[str, bool], Path], platform: str) -> bool:
+    devel, runtime = (read_optional(dockerfiles[platform, flag]) for flag in (True, False))
     return "TF_SERVING_BUILD_OPTIONS" in devel and "TF_SERVING_BUILD_IMAGE" in runtime

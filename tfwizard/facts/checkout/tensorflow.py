@@ -13,6 +13,8 @@ from tfwizard.system import read_optional
 PIP_PACKAGE = "tensorflow/tools/pip_package"
 _NVCC_WRAPPER = "third_party/gpus/crosstool/clang/bin/crosstool_wrapper_driver_is_not_gcc.tpl"
 _EMBEDDING_RULE = "third_party/xla/xla/util/build_defs.bzl"
+#: The folders that have held ROCm's rules. Of those that a tree has, the first counts.
+_RULE_FOLDERS = ("third_party/xla/third_party/tsl", "third_party/xla", ".")
 #: The places that the list of AMD targets has had, the latest first.
 _GFX_LISTS = (
     "third_party/xla/xla/stream_executor/rocm/rocm_compute_capability.h",
@@ -20,17 +22,13 @@ _GFX_LISTS = (
     "tensorflow/compiler/xla/stream_executor/device_description.h",
     "tensorflow/stream_executor/device_description.h",
 )
-_BUILD_IMPORTS = r"""^\s*['"]((?:numpy|six|enum34|packaging|requests|opt_einsum|keras_\w+)\b[^'";]*)['"]"""
+_BUILD_IMPORTS = r"""^\s*['"]((?:numpy|six|packaging|requests|opt_einsum|keras_\w+)\b[^'";]*)['"]"""
 
 
 def read_version(path: Path) -> str:
-    header = read_optional(path / "tensorflow/core/public/version.h")
-    parts = [first_match(rf"^#define TF_{part}_VERSION (\d+)", header) for part in ("MAJOR", "MINOR", "PATCH")]
-    return (
-        first_match(r'^TF_VERSION = "([\d.]+)', read_optional(path / "tensorflow/tf_version.bzl"))
-        or (".".join(parts) if all(parts) else "")
-        or first_match(r"^_VERSION = '([\d.]+)", read_optional(path / PIP_PACKAGE / "setup.py"))
-    )
+    header, setup = path / "tensorflow/core/public/version.h", path / PIP_PACKAGE / "setup.py"
+    version = first_match(r'^TF_VERSION = "([\d.]+)', read_optional(path / "tensorflow/tf_version.bzl"))
+    return version or common.declared_version(header, "TF", setup)
 
 
 def read(path: Path, script: Script, version: str) -> Tree:
@@ -45,11 +43,8 @@ def read(path: Path, script: Script, version: str) -> Tree:
     packing = "".join(read_optional(path / PIP_PACKAGE / f"build_pip_package.{ending}") for ending in ("sh", "py"))
     one_step = 'name = "wheel"' in read_optional(path / PIP_PACKAGE / "BUILD")
     wheel_rule = read_optional(path / PIP_PACKAGE / "utils/tf_wheel.bzl")
-    rocm_rules = read_optional(path / "third_party/xla/third_party/gpus/rocm_configure.bzl") or read_optional(
-        path / "third_party/gpus/rocm_configure.bzl"
-    )
-    if (tsl_rules := path / "third_party/xla/third_party/tsl/third_party/gpus/rocm_configure.bzl").exists():
-        rocm_rules = read_optional(tsl_rules)
+    rocm_files = (path / folder / "third_party/gpus/rocm_configure.bzl" for folder in _RULE_FOLDERS)
+    rocm_rules = next(filter(None, map(read_optional, rocm_files)), "")
     local_cuda: Literal["searched", "asked"] = "searched" if "TF_CUDA_PATHS" in asks else "asked"
     return Tree(
         path=path,
@@ -97,7 +92,7 @@ def _python_variable(path: Path) -> str:
 
 def _requirements(setup: str) -> tuple[str, ...]:
     found = [re.sub(r"\s", "", requirement) for requirement in re.findall(_BUILD_IMPORTS, setup, re.MULTILINE)]
-    return (*(item for item in found if not item.startswith("enum34")), "wheel", "setuptools")
+    return (*found, "wheel", "setuptools")
 
 
 def _programs(path: Path, script: Script, packing: str) -> tuple[str, ...]:
