@@ -36,7 +36,8 @@ def test_what_a_probe_said_is_not_saved_but_its_failure_is(tmp_path):
     machine = workstation(nvidia_gpus=f.Fact((f.Gpu("A100", "", evidence=private),), private), driver=fact(driver))
     text = saved.dumps(Target.of(machine))
     assert "/" not in text and "nvidia-smi" not in text
-    target = saved.loads(text, tmp_path / "lab.json")
+    (file := tmp_path / "lab.json").write_text(text)
+    target = saved.load(file)
     assert target.nvidia_gpus.error and target.amd_gpus.status == "absent"
 
 

@@ -10,6 +10,7 @@ import pytest
 from tests.support.commands import program
 from tests.support.trees import write_files
 from tfwizard.facts.machine import bazel, compilers, programs, pythons
+from tfwizard.system import cache_dir
 
 BASE_PYTHON = os.path.realpath(sys.executable)
 
@@ -103,7 +104,7 @@ def test_bazels_old_and_new_and_downloaded(install):
     install("bazel", "# This is not bazelisk.\necho 'bazel 7.7.1- (@non-git)'")
     install("bazel-0.3.2", '[ "$3" = version ] && echo "Build label: 0.3.2"')
     install("bazel-1", "exit 1")
-    program(bazel.downloads_dir() / "release-6.5.0/bazel", "echo bazel 6.5.0")
+    program(cache_dir() / "bazel/release-6.5.0/bazel", "echo bazel 6.5.0")
     assert [one.version for one in bazel.installs()] == ["7.7.1", "0.3.2", "6.5.0"]
 
 

@@ -12,10 +12,6 @@ def _number(name: str) -> int:
     return int(value) if value.isdecimal() else 0
 
 
-def in_job() -> bool:
-    return bool(cores() or memory())
-
-
 def cores() -> list[int]:
     """The limit, if there is one."""
     # Other programs use names such as NCPUS too.

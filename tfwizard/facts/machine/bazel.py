@@ -1,6 +1,5 @@
 """Bazel and bazelisk."""
 
-import mmap
 import os
 import re
 from pathlib import Path
@@ -11,12 +10,8 @@ from tfwizard.facts.machine.search import ask, describe_all, distinct, inside, o
 from tfwizard.system import cache_dir, is_program
 
 
-def downloads_dir() -> Path:
-    return cache_dir() / "bazel"
-
-
 def installs() -> Fact[Bazel]:
-    downloaded = inside(str(downloads_dir()), "release-*/bazel")
+    downloaded = inside(str(cache_dir()), "bazel/release-*/bazel")
     return describe_all(describe, distinct([*on_path(r"bazel(?:isk|-\d[\d.]*)?"), *downloaded]))
 
 
@@ -39,12 +34,12 @@ def _is_bazelisk(path: str) -> bool:
     if "bazelisk" in os.path.basename(path) + os.path.basename(os.path.realpath(path)):
         return True
     # Bazelisk is under 10 MB, and Bazel itself over 40.
-    if not 0 < os.path.getsize(path) < 20_000_000:
+    if os.path.getsize(path) >= 20_000_000:
         return False
-    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        if content[:2] == b"#!":
-            return bool(re.search(rb"^[^#\n]*\bbazelisk\b", content[:], re.MULTILINE))
-        return content.find(b"bazelbuild/bazelisk") >= 0
+    content = Path(path).read_bytes()
+    if content.startswith(b"#!"):
+        return bool(re.search(rb"^[^#\n]*\bbazelisk\b", content, re.MULTILINE))
+    return b"bazelbuild/bazelisk" in content
 
 
 def launcher(program: str, version: str) -> str:

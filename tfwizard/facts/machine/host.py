@@ -18,9 +18,10 @@ GB = 2**30
 def describe(root: Path = Path("/")) -> Host:
     cores = len(os.sched_getaffinity(0))
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    usable_cores = min([cores, *_cpu_limits(root), *allocation.cores()])
-    usable_memory = min([memory, *_memory_limits(root), *allocation.memory()])
-    limits = "the job's allocation" if allocation.in_job() else "container limits"
+    job_cores, job_memory = allocation.cores(), allocation.memory()
+    usable_cores = min([cores, *_cpu_limits(root), *job_cores])
+    usable_memory = min([memory, *_memory_limits(root), *job_memory])
+    limits = "the job's allocation" if job_cores or job_memory else "container limits"
     try:
         release = platform.freedesktop_os_release()
     except OSError:
@@ -55,9 +56,8 @@ def _groups(root: Path, controller: str) -> Iterator[Path]:
 
 def _cpu_limits(root: Path) -> Iterator[int]:
     for group in _groups(root, "cpu"):
-        text = read_optional(group / "cpu.max") or read_optional(group / "cpu.cfs_quota_us") + read_optional(
-            group / "cpu.cfs_period_us"
-        )
+        quota, period = read_optional(group / "cpu.cfs_quota_us"), read_optional(group / "cpu.cfs_period_us")
+        text = read_optional(group / "cpu.max") or quota + period
         if limit := re.fullmatch(r"(\d+)\s+(\d+)\s*", text):
             yield math.ceil(int(limit[1]) / int(limit[2]))
 

@@ -1,5 +1,6 @@
 """How busy the machine is right now."""
 
+import contextlib
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,8 @@ import psutil
 from tfwizard.facts.machine import nvidia
 from tfwizard.facts.machine.host import GB
 from tfwizard.system import read_optional
+
+_AMD_FILES = ("gpu_busy_percent", "mem_info_vram_used", "mem_info_vram_total")
 
 
 class Usage(NamedTuple):
@@ -28,23 +31,12 @@ def host_usage() -> Usage:
 def gpu_usage() -> Usage | None:
     """The busiest GPU, or None if none reports its load."""
     rows, _ = nvidia.query("utilization.gpu", "memory.used", "memory.total")
-    loads = [
-        Usage(int(busy), int(used) / 1024, int(size) / 1024)
-        for busy, used, size in rows
-        if _are_numbers(busy, used, size)
-    ]
+    loads = [_usage(row, units_per_gb=1024) for row in rows]
     for device in Path("/sys/class/drm").glob("card*/device"):
-        try:
-            busy, used, size = (
-                read_optional(device / name)
-                for name in ("gpu_busy_percent", "mem_info_vram_used", "mem_info_vram_total")
-            )
-        except OSError:
-            # A card that is asleep refuses to be read.
-            continue
-        if _are_numbers(busy, used, size):
-            loads.append(Usage(int(busy), int(used) / GB, int(size) / GB))
-    return max(loads, default=None)
+        # A card that is asleep refuses to be read.
+        with contextlib.suppress(OSError):
+            loads.append(_usage([read_optional(device / name) for name in _AMD_FILES], units_per_gb=GB))
+    return max(filter(None, loads), default=None)
 
 
 def gpu_load() -> str:
@@ -52,5 +44,8 @@ def gpu_load() -> str:
     return "GPU {}% {:.1f}/{:.0f} GB".format(*usage) if usage else ""
 
 
-def _are_numbers(*texts: str) -> bool:
-    return all(re.fullmatch(r"\d+\s*", text) for text in texts)
+def _usage(readings: list[str], units_per_gb: int) -> Usage | None:
+    if not all(re.fullmatch(r"\d+\s*", text) for text in readings):
+        return None
+    busy, used, size = map(int, readings)
+    return Usage(busy, used / units_per_gb, size / units_per_gb)

@@ -17,11 +17,8 @@ _OFF_PATH = ("~/.pyenv/versions/*/bin/python", "~/.local/share/uv/python/*/bin/p
 
 def installs() -> Fact[Python]:
     active = [f"{prefix}/bin/python" for prefix in from_environment("VIRTUAL_ENV", "CONDA_PREFIX")]
-    conda = [
-        f"{prefix}/bin/python"
-        for prefix in read_optional(Path.home() / ".conda/environments.txt").split("\n")
-        if prefix
-    ]
+    environments = read_optional(Path.home() / ".conda/environments.txt").split("\n")
+    conda = [f"{prefix}/bin/python" for prefix in environments if prefix]
     # A version manager's shim is a slow shell script. One is enough to learn which Python is the default.
     versioned = [path for path in on_path(r"python(?:[23]\.\d+)?") if "/shims/" not in path]
     candidates = [*active, *on_path("python3"), *versioned, *conda, *expand(*_OFF_PATH)]
@@ -46,26 +43,15 @@ def describe(path: str) -> Python | None:
     if not report:
         return None
     about = json.loads(report[0])
-    prefix = about["prefix"]
-    kind = "venv" if about["is_venv"] else "system"
-    if os.path.isdir(f"{prefix}/conda-meta"):
+    kind = "venv" if about.pop("is_venv") else "system"
+    if os.path.isdir(f"{about['prefix']}/conda-meta"):
         kind = "conda"
     packages = {}
-    for folder in reversed(about["search_path"]):
+    for folder in reversed(about.pop("search_path")):
         for entry in inside(folder, "*.dist-info", "*.egg-info") if folder != str(_SCRIPT.parent) else ():
             name, _, version = Path(entry).stem.partition("-")
             packages[re.sub(r"[_.]+", "-", name).lower()] = version.partition("-")[0]
-    return Python(
-        path,
-        about["version"],
-        kind=kind,
-        prefix=prefix,
-        site_packages=about["site"],
-        has_headers=about["has_headers"],
-        makes_venvs=about["makes_venvs"],
-        packages=packages,
-        evidence=about["executable"],
-    )
+    return Python(path, kind=kind, packages=packages, **about)
 
 
 def behind_pip() -> str:

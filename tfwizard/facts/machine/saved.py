@@ -96,11 +96,7 @@ def save(target: Target, path: Path, *, replace: bool = False) -> None:
 
 def load(path: Path) -> Target:
     """Raises UsageError for a file that cannot be read, or is not a machine's."""
-    return loads(read_user_file(path, LARGEST), path)
-
-
-def loads(text: str, path: Path) -> Target:
-    file = _validated(text, path)
+    file = _validated(read_user_file(path, LARGEST), path)
 
     def fact(name: str, items: list[Any]) -> Fact[Any]:
         return Fact(tuple(items), _PROBE_FAILED if name in file.failed_probes else "")
