@@ -6,10 +6,8 @@ from typing import Any
 
 from textual.binding import Binding
 from textual.content import Content
-from textual.geometry import Size
 from textual.message import Message
 from textual.reactive import reactive
-from textual.widget import Widget
 
 from tfwizard.tui import show
 
@@ -29,10 +27,9 @@ NAMES: dict[Any, str] = {
 _FOCUSED, _CHOSEN = "bold $primary on $primary 18%", "bold on $surface"
 
 
-class Choice(Widget, can_focus=True):
+class Choice(show.Lines, can_focus=True):
     ALLOW_SELECT = False
     BINDINGS = [Binding("left", "move(-1)", show=False), Binding("right,space", "move(1)", show=False)]
-    auto_links = reactive(False)
 
     @dataclass
     class Changed(Message):
@@ -52,7 +49,7 @@ class Choice(Widget, can_focus=True):
             return "( )", show.MUTED
         return "(•)", _FOCUSED if self.has_focus else _CHOSEN
 
-    def _rows(self, width: int) -> list[Content]:
+    def lines(self, width: int) -> list[Content]:
         buttons = [(*self.button(option), NAMES.get(option, option)) for option in self.options]
         gap = " " if sum(len(f" {mark} {name} ") for mark, _, name in buttons) <= width else ""
         rows = [Content()]
@@ -62,12 +59,6 @@ class Choice(Widget, can_focus=True):
                 rows.append(Content())
             rows[-1] += label
         return rows
-
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._rows(width))
-
-    def render(self) -> Content:
-        return Content("\n").join(self._rows(self.size.width))
 
     def action_move(self, step: int) -> None:
         position = self.options.index(self.value) if self.value in self.options else -step

@@ -6,11 +6,9 @@ from itertools import pairwise
 from rich.cells import cell_len
 from textual.app import App
 from textual.content import Content
-from textual.geometry import Size
-from textual.widget import Widget
 
 from tfwizard.text import plain
-from tfwizard.tui.show import MUTED, row_starts
+from tfwizard.tui.show import MUTED, Lines, row_starts
 
 _SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 _PROMPT, _INDENT, _GOES_ON = "$ ", "  ", " \\"
@@ -39,7 +37,7 @@ def wrapped(command: str, width: int) -> list[str]:
     return rows
 
 
-class Command(Widget):
+class Command(Lines):
     """One command on each line of `text`. `key` is the key that copies it, for the hint beside it."""
 
     ALLOW_SELECT = False
@@ -58,19 +56,14 @@ class Command(Widget):
         super().__init__()
         self.text, self.key = plain(text), key
 
-    def _rows(self, width: int) -> list[str]:
-        return [row for line in self.text.splitlines() for row in wrapped(line, width)] or [""]
-
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._rows(width))
-
-    def render(self) -> Content:
-        rows = [Content(row).highlight_regex(r"^\$ | \\$", style=MUTED) for row in self._rows(self.size.width)]
+    def lines(self, width: int) -> list[Content]:
+        texts = [row for line in self.text.splitlines() for row in wrapped(line, width)] or [""]
+        rows = [Content(text).highlight_regex(r"^\$ | \\$", style=MUTED) for text in texts]
         hint = Content.assemble((self.key, "bold $primary"), (" Copy", MUTED))
-        gap = self.size.width - rows[0].cell_length - hint.cell_length
+        gap = width - rows[0].cell_length - hint.cell_length
         if self.key and gap >= 2:
             rows[0] += " " * gap + hint
-        return Content("\n").join(rows)
+        return rows
 
     def on_click(self) -> None:
         copy(self.app, self.text)

@@ -3,9 +3,6 @@
 from collections.abc import Iterable
 
 from textual.content import Content
-from textual.geometry import Size
-from textual.reactive import reactive
-from textual.widget import Widget
 
 from tfwizard.tui import show
 
@@ -16,11 +13,10 @@ GAP: Row = (None, "")
 _REMARKS_FROM_WIDTH, _REMARK_COLUMN = 90, 24
 
 
-class Rows(Widget):
+class Rows(show.Lines):
     """Where there is no room for all of them, it ends after a whole row."""
 
     DEFAULT_CSS = "Rows { height: auto; text-wrap: nowrap; text-overflow: clip; }"
-    auto_links = reactive(False)
 
     def __init__(self, rows: Iterable[Row] = (), label_width: int = 10) -> None:
         super().__init__()
@@ -30,7 +26,7 @@ class Rows(Widget):
         self._rows = list(rows)
         self.refresh(layout=True)
 
-    def _lines(self, row: Row, width: int) -> list[Content]:
+    def _lines_of(self, row: Row, width: int) -> list[Content]:
         label, body, remarks = row[0], row[1], row[2:]
         indent = 0 if label is None else self._label_width
         text = show.prose(body) if isinstance(body, str) else body
@@ -45,13 +41,13 @@ class Rows(Widget):
         margins = [first.truncate(indent, ellipsis=True, pad=True), *[Content(" " * indent)] * len(lines)]
         return [margin + line for margin, line in zip(margins, lines or [Content()], strict=False)]
 
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return sum(len(self._lines(row, width)) for row in self._rows)
+    def lines(self, width: int) -> list[Content]:
+        return [line for row in self._rows for line in self._lines_of(row, width)]
 
     def render(self) -> Content:
         shown: list[Content] = []
         for row in self._rows:
-            lines = self._lines(row, self.size.width)
+            lines = self._lines_of(row, self.size.width)
             if shown and len(shown) + len(lines) > self.size.height:
                 break
             shown += lines

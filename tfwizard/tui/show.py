@@ -97,23 +97,32 @@ def row_starts(line: str, width: int, hanging: int = 0) -> list[int]:
     return starts
 
 
-class Folded(Widget):
+class Lines(Widget):
+    """A widget that breaks its own lines, and is as tall as they are."""
+
+    auto_links = reactive(False)
+
+    def lines(self, width: int) -> list[Content]:
+        raise NotImplementedError
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self.lines(width))
+
+    def render(self) -> Content:
+        return Content("\n").join(self.lines(self.size.width))
+
+
+class Folded(Lines):
     """Text that may hold long paths, which Textual would break in the middle of a name."""
 
     DEFAULT_CSS = "Folded { height: auto; text-wrap: nowrap; }"
 
     def __init__(self, content: Content, classes: str = "") -> None:
         super().__init__(classes=classes)
-        self._lines = content.expand_tabs().split(allow_blank=True)
+        self._whole = content.expand_tabs().split(allow_blank=True)
 
-    def _rows(self, width: int) -> list[Content]:
-        return [row for line in self._lines for row in line.divide(row_starts(line.plain, width))]
-
-    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._rows(width))
-
-    def render(self) -> Content:
-        return Content("\n").join(self._rows(self.size.width))
+    def lines(self, width: int) -> list[Content]:
+        return [row for line in self._whole for row in line.divide(row_starts(line.plain, width))]
 
 
 def cut_off(strip: Strip, style: Style) -> Strip:
