@@ -45,7 +45,7 @@ class Box(show.Panel):
 
     def __init__(self, id: str, *others: Widget, label_width: int = 12) -> None:
         self.rows = Rows(label_width=label_width)
-        super().__init__(self.rows, *others, id=id)
+        super().__init__("", self.rows, *others, id=id)
 
     def show(self, title: str, rows: Iterable[Row]) -> None:
         self.border_title = show.text(title)

@@ -1,7 +1,7 @@
 """The small windows: confirm, pick, help, and ask for a line of text."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from textual import events, on
 from textual.app import App, ComposeResult
@@ -9,7 +9,6 @@ from textual.binding import Binding
 from textual.containers import Horizontal, VerticalGroup, VerticalScroll
 from textual.content import Content
 from textual.notifications import SeverityLevel
-from textual.reactive import reactive
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Input, OptionList, Static
@@ -25,18 +24,15 @@ def report(app: App[Any], problem: Exception | str, severity: SeverityLevel = "e
     app.notify(plain(str(problem).replace("`", "")), severity=severity, timeout=15, markup=False)
 
 
-class _Box(VerticalGroup):
-    auto_links = reactive(False)
-
-
-class Dialog(ModalScreen[T | None], Generic[T]):
+class Dialog(ModalScreen[T | None]):
     """`keys` lists each key with its meaning, three spaces apart. A click on one presses it."""
 
     BINDINGS = [Binding("escape", "dismiss(None)", show=False)]
 
     def __init__(self, title: str, keys: str, *body: Widget) -> None:
         super().__init__()
-        self.box = _Box(*body, classes="dialog")
+        self.box = VerticalGroup(*body, classes="dialog")
+        self.box.auto_links = False
         self.box.border_title = show.text(title)
         self.box.border_subtitle = Content("   ").join(map(_key_hint, keys.split("   ")))
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from textual import events, on
-from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalGroup
 from textual.content import Content
 from textual.message import Message
@@ -79,7 +78,6 @@ class Field(VerticalGroup):
         changes: Mapping[str, Any]
 
     def __init__(self, key: Any) -> None:
-        super().__init__(id=key.replace(".", "-"))
         self.key, self.setting = key, QUESTIONS[key]
         self.options: Mapping[Any, str] = {}
         #: Why what is typed cannot be taken.
@@ -87,6 +85,8 @@ class Field(VerticalGroup):
         self._completer = Completer(self.setting.is_path)
         self.control = self._make_control()
         self._note, self._more = Static(classes="note"), show.Actions(classes="more")
+        label = Static(self.setting.title or "", classes="label")
+        super().__init__(Horizontal(label, self.control, self._more), self._note, id=key.replace(".", "-"))
         self._value: Any = None
         self._typing: Timer | None = None
         self._touched = False
@@ -102,10 +102,6 @@ class Field(VerticalGroup):
 
     def on_click(self) -> None:
         self.control.focus()
-
-    def compose(self) -> ComposeResult:
-        yield Horizontal(Static(self.setting.title or "", classes="label"), self.control, self._more)
-        yield self._note
 
     def show(self, value: Any, reason: str, options: Mapping[Any, str], finding: Finding | None) -> None:
         self.options, self._value = options, value

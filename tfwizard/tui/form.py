@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from textual.app import ComposeResult
 from textual.containers import VerticalGroup
 from textual.content import Content
 from textual.reactive import reactive
@@ -20,16 +19,13 @@ class Form(VerticalGroup):
     auto_links = reactive(False)
 
     def __init__(self) -> None:
-        super().__init__(id="form")
+        self.hint = show.Actions(id="hint")
+        super().__init__(self.hint, id="form")
         self.fields: dict[str, Field] = {}
         #: The pages on which the less common answers are shown.
         self.expanded: set[str] = set()
         #: The answer that the user came for, which is shown even if it is a less common one.
         self.sought = ""
-        self.hint = show.Actions(id="hint")
-
-    def compose(self) -> ComposeResult:
-        yield self.hint
 
     @property
     def shown(self) -> list[Field]:

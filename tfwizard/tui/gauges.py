@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widget import Widget
@@ -65,15 +64,12 @@ class Gauge(Widget):
 
 class Gauges(Horizontal):
     def __init__(self) -> None:
-        super().__init__()
         self._cpu = Gauge("CPU", "$primary 60%")
         self._memory = Gauge("RAM", "$foreground 35%")
         self._gpu = Gauge("GPU", "$success 60%")
+        super().__init__(self._cpu, self._memory, self._gpu)
         self._gpu_usage: Usage | None = None
         self._asked_gpu = -float(_GPU_SECONDS)
-
-    def compose(self) -> ComposeResult:
-        yield from (self._cpu, self._memory, self._gpu)
 
     async def sample(self, *, gpu_is_in_use: bool) -> None:
         from tfwizard.facts.machine.load import gpu_usage, host_usage

@@ -98,10 +98,10 @@ class HistoryScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Header()
         with Vertical(id="main"):
-            yield show.panel(tilde(self._past.checkout), self._about, self._actions, id="checkout")
-            yield show.panel("In other checkouts", self._others, id="elsewhere")
-            yield show.panel("Kept builds", self._kept, id="builds")
-        yield Vertical(show.panel("Record", self._record, id="record"), id="aside")
+            yield show.Panel(tilde(self._past.checkout), self._about, self._actions, id="checkout")
+            yield show.Panel("In other checkouts", self._others, id="elsewhere")
+            yield show.Panel("Kept builds", self._kept, id="builds")
+        yield Vertical(show.Panel("Record", self._record, id="record"), id="aside")
         yield Footer()
 
     def on_mount(self) -> None:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from textual import on, work
-from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Static
@@ -18,8 +17,6 @@ _SEARCH_KEYS = (("n", "Next", "find(False)"), ("N", "Previous", "find(True)"), (
 
 class LogPane(show.Panel):
     def __init__(self, path: Path) -> None:
-        super().__init__()
-        self.border_title = "Log"
         self.view = LogView(path)
         self._path = path
         self._input = Input(placeholder="Search the log", compact=True)
@@ -27,12 +24,9 @@ class LogPane(show.Panel):
         keys = Content("  ").join(show.key_hint(key, label, f"screen.{action}") for key, label, action in _SEARCH_KEYS)
         self._search = Horizontal(self._input, self._matches, show.Actions(keys), id="search")
         self._search.display = False
+        super().__init__("Log", self.view, self._search)
         #: Each letter that is typed searches again from after this line.
         self._searched_from = -1
-
-    def compose(self) -> ComposeResult:
-        yield self.view
-        yield self._search
 
     def catch_up(self) -> bool:
         has_grown = self.view.catch_up()

@@ -67,14 +67,14 @@ class Review(VerticalScroll):
             panels.append(_changes_panel(self._changes))
         if downloads := overview.downloads(decision):
             panels.append(_downloads_panel(downloads))
-        panels.append(show.panel("Answers", Rows(_answer_rows(session), label_width=_LABEL_WIDTH)))
+        panels.append(show.Panel("Answers", Rows(_answer_rows(session), label_width=_LABEL_WIDTH)))
         panels[-1].border_subtitle = Content.assemble(
             ("✓", "$success"), " reaches Bazel   ", ("•", "$primary"), " your choice"
         )
         if command := overview.command(decision):
-            panels.append(show.panel("Command", Command(command), id="command"))
+            panels.append(show.Panel("Command", Command(command), id="command"))
         if notes := overview.notes(findings, downloads):
-            panels.append(show.panel("Notes", Rows(map(_note_row, notes), label_width=2)))
+            panels.append(show.Panel("Notes", Rows(map(_note_row, notes), label_width=2)))
         async with self.batch():
             await self.remove_children()
             await self.mount_all(panels)
@@ -88,7 +88,7 @@ class Review(VerticalScroll):
             for finding in findings
             if finding.code == code
         ]
-        return show.panel(
+        return show.Panel(
             title,
             Static(show.text(advice, "bold"), classes="paragraph" if urgent else ""),
             *(show.finding_row(finding, self._offer(finding)).add_class("urgent") for finding in urgent),
@@ -129,7 +129,7 @@ def _status(session: Session, urgent: Sequence[Finding], *, trying: bool, has_of
 def _changes_panel(changes: Sequence[str]) -> Widget:
     *lines, cost = changes
     rows: list[Row] = [(None, line) for line in lines or ["The answers and the commit are the same."]]
-    return show.panel("Since the last build", Rows([*rows, (None, show.text(cost, "bold"))]))
+    return show.Panel("Since the last build", Rows([*rows, (None, show.text(cost, "bold"))]))
 
 
 def _downloads_panel(downloads: Sequence[overview.Download]) -> Widget:
@@ -139,7 +139,7 @@ def _downloads_panel(downloads: Sequence[overview.Download]) -> Widget:
         label = "" if before and before.by == download.by else f"By {download.by}"
         rows.append((label, Content.assemble(show.text(download.what), "  ", show.text(about, show.MUTED))))
         rows += [("", show.text(f"By building you accept {licence}", show.MUTED)) for licence in download.licences]
-    panel = show.panel("Downloads", Rows(rows, label_width=_LABEL_WIDTH))
+    panel = show.Panel("Downloads", Rows(rows, label_width=_LABEL_WIDTH))
     sizes = [download.megabytes for download in downloads if download.megabytes]
     if len(sizes) > 1:
         panel.border_subtitle = f"tfwizard gets about {overview.size_text(sum(sizes))}, without root"

@@ -76,11 +76,9 @@ class Panel(VerticalGroup):
     }
     """
 
-
-def panel(title: str, *children: Widget, id: str | None = None, classes: str = "") -> Panel:
-    box = Panel(*children, id=id, classes=classes)
-    box.border_title = text(title)
-    return box
+    def __init__(self, title: str, *children: Widget, id: str | None = None, classes: str = "") -> None:
+        super().__init__(*children, id=id, classes=classes)
+        self.border_title = text(title)
 
 
 def row_starts(line: str, width: int, hanging: int = 0) -> list[int]:

@@ -27,16 +27,16 @@ class Sidebar(VerticalScroll, can_focus=False):
             return
         self.steps = StepList(self._state)
         if pythons := self._state.pythons:
-            yield show.panel("Pythons", *(_python(version, python.outcome) for version, python in pythons.items()))
-        yield show.panel(f"Steps for Python {self._state.python}" if pythons else "Steps", self.steps)
+            yield show.Panel("Pythons", *(_python(version, python.outcome) for version, python in pythons.items()))
+        yield show.Panel(f"Steps for Python {self._state.python}" if pythons else "Steps", self.steps)
         if values := [row for row in (self._effective or {}).get("values", ()) if row["effective"]]:
-            yield show.panel("Built with", *map(_value, values))
+            yield show.Panel("Built with", *map(_value, values))
         # A resumed run, and each of several Pythons, reports the same again.
         notable = {finding.message: finding for finding in self._state.findings if _is_notable(finding)}
         checks = [_check(finding) for finding in notable.values()]
-        yield show.panel("Checks", *checks or [Static(show.text("Nothing to report.", show.MUTED))], id="run-checks")
+        yield show.Panel("Checks", *checks or [Static(show.text("Nothing to report.", show.MUTED))], id="run-checks")
         if self._state.status == "running":
-            yield show.panel("Leave, and come back with", Command(f"tfwizard attach {self._run_id}"))
+            yield show.Panel("Leave, and come back with", Command(f"tfwizard attach {self._run_id}"))
 
     def renew(self, effective: Event | None) -> None:
         """It is empty until the first call, so that the log need not wait for it."""

@@ -1,6 +1,5 @@
 """How far the current step has got, and what it is working on."""
 
-from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalGroup
 from textual.content import Content
 from textual.widget import Widget
@@ -79,14 +78,11 @@ class Line(Widget):
 
 class Progress(show.Panel):
     def __init__(self) -> None:
-        super().__init__()
         self._digits, self._percent, self._retry = Digits(), Static(id="percent"), Static(id="retry")
         self._bar, self._figures, self._activity = Bar(), Line(), Line()
-
-    def compose(self) -> ComposeResult:
         bar = Horizontal(self._bar, self._percent, id="bar")
-        yield Horizontal(self._digits, VerticalGroup(bar, self._figures, self._activity), id="meter")
-        yield self._retry
+        meter = Horizontal(self._digits, VerticalGroup(bar, self._figures, self._activity), id="meter")
+        super().__init__("", meter, self._retry)
 
     def show(self, state: RunState, activity: Activity, python: Event | None, now: float) -> None:
         is_running, counter = state.status == "running", state.progress
