@@ -15,7 +15,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from tfwizard.errors import BlockedError, TfwizardError
-from tfwizard.findings import SYMBOLS, Finding
+from tfwizard.findings import Finding
 from tfwizard.runs import summary
 from tfwizard.runs.events import Event
 from tfwizard.runs.run import Run
@@ -223,10 +223,7 @@ def _finding(finding: Finding) -> Widget:
     parts = [Static(show.prose(finding.message, "bold"))]
     if finding.remedy:
         parts.append(Static(show.prose(finding.remedy)))
-    if finding.evidence:
-        parts.append(show.evidence(finding))
-    mark = Static(show.text(SYMBOLS[finding.severity], f"bold {show.COLOURS[finding.severity]}"), classes="mark")
-    return Horizontal(mark, VerticalGroup(*parts, classes="body"), classes="row paragraph")
+    return show.finding_row(finding, Static(show.mark(finding), classes="mark"), *parts).add_class("paragraph")
 
 
 def _command(label: str, text: str, index: int) -> Widget:

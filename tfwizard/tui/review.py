@@ -62,7 +62,7 @@ class Review(VerticalScroll):
         decision, findings = session.decision, session.decision.findings
         urgent = [finding for finding in findings if finding.severity != "info"]
         self.offers = [finding for finding in urgent if finding.fix or pages.page_of(finding.key)][:9]
-        panels = [self._verdict(session, findings, trying=trying)]
+        panels = [self._verdict(session, urgent, trying=trying)]
         if self._changes:
             panels.append(_changes_panel(self._changes))
         if downloads := overview.downloads(decision):
@@ -74,24 +74,24 @@ class Review(VerticalScroll):
         if command := overview.command(decision):
             panels.append(show.Panel("Command", Command(command), id="command"))
         if notes := overview.notes(findings, downloads):
-            panels.append(show.Panel("Notes", Rows(map(_note_row, notes), label_width=2)))
+            rows = [("i", show.prose(f"{note.message} {note.remedy}".strip(), show.MUTED)) for note in notes]
+            panels.append(show.Panel("Notes", Rows(rows, label_width=2)))
         async with self.batch():
             await self.remove_children()
             await self.mount_all(panels)
 
-    def _verdict(self, session: Session, findings: Sequence[Finding], *, trying: bool) -> Widget:
-        urgent = [finding for finding in findings if finding.severity != "info"]
+    def _verdict(self, session: Session, urgent: Sequence[Finding], *, trying: bool) -> Widget:
         title, kind, advice = _status(session, urgent, trying=trying, has_offers=bool(self.offers))
         checks: list[Row] = [
             (show.text(NOTES[code][0], style), show.prose(finding.message, show.MUTED))
             for code, style in ((PASSED, "$success"), (UNCHECKED, show.MUTED))
-            for finding in findings
+            for finding in session.decision.findings
             if finding.code == code
         ]
         return show.Panel(
             title,
             Static(show.text(advice, "bold"), classes="paragraph" if urgent else ""),
-            *(show.finding_row(finding, self._offer(finding)).add_class("urgent") for finding in urgent),
+            *(_urgent_row(finding, self._offer(finding)) for finding in urgent),
             Rows(checks, label_width=2),
             id="verdict",
             classes=kind,
@@ -108,14 +108,21 @@ class Review(VerticalScroll):
         return show.offer(str(number + 1), label, f"screen.fix({number})")
 
 
+def _urgent_row(finding: Finding, offer: Content | None) -> Widget:
+    lines = [show.prose(finding.message)]
+    if finding.remedy:
+        lines.append(show.prose(finding.remedy, show.MUTED) if offer else show.prose(f"Fix: {finding.remedy}", "bold"))
+    if offer:
+        lines.append(offer)
+    label = Static(show.mark(finding, finding.severity), classes="label")
+    return show.finding_row(finding, label, show.Actions(Content("\n").join(lines))).add_class("urgent")
+
+
 def _status(session: Session, urgent: Sequence[Finding], *, trying: bool, has_offers: bool) -> tuple[str, str, str]:
     """The title, its class, and what to do."""
     if has_errors(urgent):
-        return (
-            "✗ This build would fail",
-            "-error",
-            "Press a number to act on a finding." if has_offers else "Fix this first.",
-        )
+        advice = "Press a number to act on a finding." if has_offers else "Fix this first."
+        return "✗ This build would fail", "-error", advice
     if not session.can_build:
         return "There is no checkout to build", "", "Enter saves the answers for later."
     if trying:
@@ -144,10 +151,6 @@ def _downloads_panel(downloads: Sequence[overview.Download]) -> Widget:
     if len(sizes) > 1:
         panel.border_subtitle = f"tfwizard gets about {overview.size_text(sum(sizes))}, without root"
     return panel
-
-
-def _note_row(finding: Finding) -> Row:
-    return "i", show.prose(f"{finding.message} {finding.remedy}".strip(), show.MUTED)
 
 
 def _answer_rows(session: Session) -> Iterator[Row]:

@@ -15,7 +15,7 @@ from textual.style import Style as ContentStyle
 from textual.widget import Widget
 from textual.widgets import Static
 
-from tfwizard.findings import NOTES, PASSED, SYMBOLS, Finding
+from tfwizard.findings import SYMBOLS, Finding
 from tfwizard.text import plain, shortened, tilde
 
 _EVIDENCE_LINES, _EVIDENCE_WIDTH = 8, 180
@@ -128,31 +128,19 @@ def cut_off(strip: Strip, style: Style) -> Strip:
     return Strip.join([strip.crop(0, strip.cell_length - 1), Strip([Segment("…", style)])])
 
 
-def labelled(label: Content | str, body: Content | str, label_width: int | None = None) -> Widget:
+def labelled(label: Content, body: Content | str, label_width: int | None = None) -> Widget:
     """A row whose text wraps beside its label."""
-    cells = [prose(cell) if isinstance(cell, str) else cell for cell in (label, body)]
-    heading = Static(cells[0], classes="label")
+    heading = Static(label, classes="label")
     heading.styles.width = label_width
-    return Horizontal(heading, Folded(cells[1], classes="body"), classes="row")
+    return Horizontal(heading, Folded(prose(body) if isinstance(body, str) else body, classes="body"), classes="row")
 
 
-def finding_row(finding: Finding, offer: Content | None = None) -> Widget:
-    if finding.code in NOTES:
-        style = "$success" if finding.code == PASSED else MUTED
-        return labelled(text(NOTES[finding.code], style), prose(finding.message, MUTED))
-    is_info = finding.severity == "info"
-    lines = [prose(finding.message, MUTED if is_info else "")]
-    if finding.remedy:
-        lines.append(prose(finding.remedy, MUTED) if is_info or offer else prose(f"Fix: {finding.remedy}", "bold"))
-    if offer:
-        lines.append(offer)
-    body: list[Static] = [Actions(Content("\n").join(lines))]
-    if finding.evidence:
-        body.append(evidence(finding))
-    mark = text(f"{SYMBOLS[finding.severity]} {finding.severity}", f"bold {COLOURS[finding.severity]}")
-    return Horizontal(Static(mark, classes="label"), VerticalGroup(*body, classes="body"), classes="row")
+def mark(finding: Finding, words: str = "") -> Content:
+    return text(f"{SYMBOLS[finding.severity]} {words}".strip(), f"bold {COLOURS[finding.severity]}")
 
 
-def evidence(finding: Finding) -> Static:
+def finding_row(finding: Finding, label: Static, *said: Widget) -> Widget:
+    """What is said of a finding, and below that its evidence."""
     lines = [shortened(line, _EVIDENCE_WIDTH) for line in finding.evidence.splitlines()[:_EVIDENCE_LINES]]
-    return Static(text("\n".join(lines)), classes="evidence")
+    evidence = [Static(text("\n".join(lines)), classes="evidence")] if lines else []
+    return Horizontal(label, VerticalGroup(*said, *evidence, classes="body"), classes="row")

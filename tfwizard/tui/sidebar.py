@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from tfwizard.findings import PASSED, SYMBOLS, Finding
+from tfwizard.findings import PASSED, Finding
 from tfwizard.runs.events import Event
 from tfwizard.runs.state import RunState
 from tfwizard.tui import show
@@ -60,5 +60,4 @@ def _is_notable(finding: Finding) -> bool:
 def _check(finding: Finding) -> Widget:
     if finding.code == PASSED:
         return show.labelled(show.text("✓", "$success"), show.prose(finding.message, show.MUTED), label_width=2)
-    mark = show.text(SYMBOLS[finding.severity], f"bold {show.COLOURS[finding.severity]}")
-    return show.labelled(mark, finding.message, label_width=2)
+    return show.labelled(show.mark(finding), finding.message, label_width=2)
