@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
+from textual import events
 
 from tests.support.pilot import click_on, until, words
 from tests.support.runs import UPB_ERROR, DescribedRun
@@ -71,6 +72,18 @@ async def test_every_row_of_a_line_taller_than_the_pane_can_be_read(described):
         assert {f"w{number}" for number in range(600)} <= seen
         await click_on(pilot, "Wrap")
         await until(pilot, lambda: "w599" not in words(pilot.app) and "w0 w1" in words(pilot.app))
+
+
+async def test_the_wheel_moves_the_log_by_three_rows(described):
+    described.reach("build").log(*(f"line {number}" for number in range(100)))
+    async with WizardApp(described.run).run_test(size=(80, 24)) as pilot:
+        await until(pilot, "line 99")
+        view = pilot.app.screen.query_one(LogView)
+        await pilot.press("home")
+        for turn, line in ((events.MouseScrollDown, 3), (events.MouseScrollDown, 6), (events.MouseScrollUp, 3)):
+            view.post_message(turn(view, 0, 0, 0, 0, 0, shift=False, meta=False, ctrl=False))
+            await pilot.pause()
+            assert view.first_line == line
 
 
 async def test_the_count_of_matches_follows_the_log(described):

@@ -50,13 +50,6 @@ _LIGHT = Theme(
 _SMALLEST = (80, 24)
 
 
-def _on_dismissal(action: Callable[[], object]) -> Callable[[None], None]:
-    def callback(_: None) -> None:
-        action()
-
-    return callback
-
-
 class WizardApp(OrderedKeysApp):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
@@ -115,7 +108,6 @@ class WizardApp(OrderedKeysApp):
 
     @on(OpenAnswers)
     def _open_answers(self, event: OpenAnswers) -> None:
-        from tfwizard.tui.pages import FIRST, REVIEW
         from tfwizard.tui.wizard import WizardScreen
         from tfwizard.workflow.outline import outline
 
@@ -124,10 +116,7 @@ class WizardApp(OrderedKeysApp):
         except (TfwizardError, OSError) as error:
             self._failed(Failed(error))
             return
-        screen = WizardScreen(
-            known, FIRST if event.purpose == "ask" else REVIEW, picks_answer=event.purpose == "change"
-        )
-        self.push_screen(screen, _on_dismissal(event.on_return))
+        self.push_screen(WizardScreen(known, event.purpose), lambda _: event.on_return())
 
     @on(Failed)
     def _failed(self, event: Failed) -> None:
@@ -143,7 +132,7 @@ class WizardApp(OrderedKeysApp):
         from tfwizard.tui.build import BuildScreen
 
         self.watched = event.run
-        self.push_screen(BuildScreen(event.run), _on_dismissal(event.on_return))
+        self.push_screen(BuildScreen(event.run), lambda _: event.on_return())
 
     async def action_quit(self) -> None:
         # The app's own ^q comes before any screen's, and the wizard wants to ask about unsaved answers.

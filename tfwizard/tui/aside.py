@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
-from textual import events
 from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
@@ -51,7 +50,7 @@ class Box(show.Panel):
         self.border_title = show.text(title)
         self.rows.show(rows)
 
-    def on_resize(self, event: events.Resize) -> None:
+    def on_resize(self) -> None:
         self.set_class(self.outer_size.height < 4, "-squeezed")
 
 
@@ -117,14 +116,14 @@ def _machine_rows(build: Build) -> Iterator[Row]:
     machine, host, driver = build.machine, build.machine.host, build.machine.driver.first
     yield from _gpu_rows(machine.nvidia_gpus, machine.amd_gpus)
     if driver and driver.version:
-        yield "Driver", _parts(driver.version, driver.cuda and f"CUDA up to {driver.cuda}")
-    yield "CPU", _parts(host.cpu, f"{host.cores} cores", host.architecture)
+        yield "Driver", show.parts(driver.version, driver.cuda and f"CUDA up to {driver.cuda}")
+    yield "CPU", show.parts(host.cpu, f"{host.cores} cores", host.architecture)
     yield "Memory", f"{host.memory_gb:.0f} GB"
     yield "System", show.text(host.system)
     if not build.target.is_here and not build.target.error:
         yield from (GAP, (None, show.text(f"The build is for {build.target.name}:", "bold")))
         yield from _gpu_rows(build.target.nvidia_gpus, build.target.amd_gpus)
-        yield "CPU", _parts(build.target.cpu, build.target.architecture)
+        yield "CPU", show.parts(build.target.cpu, build.target.architecture)
         yield "System", show.text(build.target.system)
 
 
@@ -133,17 +132,11 @@ def _gpu_rows(*facts: Fact[Gpu]) -> Iterator[Row]:
     for gpu in dict.fromkeys(gpus):
         name, capability, megabytes = gpu
         several = f"{gpus.count(gpu)} × " if gpus.count(gpu) > 1 else ""
-        yield (
-            "GPU",
-            _parts(several + name.removeprefix("NVIDIA "), capability, f"{megabytes / 1024:.0f} GB" * bool(megabytes)),
-        )
+        memory = f"{megabytes / 1024:.0f} GB" if megabytes else ""
+        yield "GPU", show.parts(several + name.removeprefix("NVIDIA "), capability, memory)
     if not gpus:
         error = next((fact.error for fact in facts if fact.error), "")
         yield "GPU", show.text(f"? {error}", "$warning") if error else show.text("None found", show.MUTED)
-
-
-def _parts(first: str, *others: str) -> Content:
-    return Content.assemble(show.text(first), *(show.text(f" · {other}", show.MUTED) for other in others if other))
 
 
 def _found_rows(build: Build, machine: Machine) -> Iterator[Row]:
@@ -180,7 +173,7 @@ def _cost_rows(session: Session) -> Iterator[Row]:
     if targets := decision.resolution.answers.gpu.capabilities:
         yield "GPU code", f"Compiled for {count(len(targets), 'target')}"
     for number, download in enumerate(overview.downloads(decision)):
-        yield "" if number else "Downloads", _parts(download.what, overview.size_text(download.megabytes))
+        yield "" if number else "Downloads", show.parts(download.what, overview.size_text(download.megabytes))
     for finding in decision.findings:
         if finding.severity != "info":
             yield GAP

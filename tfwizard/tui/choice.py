@@ -35,9 +35,9 @@ class Choice(show.Lines, can_focus=True):
     class Changed(Message):
         value: Any
 
-    def __init__(self, options: Sequence[Any] = (), value: Any = None) -> None:
+    def __init__(self, options: Sequence[Any] = ()) -> None:
         super().__init__()
-        self.options, self.value = list(options), value
+        self.options, self.value = list(options), options[0] if options else None
 
     def show(self, options: Sequence[Any], value: Any) -> None:
         self.refresh(layout=list(options) != self.options)

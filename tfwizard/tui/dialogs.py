@@ -118,7 +118,7 @@ class Prompt(Dialog[tuple[str, Any]]):
     ]
 
     def __init__(self, title: str, message: str, value: str = "", choices: Sequence[str] = ()) -> None:
-        self._input, self._choice = Input(value, compact=True), Choice(choices, choices[0] if choices else None)
+        self._input, self._choice = Input(value, compact=True), Choice(choices)
         self._choice.display = bool(choices)
         body = (Static(show.prose(message), classes="paragraph"), self._input, self._choice)
         super().__init__(title, "enter Confirm   esc Back", *body)

@@ -89,16 +89,12 @@ class Field(VerticalGroup):
         super().__init__(Horizontal(label, self.control, self._more), self._note, id=key.replace(".", "-"))
         self._value: Any = None
         self._typing: Timer | None = None
-        self._touched = False
+        self.is_being_typed = False
 
     def _make_control(self) -> Choice | Line:
         if self.key == "python.versions":
             return Checks()
         return Choice() if self.setting.kind == "choice" else Line(compact=True, suggester=self._completer)
-
-    @property
-    def is_being_typed(self) -> bool:
-        return self._touched
 
     def on_click(self) -> None:
         self.control.focus()
@@ -115,7 +111,7 @@ class Field(VerticalGroup):
                 return
             self.control.placeholder = as_text(value)
             # Text that is being typed is never rewritten.
-            if not (self._touched and self.control.has_focus) and not self._typing:
+            if not (self.is_being_typed and self.control.has_focus) and not self._typing:
                 with self.control.prevent(Input.Changed):
                     self.control.value = self._completer.filled_in = as_text(value)
                 if not self.control.has_focus:
@@ -132,11 +128,11 @@ class Field(VerticalGroup):
 
     def drop_unreadable(self) -> None:
         if self.problem and not self._typing:
-            self.problem, self._touched = "", False
+            self.problem, self.is_being_typed = "", False
 
     def take(self, value: Any) -> None:
         """A value that was picked rather than typed."""
-        self.problem, self._touched = "", False
+        self.problem, self.is_being_typed = "", False
         self.post_message(self.Changed(self, {self.key: value}))
 
     def commit(self) -> "Field.Changed | None":
@@ -174,11 +170,11 @@ class Field(VerticalGroup):
         event.stop()
         if self._typing:
             self._typing.stop()
-        self._typing, self._touched = self.set_timer(_TYPING_SECONDS, self._pass_on), True
+        self._typing, self.is_being_typed = self.set_timer(_TYPING_SECONDS, self._pass_on), True
 
     @on(Input.Blurred)
     def _left(self, event: Input.Blurred) -> None:
-        self._touched, event.input.cursor_position = False, 0
+        self.is_being_typed, event.input.cursor_position = False, 0
         if self._typing:
             self._pass_on()
         elif not event.value:

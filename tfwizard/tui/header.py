@@ -11,9 +11,9 @@ from tfwizard.tui.show import MUTED
 class Header(Widget):
     auto_links = reactive(False)
 
-    def __init__(self) -> None:
+    def __init__(self, middle: Content | None = None, title: str = "") -> None:
         super().__init__()
-        self._middle, self._title = Content(), ""
+        self._middle, self._title = middle or Content(), plain(title)
 
     def show(self, middle: Content, title: str) -> None:
         if (middle.markup, title) != (self._middle.markup, self._title):

@@ -9,7 +9,6 @@ from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import Screen
-from textual.widget import Widget
 from textual.widgets import OptionList
 
 from tfwizard.answers.model import SETTINGS
@@ -79,7 +78,7 @@ class HistoryScreen(Screen[None]):
     AUTO_FOCUS = "#actions"
     BINDINGS = [
         Binding("enter", "choose", "Choose", priority=True, key_display="enter"),
-        *(Binding(key, name, show=False) for name, (key, _, _) in _ACTIONS.items()),
+        *(Binding(key, f"take({name!r})", show=False) for name, (key, _, _) in _ACTIONS.items()),
         Binding("v", "record", "View record"),
         Binding("p", "prove", "Prove again"),
         Binding("f1", "help", "Help"),
@@ -96,7 +95,7 @@ class HistoryScreen(Screen[None]):
         self._is_starting = False
 
     def compose(self) -> ComposeResult:
-        yield Header()
+        yield Header(Content("Welcome back"))
         with Vertical(id="main"):
             yield show.Panel(tilde(self._past.checkout), self._about, self._actions, id="checkout")
             yield show.Panel("In other checkouts", self._others, id="elsewhere")
@@ -105,7 +104,6 @@ class HistoryScreen(Screen[None]):
         yield Footer()
 
     def on_mount(self) -> None:
-        self.query_one(Header).show(Content("Welcome back"), "")
         self._draw()
         self.set_interval(_REFRESH_SECONDS, self._follow)
         self.call_after_refresh(self._read_builds)
@@ -151,7 +149,7 @@ class HistoryScreen(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("record", "prove"):
             return self._build is not None
-        return action not in _ACTIONS or action in self._offered
+        return action != "take" or parameters[0] in self._offered
 
     def _draw(self) -> None:
         past = self._past
@@ -169,23 +167,22 @@ class HistoryScreen(Screen[None]):
             self._record.show(record.rows(build))
 
     def action_choose(self) -> None:
-        focused: Widget | None = self.focused
-        if isinstance(focused, Entries):
-            focused.action_select()
+        if isinstance(self.focused, Entries):
+            self.focused.action_select()
 
     @on(OptionList.OptionSelected)
-    async def _selected(self, event: OptionList.OptionSelected) -> None:
+    def _selected(self, event: OptionList.OptionSelected) -> None:
         if event.option_list is self._actions:
-            await self.run_action(self._offered[event.option_index])
+            self.action_take(self._offered[event.option_index])
         elif event.option_list is self._others:
             self._watch_or_resume(self._past.others[event.option_index])
         else:
             self.action_record()
 
-    def _watch_or_resume(self, run: Run | None) -> None:
-        if run and run.alive:
+    def _watch_or_resume(self, run: Run) -> None:
+        if run.alive:
             self.post_message(WatchRun(run, self._look_again))
-        elif run:
+        else:
             from tfwizard.workflow.start import resume
 
             self._start(lambda: resume(run, attended=True))
@@ -201,26 +198,20 @@ class HistoryScreen(Screen[None]):
             report(self.app, error)
         self._is_starting = False
 
-    def action_attach(self) -> None:
-        self.action_result()
-
-    def action_resume(self) -> None:
-        self._watch_or_resume(self._past.run)
-
-    def action_result(self) -> None:
-        if self._past.run:
-            self.post_message(WatchRun(self._past.run, self._look_again))
-
-    def action_rebuild(self) -> None:
-        if self._past.answers:
-            self.post_message(OpenAnswers(self._past.answers, "review", self._look_again))
-
-    def action_change(self) -> None:
-        if self._past.answers:
-            self.post_message(OpenAnswers(self._past.answers, "change", self._look_again))
-
-    def action_new(self) -> None:
-        self.post_message(OpenAnswers(self._asked, "ask", self._look_again))
+    def action_take(self, name: str) -> None:
+        """One of the actions on this checkout."""
+        run, answers = self._past.run, self._past.answers
+        match name:
+            case "attach" | "result" if run:
+                self.post_message(WatchRun(run, self._look_again))
+            case "resume" if run:
+                self._watch_or_resume(run)
+            case "rebuild" if answers:
+                self.post_message(OpenAnswers(answers, "review", self._look_again))
+            case "change" if answers:
+                self.post_message(OpenAnswers(answers, "change", self._look_again))
+            case "new":
+                self.post_message(OpenAnswers(self._asked, "ask", self._look_again))
 
     def action_record(self) -> None:
         if build := self._build:
@@ -258,10 +249,7 @@ def _run_line(run: Run, state: RunState) -> Content:
 def _checkout_rows(past: History) -> Iterator[Row]:
     if run := past.run:
         state = past.states[run]
-        yield (
-            "Last run",
-            Content.assemble(show.text(state.title), (f" · {record.age(run.request.created)}", show.MUTED)),
-        )
+        yield "Last run", show.parts(state.title, record.age(run.request.created))
         yield "", _standing(state)
     if not past.answers:
         yield None, show.text("There are no earlier answers for this folder.", show.MUTED)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Span, Text
-from textual import events
+from textual import events, on
 from textual.binding import Binding
 from textual.geometry import Region, Size
 from textual.message import Message
@@ -148,17 +148,13 @@ class LogView(ScrollView, can_focus=True):
     def action_turn(self, pages: int) -> None:
         self.action_move(pages * max(self.size.height - 1, 1))
 
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._turn_wheel(event, -_WHEEL_ROWS)
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._turn_wheel(event, _WHEEL_ROWS)
-
-    def _turn_wheel(self, event: events.MouseEvent, rows: int) -> None:
+    @on(events.MouseScrollUp)
+    @on(events.MouseScrollDown)
+    def _turn_wheel(self, event: events.MouseEvent) -> None:
         # With either key, Textual scrolls sideways.
         if not (event.shift or event.ctrl):
             event.prevent_default().stop()
-            self.action_move(rows)
+            self.action_move(-_WHEEL_ROWS if isinstance(event, events.MouseScrollUp) else _WHEEL_ROWS)
 
     def toggle_wrap(self) -> None:
         self.wraps = not self.wraps

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from textual.message import Message
 
@@ -11,6 +11,9 @@ from tfwizard.runs.run import Run
 
 if TYPE_CHECKING:
     from tfwizard.workflow.asked import Asked
+
+#: Whether to ask every question, go to Review, or go there and offer to change one answer.
+Purpose = Literal["ask", "review", "change"]
 
 
 @dataclass
@@ -24,15 +27,14 @@ class Saved(Message):
 class WatchRun(Message):
     run: Run
     #: Called when the user comes back from the build.
-    on_return: Callable[[], object] = lambda: None
+    on_return: Callable[[], Any] = lambda: None
 
 
 @dataclass
 class OpenAnswers(Message):
     asked: "Asked"
-    #: Whether to ask every question, go to Review, or go there and offer to change one answer.
-    purpose: Literal["ask", "review", "change"]
-    on_return: Callable[[], object] = lambda: None
+    purpose: Purpose
+    on_return: Callable[[], Any] = lambda: None
 
 
 @dataclass

@@ -58,15 +58,15 @@ class ResultScreen(Screen[Next]):
     SCOPED_CSS = False
     AUTO_FOCUS = "#run-details"
     BINDINGS = [
-        Binding("f", "choose('fix')", "Fix"),
-        Binding("s", "choose('fix-and-save')", show=False),
-        Binding("r", "choose('resume')", "Resume"),
-        Binding("a", "choose('anyway')", "Build anyway"),
+        Binding("f", "dismiss('fix')", "Fix"),
+        Binding("s", "dismiss('fix-and-save')", show=False),
+        Binding("r", "dismiss('resume')", "Resume"),
+        Binding("a", "dismiss('anyway')", "Build anyway"),
         Binding("i", "report", show=False),
         Binding("y", "copy(0)", "Copy"),
         *(Binding(key, f"copy({index})", show=False) for index, key in enumerate(_COPY_KEYS) if index),
-        Binding("l,escape", "choose('log')", "Log", key_display="l"),
-        Binding("b", "choose('answers')", "Back"),
+        Binding("l,escape", "dismiss('log')", "Log", key_display="l"),
+        Binding("b", "dismiss('answers')", "Back"),
         Binding("q,enter", "app.quit", "Quit", key_display="q"),
         Binding("f1", "help", "Help"),
     ]
@@ -95,14 +95,14 @@ class ResultScreen(Screen[Next]):
         self._has_report = False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "choose":
+        if action == "dismiss":
             return any(is_offered for choice, is_offered in self._choices.items() if choice in parameters)
         if action == "copy":
             return parameters[0] in range(len(self._commands))
         return action != "report" or self._state.status == "failed"
 
     def compose(self) -> ComposeResult:
-        yield Header()
+        yield Header(show.text(f"Run {self._run.id}", show.MUTED), self._state.title)
         with Horizontal(id="run-columns"):
             yield Sidebar(self._run.id, self._state)
             with Vertical(id="run-main"):
@@ -114,7 +114,6 @@ class ResultScreen(Screen[Next]):
         yield Footer()
 
     def on_mount(self) -> None:
-        self.query_one(Header).show(show.text(f"Run {self._run.id}", show.MUTED), self._state.title)
         has_failed = bool(self._state.failure) and self._state.status == "failed"
         self.query_one("#run-details").border_title = "What went wrong" if has_failed else "Details"
         self._next.border_title = "The fix" if self._fix else "Next"
@@ -153,23 +152,20 @@ class ResultScreen(Screen[Next]):
     def _offers(self) -> Iterator[tuple[str, str, str]]:
         """A key, its label and its action. The likeliest comes first."""
         if self._fix:
-            yield "f", "Apply the fix and go on", "screen.choose('fix')"
+            yield "f", "Apply the fix and go on", "screen.dismiss('fix')"
             if self._fix.file:
-                yield "s", f"The same, and save it to {self._fix.file}", "screen.choose('fix-and-save')"
+                yield "s", f"The same, and save it to {self._fix.file}", "screen.dismiss('fix-and-save')"
         else:
             if self._choices["anyway"]:
-                yield "r", "Check again, once it is put right", "screen.choose('resume')"
+                yield "r", "Check again, once it is put right", "screen.dismiss('resume')"
             elif self._choices["resume"]:
-                yield "r", "Resume with the same answers. Finished work is kept", "screen.choose('resume')"
+                yield "r", "Resume with the same answers. Finished work is kept", "screen.dismiss('resume')"
             if self._choices["answers"] and self._state.status != "succeeded":
-                yield "b", "Go back, and change an answer", "screen.choose('answers')"
+                yield "b", "Go back, and change an answer", "screen.dismiss('answers')"
             if self._choices["anyway"]:
-                yield "a", "Build anyway", "screen.choose('anyway')"
+                yield "a", "Build anyway", "screen.dismiss('anyway')"
         if self._state.status == "failed" and not self._has_report:
             yield "i", "Write a report for an issue tracker", "screen.report"
-
-    def action_choose(self, choice: Next) -> None:
-        self.dismiss(choice)
 
     def action_copy(self, index: int) -> None:
         copy(self.app, self._commands[index][1])

@@ -35,9 +35,13 @@ def text(words: str, style: str = "") -> Content:
 
 def prose(words: str, style: str = "") -> Content:
     """Text whose code spans are marked by their style, and not by backticks."""
-    parts = CODE_SPAN.split(words)
-    spans = (text(part, "bold $foreground on $surface" if at % 2 else style) for at, part in enumerate(parts))
+    pieces = CODE_SPAN.split(words)
+    spans = (text(part, "bold $foreground on $surface" if at % 2 else style) for at, part in enumerate(pieces))
     return Content().join(spans)
+
+
+def parts(first: str, *others: str) -> Content:
+    return Content.assemble(text(first), *(text(f" · {other}", MUTED) for other in others if other))
 
 
 def clickable(content: Content, action: str) -> Content:

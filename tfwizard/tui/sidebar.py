@@ -31,9 +31,10 @@ class Sidebar(VerticalScroll, can_focus=False):
         yield show.Panel(f"Steps for Python {self._state.python}" if pythons else "Steps", self.steps)
         if values := [row for row in (self._effective or {}).get("values", ()) if row["effective"]]:
             yield show.Panel("Built with", *map(_value, values))
+        notable = [finding for finding in self._state.findings if finding.code == PASSED or finding.severity != "info"]
         # A resumed run, and each of several Pythons, reports the same again.
-        notable = {finding.message: finding for finding in self._state.findings if _is_notable(finding)}
-        checks = [_check(finding) for finding in notable.values()]
+        distinct = {finding.message: finding for finding in notable}
+        checks = [_check(finding) for finding in distinct.values()]
         yield show.Panel("Checks", *checks or [Static(show.text("Nothing to report.", show.MUTED))], id="run-checks")
         if self._state.status == "running":
             yield show.Panel("Leave, and come back with", Command(f"tfwizard attach {self._run_id}"))
@@ -51,10 +52,6 @@ def _python(version: str, outcome: str) -> Widget:
 
 def _value(row: Event) -> Widget:
     return show.labelled(show.text(row["label"], show.MUTED), show.text(row["effective"]), label_width=15)
-
-
-def _is_notable(finding: Finding) -> bool:
-    return finding.code == PASSED or finding.severity != "info"
 
 
 def _check(finding: Finding) -> Widget:

@@ -20,7 +20,7 @@ from tfwizard.tui.field import Field
 from tfwizard.tui.footer import Footer
 from tfwizard.tui.form import Form
 from tfwizard.tui.header import Header
-from tfwizard.tui.messages import Failed, WatchRun
+from tfwizard.tui.messages import Failed, Purpose, WatchRun
 from tfwizard.tui.pages import FIRST, PAGES, REVIEW
 from tfwizard.workflow.outline import Outline, earlier_configuration
 
@@ -39,7 +39,7 @@ _REVIEW_ACTIONS = ("build", "fix", "pick_answer", "command")
 class WizardScreen(Screen[None]):
     AUTO_FOCUS = ""
     BINDINGS = [
-        Binding("enter", "next", "Next", priority=True, key_display="enter"),
+        Binding("enter", "turn(1)", "Next", priority=True, key_display="enter"),
         Binding("enter", "review", "Review", priority=True, key_display="enter"),
         Binding("enter", "build", "Build", priority=True, key_display="enter"),
         Binding("escape", "back", "Back"),
@@ -60,13 +60,13 @@ class WizardScreen(Screen[None]):
     review: "Review"
     aside: "Aside"
 
-    def __init__(self, outline: Outline, page: str = FIRST, *, picks_answer: bool = False) -> None:
+    def __init__(self, outline: Outline, purpose: Purpose) -> None:
         super().__init__()
-        self.outline, self.page, self.form = outline, page, Form()
+        self.outline, self.page, self.form = outline, FIRST if purpose == "ask" else REVIEW, Form()
         self.fields = self.form.fields
         #: Whether the machine has been looked at, so that there is a session.
         self.has_facts = False
-        self._picks_answer, self._returns_to_review, self._is_shown = picks_answer, False, False
+        self._picks_answer, self._returns_to_review, self._is_shown = purpose == "change", False, False
         self._changes_waiting, self._holders, self._patient_until = 0, 0, 0.0
         self._changing, self._drawing, self._starting = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
 
@@ -114,12 +114,14 @@ class WizardScreen(Screen[None]):
             return key in ("f2", "ctrl+s", "ctrl+o")
         if not self._is_shown:
             return key not in _KEYS_THAT_NEED_NO_FACTS or (key, self.page) == ("enter", REVIEW)
-        return bool(self._changes_waiting) and time.monotonic() < self._patient_until and not _is_typing(self, event)
+        field = self.form.focused_field
+        is_typing = isinstance(event, events.Key) and event.is_printable and field and field.is_being_typed
+        return bool(self._changes_waiting) and time.monotonic() < self._patient_until and not is_typing
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in _REVIEW_ACTIONS:
             return self.page == REVIEW
-        if action in ("next", "review"):
+        if action in ("turn", "review"):
             return self.page != REVIEW and self._returns_to_review == (action == "review")
         return True
 
@@ -147,21 +149,17 @@ class WizardScreen(Screen[None]):
     async def draw(self) -> None:
         async with self._drawing:
             self._draw_header()
-            if not self.has_facts:
-                await self._draw_outline()
-                return
-            self.form.display, self.review.display = self.page != REVIEW, self.page == REVIEW
-            if self.page == REVIEW:
-                await self.review.show(self.session)
+            if self.has_facts:
+                self.form.display, self.review.display = self.page != REVIEW, self.page == REVIEW
+                if self.page == REVIEW:
+                    await self.review.show(self.session)
+                else:
+                    await self.form.show(self.page, self.resolution, self.session.decision.findings, self._hint())
+                self.aside.show(self.session, self.page, self.form.focused_field)
+            elif self.page == FIRST:
+                await self.form.show(FIRST, self.resolution, (), self._hint())
             else:
-                await self.form.show(self.page, self.resolution, self.session.decision.findings, self._hint())
-            self.aside.show(self.session, self.page, self.form.focused_field)
-
-    async def _draw_outline(self) -> None:
-        if self.page == FIRST:
-            await self.form.show(FIRST, self.resolution, (), self._hint())
-        else:
-            self.form.wait(self.page)
+                self.form.wait(self.page)
 
     def _draw_header(self) -> None:
         names = self.page_names
@@ -247,13 +245,10 @@ class WizardScreen(Screen[None]):
         if await self.take_typed(patient=False):
             await self.go_to(name)
 
-    async def _turn(self, step: int) -> None:
+    async def action_turn(self, step: int) -> None:
         if await self.take_typed(patient=False):
             names = self.page_names
             await self.go_to(names[min(max(names.index(self.page) + step, 0), len(names) - 1)])
-
-    async def action_next(self) -> None:
-        await self._turn(1)
 
     async def action_review(self) -> None:
         await self.action_page(REVIEW)
@@ -266,7 +261,7 @@ class WizardScreen(Screen[None]):
         elif self.page == FIRST and len(self.app.screen_stack) > 2:
             self.leave(to_history=True)
         else:
-            await self._turn(-1)
+            await self.action_turn(-1)
 
     async def action_more(self) -> None:
         self.form.expanded ^= {self.page}
@@ -378,8 +373,3 @@ def _session_of(outline: Outline) -> "Session":
     from tfwizard.workflow.session import Session
 
     return Session.open(outline.asked, tree=outline.tree)
-
-
-def _is_typing(screen: WizardScreen, event: events.Event) -> bool:
-    field = screen.form.focused_field
-    return isinstance(event, events.Key) and event.is_printable and field is not None and field.is_being_typed
