@@ -13,7 +13,6 @@ _FATBIN_HEADER = struct.Struct("<6xHQ")
 #: The kind of an entry, the sizes of its header and its code, and its capability.
 _FATBIN_ENTRY = struct.Struct("<H2xIQ12xI")
 _PTX = 1
-_ARCHITECTURES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 
 
 def marks(file: Path) -> dict[str, str]:
@@ -39,7 +38,6 @@ def gpu_code(image: bytes) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class SharedLibrary:
-    architecture: str
     soname: str
     needed: tuple[str, ...]
     #: The folders in which it looks for those, with $ORIGIN as it is written.
@@ -75,7 +73,6 @@ def read_elf(stream: IO[bytes], file: Path) -> SharedLibrary:
         return [getattr(tag, name) for tag in tags if hasattr(tag, name)]
 
     return SharedLibrary(
-        architecture=_ARCHITECTURES.get(elf["e_machine"], elf.get_machine_arch()),
         soname=next(iter(values("soname")), file.name),
         needed=tuple(values("needed")),
         search_path=tuple(folder for path in values("runpath") or values("rpath") for folder in path.split(":")),

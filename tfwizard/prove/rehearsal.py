@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from tfwizard import capabilities
-from tfwizard.answers.model import Key
 from tfwizard.codes import Code
 from tfwizard.decide.expected import Expected
 from tfwizard.findings import Finding
@@ -78,9 +77,8 @@ def run_kernel(image: bytes, env: Mapping[str, str]) -> Finding:
     if not verdicts or _NOT_NOW.search(said):
         return Code.UNCHECKED.info(f"The probe kernel could not be run now: {said}")
     if "no kernel image" in said:
-        key: Key = "gpu.capabilities"
         message = "No GPU here can run a kernel that this build compiles."
         remedy = "Add your GPU's capability."
-        return Code.GPU_NOT_COVERED_BY_BUILD.error(message, remedy, evidence=said, reset=key)
+        return Code.GPU_NOT_COVERED_BY_BUILD.error(message, remedy, evidence=said, reset="gpu.capabilities")
     message, remedy = "The probe kernel compiled, but failed on the GPU.", "Upgrade the driver, or use an older CUDA."
     return Code.GPU_KERNEL_FAILED.error(message, remedy, evidence=said, blocks="verify")

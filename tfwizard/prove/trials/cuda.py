@@ -3,11 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from tfwizard import capabilities
-from tfwizard.answers.model import Key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.fits import cuda_targets, driver_runs
@@ -72,14 +70,10 @@ def _nvcc(build: Build, toolkit: Toolkit) -> list[str]:
 def _kernel_command(build: Build, toolkit: Toolkit) -> list[str]:
     names = capabilities.code_names(build.answers.gpu.capabilities or (), ptx=build.answers.gpu.ptx is not False)
     targets = [name.split("_") for name in names]
-    if (
-        build.answers.cuda.compiler == "clang"
-        and build.local_cuda
-        and build.compiler
-        and build.compiler.kind == "clang"
-    ):
+    host = build.compiler
+    if build.answers.cuda.compiler == "clang" and build.local_cuda and host and host.kind == "clang":
         return [
-            *(os.path.realpath(build.compiler.path), f"--cuda-path={toolkit.path}", "-Wno-unknown-cuda-version"),
+            *(os.path.realpath(host.path), f"--cuda-path={toolkit.path}", "-Wno-unknown-cuda-version"),
             *(flag for flag in compile_flags(build) if flag.startswith(_CHOOSE_HEADERS)),
             # Bazel gathers the headers wherever they are. In a conda environment, clang alone would miss them.
             *(f"-isystem{folder}" for folder in Path(toolkit.path).glob("targets/*/include")),
@@ -103,21 +97,14 @@ def _compile_failure(result: Output) -> Finding:
     if result.code is None:
         return Code.UNCHECKED.info(f"The CUDA test compile did not finish: {error}")
     if _BAD_TARGET.search(result.text):
-        key: Key = "gpu.capabilities"
-        message = "The CUDA compiler cannot target these capabilities."
-        return Code.GPU_ARCH_UNSUPPORTED_BY_COMPILER.error(
-            message, "Change them, or the compiler.", evidence=error, key=key
-        )
+        message, remedy = "The CUDA compiler cannot target these capabilities.", "Change them, or the compiler."
+        return Code.GPU_ARCH_UNSUPPORTED_BY_COMPILER.error(message, remedy, evidence=error, key="gpu.capabilities")
     if _HOST_CLASH.search(result.text):
-        code, message = (
-            Code.HOST_TOOLCHAIN_TOO_NEW_FOR_CUDA,
-            "The C++ compiler or its library is too new for this CUDA.",
-        )
+        code = Code.HOST_TOOLCHAIN_TOO_NEW_FOR_CUDA
+        message = "The C++ compiler or its library is too new for this CUDA."
     else:
-        code, message = (
-            Code.CUDA_COMPILE_FAILED,
-            "A ten-line CUDA file does not compile with this compiler and toolkit.",
-        )
+        code = Code.CUDA_COMPILE_FAILED
+        message = "A ten-line CUDA file does not compile with this compiler and toolkit."
     remedy = "Use an older host compiler, the other CUDA compiler, or a complete toolkit."
     return code.error(message, remedy, evidence=error, key="cuda.compiler", blocks="fetch")
 
@@ -134,9 +121,8 @@ def _run_kernel(build: Build, toolkit: Toolkit, scratch: Scratch) -> Finding:
     if not verdicts or _NOT_NOW.search(said):
         return Code.UNCHECKED.info(f"{built}, but could not be run now: {said}")
     if "no kernel image" in said or "invalid device function" in said:
-        key: Key = "gpu.capabilities"
         message = "No GPU here can run a kernel built for these capabilities."
-        return Code.GPU_NOT_COVERED_BY_BUILD.error(message, "Add your GPU's.", evidence=said, reset=key)
+        return Code.GPU_NOT_COVERED_BY_BUILD.error(message, "Add your GPU's.", evidence=said, reset="gpu.capabilities")
     if "driver version is insufficient" in said and driver_runs(build.target, toolkit.version):
         # The runtime says the same when it finds no libcuda at all.
         message = "nvidia-smi reports a driver that is new enough, but a test program could not load it."
@@ -150,9 +136,8 @@ def cudnn(build: Build) -> Iterator[Finding]:
     if build.platform != "cuda" or not build.tree.uses_cudnn:
         return
     toolkit = _toolkit(build)
-    library = build.cudnn or (
-        None if build.local_cuda else next((library for library in build.machine.cudnn if library.header), None)
-    )
+    stand_ins = [] if build.local_cuda else [library for library in build.machine.cudnn if library.header]
+    library = build.cudnn or next(iter(stand_ins), None)
     if not (toolkit and library and library.header and library.file and _has_gpu(build)):
         yield Code.UNCHECKED.info("cuDNN was not run: that needs a GPU, and an installed CUDA and cuDNN.")
         return
@@ -165,19 +150,13 @@ def cudnn(build: Build) -> Iterator[Finding]:
             return
         result = scratch.call(scratch.folder / "cudnn")
     said = result.stdout.strip() or first_error(result)
+    is_stand_in = not (build.cudnn and build.local_cuda)
     if said == "ok":
         yield Code.PASSED.info(f"cuDNN {library.version} computed on the GPU.")
-    elif (
-        result.code is None
-        or _NOT_NOW.search(said)
-        or said.startswith("CUDA:")
-        or not (build.cudnn and build.local_cuda)
-    ):
+    elif result.code is None or _NOT_NOW.search(said) or said.startswith("CUDA:") or is_stand_in:
         yield Code.UNCHECKED.info(f"cuDNN could not be run now: {said}")
     else:
         remedy = f"Put {folder} first on LD_LIBRARY_PATH in [env], and check that it is the cuDNN for this CUDA."
         message = f"cuDNN {library.version} fails a small computation here."
-        failure = Code.CUDA_LIBRARY_NOT_LOADED.error(
-            message, remedy, evidence=said, key="cuda.cudnn_path", blocks="verify"
-        )
-        yield replace(failure, code=Code.CUDNN_RUNTIME_TOO_OLD) if said.startswith("older") else failure
+        code = Code.CUDNN_RUNTIME_TOO_OLD if said.startswith("older") else Code.CUDA_LIBRARY_NOT_LOADED
+        yield code.error(message, remedy, evidence=said, key="cuda.cudnn_path", blocks="verify")

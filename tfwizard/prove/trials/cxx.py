@@ -5,7 +5,6 @@ import re
 import signal
 from collections.abc import Iterator
 
-from tfwizard.answers.model import Key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import advice
@@ -40,31 +39,27 @@ def _compile(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | No
         return None
     if result.code is None:
         return Code.UNCHECKED.info(f"The test compile did not finish: {result.text}")
+    error = first_error(result)
     if scratch.call(program, "-std=c++11", "-fsyntax-only", SOURCES / "host.cc").ok:
         if _NO_FILE.search(result.text):
-            return Code.UNCHECKED.info(f"The flags name a file that only the build may have: {first_error(result)}")
-        key: Key = "compiler.opt_flags"
+            return Code.UNCHECKED.info(f"The flags name a file that only the build may have: {error}")
         own = (build.answers.compiler.opt_flags or "").split()
         is_own = not scratch.call(program, *own, "-fsyntax-only", "-x", "c++", os.devnull).ok
         return Code.CPU_FLAG_BREAKS_COMPILE.error(
             f"{name} rejects {' '.join(own) if is_own else 'the flags of this build'}.",
             "Fix the flag, or use a newer compiler.",
-            evidence=first_error(result),
-            key=key if is_own else "bazel.flags",
-            fix={key: None} if is_own else {},
+            evidence=error,
+            key="compiler.opt_flags" if is_own else "bazel.flags",
+            fix={"compiler.opt_flags": None} if is_own else {},
         )
-    if not _NO_FILE.search(result.text) and compiler.kind == "clang" and (gcc := _gcc_behind(compiler, scratch)):
+    gcc = compiler.version if compiler.kind == "gcc" else _gcc_behind(compiler, scratch)
+    if gcc and compiler.kind == "clang" and not _NO_FILE.search(result.text):
         message = f"{name} cannot compile the C++ library of gcc {gcc}, which it takes because that is the newest here."
         remedy = "Use a newer clang, or name an older library with --cxxopt=--gcc-install-dir=FOLDER in bazel.flags."
-        evidence = first_error(result)
-        return Code.CXX_HEADERS_MISSING.error(message, remedy, evidence=evidence, key="compiler.path", blocks="fetch")
-    gcc = compiler.version if compiler.kind == "gcc" else _gcc_behind(compiler, scratch)
-    line = advice.install_line(build, f"{compiler.kind}-headers" if gcc else "g++", version=gcc)
-    remedy = f"Install the C++ library that it uses, with {line}."
-    message = f"{name} cannot compile C++ here."
-    return Code.CXX_HEADERS_MISSING.error(
-        message, remedy, evidence=first_error(result), key="compiler.path", blocks="fetch"
-    )
+    else:
+        line = advice.install_line(build, f"{compiler.kind}-headers" if gcc else "g++", version=gcc)
+        message, remedy = f"{name} cannot compile C++ here.", f"Install the C++ library that it uses, with {line}."
+    return Code.CXX_HEADERS_MISSING.error(message, remedy, evidence=error, key="compiler.path", blocks="fetch")
 
 
 def _link(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | None:
@@ -106,9 +101,8 @@ def _run(build: Build, compiler: Compiler, scratch: Scratch) -> Finding:
         )
     if (lacking := _instructions_lacking(build, compiler, scratch)) or result.code == -signal.SIGILL:
         message = "These flags use instructions that this CPU lacks, so the result will crash here."
-        key: Key = "compiler.opt_flags"
         remedy = "Build on a CPU that has them, or use flags for this one."
-        return Code.ILLEGAL_INSTRUCTION.warning(message, remedy, evidence=lacking, reset=key)
+        return Code.ILLEGAL_INSTRUCTION.warning(message, remedy, evidence=lacking, reset="compiler.opt_flags")
     if not result.ok:
         return Code.UNCHECKED.info(f"The C++ test program was built but did not run: {first_error(result)}")
     return Code.PASSED.info(f"{compiler.kind} {compiler.version} compiled, linked and ran C++ with this build's flags.")
