@@ -399,3 +399,15 @@ async def test_choices_that_do_not_fit_one_row_go_on_in_the_next(tmp_path):
         await turn(pilot, "Python")
         await click_on(pilot, "3.14")
         await until(pilot, "[x] 3.14")
+
+
+async def test_the_error_of_a_change_holds_nothing_that_a_terminal_acts_on(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise UsageError("The folder \x1b]0;title\x07`odd` is gone.")
+
+    async with wizard(tensorflow_tree(tmp_path / "tf", "2.9")).run_test(size=SMALL) as pilot:
+        await until(pilot, "Found TensorFlow")
+        monkeypatch.setattr(type(pilot.app.screen.session), "changed", refuse)
+        await pilot.app.screen._apply({"bazel.jobs": 2}, None)
+        await until(pilot, lambda: pilot.app._notifications)
+        assert [toast.message for toast in pilot.app._notifications] == ["The folder odd is gone."]

@@ -18,7 +18,6 @@ from tfwizard.errors import TfwizardError
 from tfwizard.runs import activity
 from tfwizard.runs.events import Event
 from tfwizard.runs.run import Run, Watch
-from tfwizard.text import plain
 from tfwizard.tui import show
 from tfwizard.tui.dialogs import Confirm, Help, Prompt
 from tfwizard.tui.footer import Footer
@@ -168,7 +167,7 @@ class BuildScreen(Screen[None]):
         try:
             run = await asyncio.to_thread(start)
         except (TfwizardError, OSError) as error:
-            self.notify(plain(str(error)), severity="error", markup=False)
+            show.report(self.app, error)
             self._is_starting = False
             return
         cast("WizardApp", self.app).watched = run
@@ -205,7 +204,7 @@ class BuildScreen(Screen[None]):
             files.save(changed(files.load(file), {f"replies.{question['words']}": reply}), file)
             self.post_message(Saved(file))
         except TfwizardError as error:
-            self.notify(plain(str(error)), severity="error", markup=False)
+            show.report(self.app, error)
 
     def action_help(self) -> None:
         about = (

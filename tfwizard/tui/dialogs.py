@@ -4,24 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from textual import events, on
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, VerticalGroup, VerticalScroll
 from textual.content import Content
-from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Input, OptionList, Static
 
-from tfwizard.text import plain
 from tfwizard.tui import show
 from tfwizard.tui.choice import Choice
 
 T = TypeVar("T")
-
-
-def report(app: App[Any], problem: Exception | str, severity: SeverityLevel = "error") -> None:
-    app.notify(plain(str(problem).replace("`", "")), severity=severity, timeout=15, markup=False)
 
 
 class Dialog(ModalScreen[T | None]):

@@ -10,7 +10,8 @@ from textual.app import App
 from tfwizard.answers import files
 from tfwizard.errors import TfwizardError
 from tfwizard.text import plain, tilde
-from tfwizard.tui.dialogs import Confirm, Picker, Prompt, report
+from tfwizard.tui import show
+from tfwizard.tui.dialogs import Confirm, Picker, Prompt
 from tfwizard.tui.messages import Saved
 from tfwizard.workflow import saving
 from tfwizard.workflow.outline import earlier_configuration
@@ -25,7 +26,7 @@ def save(app: App[None], session: Session, path: Path) -> Session | None:
     try:
         saved = saving.save(session, path)
     except TfwizardError as error:
-        report(app, error)
+        show.report(app, error)
         return None
     app.post_message(Saved(path))
     _warn_of_secrets(app, saved.withheld)
@@ -35,7 +36,7 @@ def save(app: App[None], session: Session, path: Path) -> Session | None:
 def _warn_of_secrets(app: App[None], keys: Sequence[str]) -> None:
     if keys:
         message = f"The file has a ${{NAME}} in place of the secret in {', '.join(keys)}. Export it before you replay."
-        report(app, message, "warning")
+        show.report(app, message, "warning")
 
 
 async def save_as(app: App[None], session: Session) -> Session | None:
@@ -54,7 +55,7 @@ async def save_as(app: App[None], session: Session) -> Session | None:
         if is_copy:
             _warn_of_secrets(app, files.save(saving.pinned(session), path))
     except TfwizardError as error:
-        report(app, error)
+        show.report(app, error)
         return None
     saved = session if is_copy else save(app, session, path)
     if saved:
@@ -79,10 +80,10 @@ async def open_file(app: App[None], session: Session) -> Session | None:
     try:
         opened, warnings = await asyncio.to_thread(saving.open_file, session, path)
     except (TfwizardError, OSError) as error:
-        report(app, error)
+        show.report(app, error)
         return None
     for finding in warnings[:_MOST_WARNINGS]:
-        report(app, finding.message, "warning")
+        show.report(app, finding.message, "warning")
     return opened
 
 

@@ -20,7 +20,7 @@ from tfwizard.runs.run import Run
 from tfwizard.runs.state import RunState
 from tfwizard.text import tilde
 from tfwizard.tui import record, show
-from tfwizard.tui.dialogs import Help, report
+from tfwizard.tui.dialogs import Help
 from tfwizard.tui.footer import Footer
 from tfwizard.tui.header import Header
 from tfwizard.tui.messages import OpenAnswers, WatchRun
@@ -195,7 +195,7 @@ class HistoryScreen(Screen[None]):
         try:
             self.post_message(WatchRun(await asyncio.to_thread(begin), self._look_again))
         except (TfwizardError, OSError) as error:
-            report(self.app, error)
+            show.report(self.app, error)
         self._is_starting = False
 
     def action_take(self, name: str) -> None:

@@ -9,8 +9,8 @@ from tfwizard.errors import TfwizardError
 from tfwizard.findings import Finding
 from tfwizard.runs.run import Run
 from tfwizard.text import count
-from tfwizard.tui import files
-from tfwizard.tui.dialogs import Confirm, report
+from tfwizard.tui import files, show
+from tfwizard.tui.dialogs import Confirm
 from tfwizard.workflow import saving
 from tfwizard.workflow.session import Session
 from tfwizard.workflow.start import start
@@ -34,5 +34,5 @@ async def build(app: App[None], session: Session, findings: Sequence[Finding]) -
     try:
         return session, await asyncio.to_thread(start, session.asked, accepted=accepted, attended=True)
     except (TfwizardError, OSError) as error:
-        report(app, error)
+        show.report(app, error)
         return session, None

@@ -20,7 +20,7 @@ from tfwizard.runs import summary
 from tfwizard.runs.events import Event
 from tfwizard.runs.run import Run
 from tfwizard.runs.state import RunState
-from tfwizard.text import count, duration, plain, tilde
+from tfwizard.text import count, duration, tilde
 from tfwizard.tui import show
 from tfwizard.tui.command import Command, copy
 from tfwizard.tui.dialogs import Help
@@ -177,7 +177,7 @@ class ResultScreen(Screen[Next]):
         try:
             path = await asyncio.to_thread(write_report, self._run)
         except (TfwizardError, OSError) as error:
-            self.notify(plain(str(error)), severity="error", markup=False)
+            show.report(self.app, error)
             return
         if not self._has_report:
             self._has_report, quoted = True, shlex.quote(str(path))

@@ -2,13 +2,16 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 from rich.style import Style
+from textual.app import App
 from textual.containers import Horizontal, VerticalGroup
 from textual.content import Content
 from textual.geometry import Size
+from textual.notifications import SeverityLevel
 from textual.reactive import reactive
 from textual.strip import Strip
 from textual.style import Style as ContentStyle
@@ -38,6 +41,10 @@ def prose(words: str, style: str = "") -> Content:
     pieces = CODE_SPAN.split(words)
     spans = (text(part, "bold $foreground on $surface" if at % 2 else style) for at, part in enumerate(pieces))
     return Content().join(spans)
+
+
+def report(app: App[Any], problem: Exception | str, severity: SeverityLevel = "error") -> None:
+    app.notify(plain(str(problem).replace("`", "")), severity=severity, timeout=15, markup=False)
 
 
 def parts(first: str, *others: str) -> Content:

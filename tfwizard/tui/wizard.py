@@ -207,7 +207,7 @@ class WizardScreen(Screen[None]):
                 if field and field.display and self.page != REVIEW:
                     field.show_problem(str(error))
                 else:
-                    self.notify(str(error), severity="error", markup=False)
+                    show.report(self.app, error)
             # A later change is on the screen already, and drawing this one would take it back.
             if self._changes_waiting == 1:
                 await self.draw()
@@ -351,7 +351,7 @@ class WizardScreen(Screen[None]):
             try:
                 self.session = await asyncio.to_thread(self.session.after_run)
             except (TfwizardError, OSError) as error:
-                self.notify(str(error), severity="error", markup=False)
+                show.report(self.app, error)
             await self.draw()
 
     @work(exclusive=True, group="dialog")
