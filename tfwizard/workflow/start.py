@@ -1,12 +1,13 @@
 """Start, resume and cancel runs. The worker is a process of its own, and outlives whoever starts it."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,47 +37,43 @@ def start(
     if STEPS.index(first) > STEPS.index(last):
         raise UsageError(f"The step {first} comes after {last}.", f"The steps are {', '.join(STEPS)}.")
     source, run_id = find_tree(asked).path, store.new_id()
-    try:
-        held = claim_checkout(source, run_id)
-    except OSError as error:
-        raise as_user_error(error) from None
-    try:
-        run = store.create(run_id)
-        run_lock = locks.take(run.lock_path)
-        assert run_lock is not None
-        write_atomic(run.answers_path, files.dumps(asked.answers.put("source.path", str(source))), 0o600)
-        request = Request(
-            source=str(source),
-            created=time.time(),
-            file=str(asked.file or ""),
-            first=first,
-            last=last,
-            force=force,
-            accepted=tuple(accepted),
-            attended=attended,
-            overridden=asked.overridden,
-        )
-        run.save_request(request)
-    except OSError as error:
-        release_locks(held)
-        shutil.rmtree(store.runs_dir() / run_id, ignore_errors=True)
-        raise as_user_error(error) from None
-    return _spawn(run, run_lock, *held)
+    with contextlib.ExitStack() as stack:
+        try:
+            held = stack.enter_context(claim_checkout(source, run_id))
+            run = store.create(run_id)
+            run_lock = locks.take(run.lock_path)
+            assert run_lock is not None
+            held.append(run_lock)
+            write_atomic(run.answers_path, files.dumps(asked.answers.put("source.path", str(source))), 0o600)
+            request = Request(
+                source=str(source),
+                created=time.time(),
+                file=str(asked.file or ""),
+                first=first,
+                last=last,
+                force=force,
+                accepted=tuple(accepted),
+                attended=attended,
+                overridden=asked.overridden,
+            )
+            run.save_request(request)
+        except OSError as error:
+            shutil.rmtree(store.runs_dir() / run_id, ignore_errors=True)
+            raise as_user_error(error) from None
+        return _spawn(run, held)
 
 
 def resume(run: Run, *, force: bool = False, attended: bool = False) -> Run:
-    held = claim_checkout(Path(run.request.source), run.id)
-    run_lock = locks.take(run.lock_path)
-    if run_lock is None:
-        release_locks(held)
-        raise BlockedError(
-            f"The run {run.id} is still running.", "Watch it with `tfwizard attach`.", code=Code.CHECKOUT_BUSY
-        )
-    run.inbox.mkdir(exist_ok=True)
-    for message in run.inbox.iterdir():
-        message.unlink()
-    run.save_request(replace(run.request, force=force or run.request.force, attended=attended))
-    return _spawn(run, run_lock, *held)
+    with claim_checkout(Path(run.request.source), run.id) as held:
+        if (run_lock := locks.take(run.lock_path)) is None:
+            message = f"The run {run.id} is still running."
+            raise BlockedError(message, "Watch it with `tfwizard attach`.", code=Code.CHECKOUT_BUSY)
+        held.append(run_lock)
+        run.inbox.mkdir(exist_ok=True)
+        for unread in run.inbox.iterdir():
+            unread.unlink()
+        run.save_request(replace(run.request, force=force or run.request.force, attended=attended))
+        return _spawn(run, held)
 
 
 def cancel(run: Run) -> tuple[int, list[Finding]]:
@@ -105,36 +102,30 @@ def cancel_deleted(name: str | None) -> str:
     return ""
 
 
-def claim_checkout(source: Path, run_id: str) -> list[int]:
+@contextlib.contextmanager
+def claim_checkout(source: Path, run_id: str) -> Iterator[list[int]]:
+    """The descriptors of the checkout's locks. They are closed after the block, with any that it adds to the list."""
     path = store.checkout_lock(source)
-    descriptor = locks.take(path)
-    if descriptor is None:
+    if (descriptor := locks.take(path)) is None:
         holder = path.read_text().strip()
-        raise _busy(
-            f"The run {holder}",
-            source,
-            f"Watch it with `tfwizard attach {holder}`, or stop it with `tfwizard cancel {holder}`.",
-        )
+        remedy = f"Watch it with `tfwizard attach {holder}`, or stop it with `tfwizard cancel {holder}`."
+        raise _busy(f"The run {holder}", source, remedy)
+    held = [descriptor]
     try:
         with writing_to(path):
             os.pwrite(descriptor, run_id.ljust(40).encode(), 0)
         if not (note := path.with_suffix(".source")).exists():
             write_atomic(note, os.fsencode(source), 0o600)
-    except OSError:
-        os.close(descriptor)
-        raise
-    if not source.is_dir():
-        return [descriptor]
-    try:
-        # Another user, or a CI job with a home of its own, keeps that lock elsewhere.
-        on_folder = locks.take(source)
-    except OSError:
-        # NFS cannot lock a folder.
-        return [descriptor]
-    if on_folder is None:
-        os.close(descriptor)
-        raise _busy("A run of another user or home folder", source, "Wait for it, or use another checkout.")
-    return [descriptor, on_folder]
+        if source.is_dir():
+            # Another user, or a CI job with a home of its own, keeps that lock elsewhere.
+            with contextlib.suppress(OSError):  # NFS cannot lock a folder.
+                if (on_folder := locks.take(source)) is None:
+                    raise _busy("A run of another user or home folder", source, "Wait for it, or use another checkout.")
+                held.append(on_folder)
+        yield held
+    finally:
+        for descriptor in held:
+            os.close(descriptor)
 
 
 def _busy(holder: str, source: Path, remedy: str) -> BlockedError:
@@ -142,28 +133,20 @@ def _busy(holder: str, source: Path, remedy: str) -> BlockedError:
     return BlockedError(message, remedy, code=Code.CHECKOUT_BUSY)
 
 
-def release_locks(descriptors: Iterable[int]) -> None:
-    for descriptor in descriptors:
-        os.close(descriptor)
-
-
-def _spawn(run: Run, *held: int) -> Run:
+def _spawn(run: Run, held: list[int]) -> Run:
     """The worker inherits the locks, so there is no moment at which the run looks dead."""
     offset = run.events_path.stat().st_size if run.events_path.exists() else 0
-    try:
-        with run.log_path.open("ab") as log:
-            worker = subprocess.Popen(
-                [sys.executable, "-P", "-m", "tfwizard.worker", run.path, *map(str, held)],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                cwd=run.path,
-                env=os.environ | _import_path(),
-                pass_fds=held,
-                start_new_session=True,
-            )
-    finally:
-        release_locks(held)
+    with run.log_path.open("ab") as log:
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tfwizard.worker", run.path, *map(str, held)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=run.path,
+            env=os.environ | _import_path(),
+            pass_fds=held,
+            start_new_session=True,
+        )
     threading.Thread(target=worker.wait, daemon=True).start()
     return Run(run.path, offset)
 

@@ -1,7 +1,5 @@
 """Take all of tfwizard's own changes out of a checkout."""
 
-import contextlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from tfwizard.facts.checkout import ledger
 from tfwizard.facts.checkout.read import read_tree
 from tfwizard.system import write_atomic
 from tfwizard.text import count
-from tfwizard.workflow.start import claim_checkout as claim
+from tfwizard.workflow.start import claim_checkout
 
 
 @dataclass(frozen=True)
@@ -23,9 +21,7 @@ class Undone:
 def undo(source: Path) -> Undone:
     """Refused while a run is using the checkout."""
     path = read_tree(source).path
-    with contextlib.ExitStack() as held:
-        for descriptor in claim(path, "undo"):
-            held.callback(os.close, descriptor)
+    with claim_checkout(path, "undo"):
         return take_out(path)
 
 
