@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
+from tfwizard.cli.options import answer_options, asked_from, command
 from tfwizard.cli.output import json_option, print_findings, print_json, say
 from tfwizard.errors import TfwizardError
 from tfwizard.findings import Finding
@@ -23,10 +23,8 @@ if TYPE_CHECKING:
     "tfwizard bundle my.toml -o /shared/tf-bundle",
     "tfwizard bundle my.toml -o tf-bundle --set target.machine=gpu-node.json",
 )
-@file_argument(required=True)
 @click.option("-o", "--output", required=True, metavar="DIR", help="A new folder, or an earlier bundle to complete.")
-@source_option
-@set_option
+@answer_options(needs_file=True)
 @click.option("--force", is_flag=True, help="Go past blocking findings.")
 @json_option
 def bundle_command(

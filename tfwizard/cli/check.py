@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tfwizard.cli.options import command, file_argument, set_option, source_option
+from tfwizard.cli.options import answer_options, command
 from tfwizard.cli.output import json_option, print_findings, print_json, say
 from tfwizard.errors import BlockedError
 from tfwizard.findings import UNCHECKED, has_errors
@@ -10,9 +10,7 @@ from tfwizard.text import count
 
 
 @command("check", "tfwizard check", "tfwizard check cuda-nvcc --source ~/src/tensorflow --json")
-@file_argument(required=False)
-@source_option
-@set_option
+@answer_options(needs_file=False)
 @json_option
 def check_command(file: str | None, source: str | None, settings: tuple[str, ...], as_json: bool) -> int:
     """Learn in seconds what would fail in hour three.

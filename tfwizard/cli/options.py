@@ -40,12 +40,6 @@ def _runs(_context: click.Context, _parameter: click.Parameter, typed: str) -> l
 
 
 run_argument = click.argument("name", metavar="[RUN]", required=False, shell_complete=_runs)
-
-
-def file_argument(*, required: bool) -> Callable[[F], F]:
-    return click.argument("file", required=required, shell_complete=_answer_files)
-
-
 source_option = click.option(
     "--source", metavar="DIR", type=click.Path(), help="The checkout. Default: the file's, or this folder."
 )
@@ -57,6 +51,12 @@ set_option = click.option(
     shell_complete=_keys,
     help="Override an answer. An empty value has it detected.",
 )
+
+
+def answer_options(*, needs_file: bool) -> Callable[[F], F]:
+    """FILE, --source and --set, which `asked_from` takes."""
+    file_argument = click.argument("file", required=needs_file, shell_complete=_answer_files)
+    return lambda function: file_argument(source_option(set_option(function)))
 
 
 def asked_from(file: str | None, source: str | None, settings: tuple[str, ...]) -> "Asked":

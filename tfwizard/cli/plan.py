@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
+from tfwizard.cli.options import answer_options, asked_from, command
 from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
 from tfwizard.errors import UsageError
 from tfwizard.findings import NOTES, errors_in
@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     "tfwizard plan cuda-clang --source ~/src/tensorflow",
     "tfwizard plan my.toml --script > build.sh",
 )
-@file_argument(required=False)
-@source_option
-@set_option
+@answer_options(needs_file=False)
 @click.option("--script", is_flag=True, help="Print a shell script that does the same without tfwizard.")
 @json_option
 def plan_command(file: str | None, source: str | None, settings: tuple[str, ...], script: bool, as_json: bool) -> None:

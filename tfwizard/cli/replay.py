@@ -3,7 +3,7 @@
 import click
 
 from tfwizard.cli.follow import own
-from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
+from tfwizard.cli.options import answer_options, asked_from, command
 from tfwizard.cli.output import json_option
 from tfwizard.steps import STEPS
 
@@ -17,9 +17,7 @@ _STEP = click.Choice(STEPS, case_sensitive=False)
     "tfwizard replay my.toml --from package",
     "tfwizard replay my.toml --detach",
 )
-@file_argument(required=True)
-@source_option
-@set_option
+@answer_options(needs_file=True)
 @click.option("--from", "first", type=_STEP, metavar="STEP", default=STEPS[0], help=f"One of {', '.join(STEPS)}.")
 @click.option("--until", "last", type=_STEP, metavar="STEP", default=STEPS[-1], help="The last step to run.")
 @click.option("--force", is_flag=True, help="Go past blocking findings.")

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
+from tfwizard.cli.options import command
 from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
 from tfwizard.errors import BlockedError, CancelledError, TfwizardError, UsageError
 from tfwizard.findings import Finding, by_importance
-from tfwizard.model_server.command import Command, address
+from tfwizard.model_server.command import address
 from tfwizard.model_server.failures import ServerError
 from tfwizard.model_server.launch import Launch, prepare, profile_steps
 from tfwizard.model_server.layout import model_folder
@@ -18,13 +19,6 @@ from tfwizard.model_server.options import ENGINES, Options, choose_gpus, choose_
 from tfwizard.model_server.process import running
 from tfwizard.model_server.rest import predict, read_request
 from tfwizard.model_server.watch import Log, check_gpu, death, wait_until_available
-
-EXAMPLES = """\b
-Examples:
-  tfwizard serve models/resnet                 the latest build
-  tfwizard serve models/resnet --image my/serving:gpu --gpus 0 --xla
-  tfwizard serve models/resnet --predict request.json --once --json
-  tfwizard serve models/resnet --binary ./tensorflow_model_server --print"""
 
 PORT = click.IntRange(1, 65535)
 
@@ -54,7 +48,13 @@ class Report:
             print_json({"status": status, **self.facts, "findings": findings}, one_line=True)
 
 
-@click.command("serve", epilog=EXAMPLES)
+@command(
+    "serve",
+    "tfwizard serve models/resnet                 the latest build",
+    "tfwizard serve models/resnet --image my/serving:gpu --gpus 0 --xla",
+    "tfwizard serve models/resnet --predict request.json --once --json",
+    "tfwizard serve models/resnet --binary ./tensorflow_model_server --print",
+)
 @click.argument("model_dir", type=click.Path())
 @click.option("--binary", metavar="FILE", type=click.Path(), help="The server to run. Default: the latest build.")
 @click.option("--image", metavar="TAG", help="A local image to run instead.")
@@ -101,7 +101,7 @@ def serve_command(request_file: str | None, once: bool, print_only: bool, as_jso
         if print_only:
             report.close("printed")
         else:
-            _serve(options, launch, launch.command, request, report, once)
+            _serve(options, launch, request, report, once)
     except UsageError:
         raise
     except CancelledError as error:
@@ -137,13 +137,12 @@ def _options(asked: dict[str, Any]) -> Options:
     )
 
 
-def _serve(
-    options: Options, launch: Launch, command: Command, request: bytes | None, report: Report, once: bool
-) -> None:
+def _serve(options: Options, launch: Launch, request: bytes | None, report: Report, once: bool) -> None:
+    assert launch.command
     if options.logdir:
         options.logdir.mkdir(parents=True, exist_ok=True)
     log = Log(lambda line: say(line, err=True, dim=True))
-    with running(command, log.read) as process:
+    with running(launch.command, log.read) as process:
         version = wait_until_available(options, process, log, rest=launch.rest)
         report.add(check_gpu(options, log))
         url = f"http://{address(options.reach, options.rest_port)}/v1/models/{options.name}"

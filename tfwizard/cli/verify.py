@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
+from tfwizard.cli.options import answer_options, asked_from, command
 from tfwizard.cli.output import json_option, print_findings, print_json, say
 from tfwizard.errors import UsageError
 from tfwizard.runs import store, summary
@@ -20,13 +20,11 @@ from tfwizard.runs import store, summary
     "tfwizard verify tensorflow-*.whl --venv ~/venvs/tf",
     "tfwizard verify libtensorflow",
 )
-@file_argument(required=False)
 @click.option(
     "--python", type=click.Path(), help="The interpreter, or its venv. Default: the file's, or the latest run's."
 )
 @click.option("--venv", metavar="DIR", type=click.Path(), help="Install the wheel here. Default: a temporary venv.")
-@source_option
-@set_option
+@answer_options(needs_file=False)
 @json_option
 def verify_command(
     file: str | None, python: str | None, venv: str | None, source: str | None, settings: tuple[str, ...], as_json: bool

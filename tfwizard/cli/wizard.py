@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tfwizard.cli.follow import Printer, own
-from tfwizard.cli.options import asked_from, command, file_argument, set_option, source_option
+from tfwizard.cli.options import answer_options, asked_from, command, set_option
 from tfwizard.cli.output import has_terminal, json_option, say
 from tfwizard.errors import UsageError
 from tfwizard.runs.run import Run
@@ -50,9 +50,7 @@ def open_wizard(file: str | None, source: str | None, settings: tuple[str, ...])
 
 
 @command("edit", "tfwizard edit cuda-clang --source ~/src/tensorflow")
-@file_argument(required=True)
-@source_option
-@set_option
+@answer_options(needs_file=True)
 def edit_command(file: str, source: str | None, settings: tuple[str, ...]) -> int:
     """Open the wizard on an answer file."""
     return open_wizard(file, source, settings)
