@@ -24,7 +24,7 @@ _SYMBOLS = {"tested": "✓", "untested": "!", "impossible": "✗"}
 @json_option
 def advise_command(file: str | None, as_json: bool) -> None:
     """Show which releases this GPU, driver and CPU can have, and with what."""
-    from tfwizard.decide.compat.advice import recommended
+    from tfwizard.decide.compat.advice import NOTHING_FITS, recommended
     from tfwizard.facts.machine import saved
     from tfwizard.facts.machine.detect import detect
     from tfwizard.facts.machine.target import Target
@@ -42,7 +42,7 @@ def advise_command(file: str | None, as_json: bool) -> None:
     _print_releases(table)
     say()
     if not best:
-        say(releases.NOTHING_FITS, bold=True)
+        say(NOTHING_FITS, bold=True)
         return
     say(f"Recommended: {best.version} ({best.verdict}), with {best.summary}.", bold=True)
     for reason in best.reasons:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -45,11 +45,9 @@ def detect_command(save: str | None, force: bool, as_json: bool) -> None:
 
         saved.save(Target.of(machine), Path(save), replace=force)
     if as_json:
-        found = {item.name: getattr(machine, item.name) for item in fields(machine)}
-        facts = {
-            name: {"status": fact.status, **asdict(fact)} for name, fact in found.items() if isinstance(fact, f.Fact)
-        }
-        print_json({"host": asdict(machine.host), **facts})
+        facts = {name: fact for name, fact in vars(machine).items() if isinstance(fact, f.Fact)}
+        described = {name: {"status": fact.status, **asdict(fact)} for name, fact in facts.items()}
+        print_json({"host": asdict(machine.host), **described})
     else:
         print_table([["", "Found", "From"], *_rows(machine)])
     if save:

@@ -62,9 +62,9 @@ def attach_command(name: str | None, plain: bool, as_json: bool) -> int:
     """
     run = store.find(name)
     if has_terminal() and not (plain or as_json):
-        from tfwizard.cli.wizard import watch
+        from tfwizard.cli.wizard import show
 
-        return watch(run)
+        return show(run)
     try:
         return follow(run, as_json=as_json)
     except KeyboardInterrupt:

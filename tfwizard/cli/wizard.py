@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tfwizard.workflow.asked import Asked
 
 
-def _show(opening: "Callable[[], Asked] | Run", *, remembers: bool = True) -> int:
+def show(opening: "Callable[[], Asked] | Run", *, remembers: bool = True) -> int:
     # Starting makes objects that all stay, and searching them for garbage takes a tenth of its time.
     gc.set_threshold(50_000)
     from tfwizard.tui.app import WizardApp
@@ -37,16 +37,12 @@ def _show(opening: "Callable[[], Asked] | Run", *, remembers: bool = True) -> in
     return state.exit_code
 
 
-def watch(run: Run) -> int:
-    return _show(run)
-
-
 def open_wizard(file: str | None, source: str | None, settings: tuple[str, ...]) -> int:
     if not has_terminal():
         raise UsageError(
             "The wizard needs a terminal.", "Without one, use `tfwizard replay FILE`. See `tfwizard --help`."
         )
-    return _show(lambda: asked_from(file, source, settings))
+    return show(lambda: asked_from(file, source, settings))
 
 
 @command("edit", "tfwizard edit cuda-clang --source ~/src/tensorflow")
@@ -73,7 +69,7 @@ def demo_command(headless: bool, settings: tuple[str, ...], as_json: bool) -> in
         return demo(parse_settings(settings))
 
     if has_terminal() and not (headless or as_json):
-        return _show(sample, remembers=False)
+        return show(sample, remembers=False)
     from tfwizard.workflow.start import start
 
     say("This builds tfwizard's sample project, which is not TensorFlow.", err=as_json)

@@ -23,8 +23,6 @@ from tfwizard.system import read_optional, write_atomic
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.start import start
 
-__all__ = ["Proposal", "apply", "describe_changes", "proposal", "write_report"]
-
 _REPORTED_LINES = 25
 
 

@@ -59,10 +59,8 @@ def recall(asked: Asked) -> History:
     latest = {run.request.source: run for run in reversed(runs[:_MOST_RUNS])}
     states = {run: glance(run) for source, run in reversed(latest.items()) if not _is_same(source, checkout)}
     states = {run: state for run, state in states.items() if state.status in _UNFINISHED}
-    own, answers = (
-        next((run for run in runs if _is_same(run.request.source, checkout)), None),
-        asked if asked.file else _last_answers(checkout),
-    )
+    own = next((run for run in runs if _is_same(run.request.source, checkout)), None)
+    answers = asked if asked.file else _last_answers(checkout)
     return History(
         checkout=checkout,
         answers=_with_options(answers, asked) if answers else None,

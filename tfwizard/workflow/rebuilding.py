@@ -10,7 +10,7 @@ from tfwizard.runs.builds import KeptBuild
 from tfwizard.runs.run import Run
 from tfwizard.workflow import sharing
 from tfwizard.workflow.asked import Asked, load
-from tfwizard.workflow.history import answers_of, builds_in, readable
+from tfwizard.workflow.history import builds_in, readable
 from tfwizard.workflow.start import start
 
 #: Their suggestions differ from one run to the next, with nothing changed by the user.
@@ -39,12 +39,6 @@ def changes_since_last_build(asked: Answers, resolved: Answers, checkout: Path) 
         if key in never_asked or given.get(key) == asked.get(key):
             before = before.put(key, now.get(key))
     return describe_changes(before, now)
-
-
-def fixed_answers(asked: Asked) -> Asked:
-    """The answers with which the checkout was last built, since a fix may have changed them."""
-    run = next(builds_in(asked.source), None)
-    return (answers_of(run) if run else None) or asked
 
 
 def prove_again(build: KeptBuild) -> Run:

@@ -16,8 +16,6 @@ from tfwizard.versions import series
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.gather import target_of
 
-NOTHING_FITS = advice.NOTHING_FITS
-
 
 def known(project: str) -> list[str]:
     return list(SERVING_RELEASES) if project == "serving" else [f"v{row.version}" for row in RELEASES]

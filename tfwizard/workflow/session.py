@@ -8,7 +8,7 @@ from typing import Any, Self
 from tfwizard.answers import secrets
 from tfwizard.answers.validate import changed
 from tfwizard.codes import Code
-from tfwizard.decide.compat.advice import Advice
+from tfwizard.decide.compat.advice import NOTHING_FITS, Advice
 from tfwizard.decide.decision import Decision, blocking
 from tfwizard.decide.resolve.resolver import Resolution
 from tfwizard.facts.checkout.tree import Tree
@@ -16,7 +16,7 @@ from tfwizard.facts.machine.detect import detect
 from tfwizard.facts.machine.facts import Machine
 from tfwizard.findings import Finding
 from tfwizard.steps import STEPS
-from tfwizard.workflow import bundles, rebuilding, releases
+from tfwizard.workflow import bundles, history, rebuilding, releases
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.outline import find_tree
 from tfwizard.workflow.prepare import all_findings, prepare
@@ -102,7 +102,9 @@ class Session:
 
     def after_run(self) -> Self:
         """The run may have cloned or configured the checkout, and a fix may have changed its answers."""
-        return replace(self._with(rebuilding.fixed_answers(self.asked)), suggests_release=False)
+        run = next(history.builds_in(self.asked.source), None)
+        built = history.answers_of(run) if run else None
+        return replace(self._with(built or self.asked), suggests_release=False)
 
     def _made_stale(self, changes: Mapping[Any, Any]) -> dict[str, None]:
         differing = [key for key, value in changes.items() if value != self.decision.resolution.answers.get(key)]
@@ -143,7 +145,7 @@ class Session:
     def _verdict_on(self, release: str) -> str:
         advice = self.advice([release]).get(release)
         if not self.recommended:
-            return releases.NOTHING_FITS
+            return NOTHING_FITS
         if release == self.recommended:
             serves = advice and any(reason.startswith("The official wheel") for reason in advice.reasons)
             return (

@@ -90,8 +90,6 @@ def describe(action: p.Action) -> Iterator[str]:
             yield f"{quote(action.venv + '/bin/python')} -m pip install {wheel} {join(action.limits)}".rstrip()
         case p.Verify():
             yield f"import it with {action.python}, and compute on each device"
-        case p.ReadBack():
-            pass
 
 
 def script(plan: p.Plan, source_lines: Sequence[str] = ()) -> str:
