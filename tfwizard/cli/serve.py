@@ -109,8 +109,7 @@ def serve_command(request_file: str | None, once: bool, print_only: bool, as_jso
         say("Stopped.", err=True)
         return error.exit_code
     except TfwizardError as error:
-        plain_finding = error.as_finding()
-        report.add([error.finding if isinstance(error, ServerError) else plain_finding])
+        report.add([error.finding if isinstance(error, ServerError) else error.as_finding()])
         report.close("failed")
         return error.exit_code
     return 0

@@ -32,10 +32,6 @@ def address(host: object, port: int) -> str:
     return f"[{host}]:{port}" if ":" in str(host) else f"{host}:{port}"
 
 
-def help_command(options: Options) -> Command:
-    return _command(options, [], ["--help"])
-
-
 def server_command(options: Options, flags: Sequence[str], *, rest: bool) -> Command:
     if options.target.engine:
         base, grpc_port, rest_port = f"/models/{options.name}", 8500, 8501
@@ -50,10 +46,10 @@ def server_command(options: Options, flags: Sequence[str], *, rest: bool) -> Com
     ]
     ports = [f"--port={grpc_port}", *([f"--rest_api_port={rest_port}"] if rest else [])]
     model = [f"--model_name={options.name}", f"--model_base_path={base}"]
-    return _command(options, engine_options, [*ports, *model, *flags])
+    return invocation(options, [*ports, *model, *flags], engine_options)
 
 
-def _command(options: Options, engine_options: list[str], flags: list[str]) -> Command:
+def invocation(options: Options, flags: list[str], engine_options: Sequence[str] = ()) -> Command:
     target = options.target
     if not target.engine:
         return Command([target.path, *flags], _gpu_variables(options.gpus))

@@ -5,7 +5,7 @@ from collections.abc import Set
 
 from tfwizard.codes import Code
 from tfwizard.findings import Finding
-from tfwizard.model_server.command import help_command
+from tfwizard.model_server.command import invocation
 from tfwizard.model_server.failures import failure
 from tfwizard.model_server.options import Options
 from tfwizard.model_server.process import running
@@ -15,7 +15,7 @@ XLA_CPU, XLA_GPU = "xla_cpu_compilation_enabled", "xla_gpu_compilation_enabled"
 
 
 def ask_flags(options: Options) -> set[str]:
-    with running(help_command(options)) as process:
+    with running(invocation(options, ["--help"])) as process:
         # The status says nothing: a healthy server leaves --help with 255.
         ended = process.wait(options.timeout) is not None
     flags = set(re.findall(r"^\s*--(\w+)", "\n".join(process.lines), re.MULTILINE))

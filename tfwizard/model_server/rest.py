@@ -2,6 +2,7 @@
 
 import http.client
 import json
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -71,11 +72,8 @@ def predict(options: Options, request: bytes) -> Any:
 
 def _call(options: Options, verb: str, body: bytes | None, timeout: float) -> tuple[int, str]:
     # Unlike urllib, http.client takes no proxy from the environment and follows no redirect.
-    connection = http.client.HTTPConnection(options.reach, options.rest_port, timeout=timeout)
-    try:
+    with closing(http.client.HTTPConnection(options.reach, options.rest_port, timeout=timeout)) as connection:
         method = "GET" if body is None else "POST"
         connection.request(method, f"/v1/models/{options.name}{verb}", body, {"Content-Type": "application/json"})
         response = connection.getresponse()
         return response.status, response.read().decode(errors="replace")
-    finally:
-        connection.close()
