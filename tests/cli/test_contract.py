@@ -39,6 +39,11 @@ def test_every_command_has_help_with_an_example(name):
     assert name in ("edit", "completion") or "--json" in {option for one in command.params for option in one.opts}
 
 
+def test_the_list_of_commands_does_not_wait_for_pydantic():
+    code = "import sys; from tfwizard.cli.main import cli; cli(['--help'], standalone_mode=False); print(*sys.modules)"
+    assert "pydantic" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
 def test_version_and_completion():
     assert tfwizard("--version").stdout.startswith("tfwizard 1.")
     assert "_TFWIZARD_COMPLETE" in tfwizard("completion", "bash").stdout

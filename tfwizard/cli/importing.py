@@ -3,17 +3,17 @@
 import contextlib
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from tfwizard.answers import files
-from tfwizard.answers.importer import LARGEST as LARGEST_IMPORT
-from tfwizard.answers.importer import Imported, import_file, import_text
-from tfwizard.answers.validate import as_text
 from tfwizard.cli.options import command
 from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
 from tfwizard.errors import UsageError
 from tfwizard.text import count, decode, tilde
+
+if TYPE_CHECKING:
+    from tfwizard.answers.importer import Imported
 
 
 @command("import", "tfwizard import build.sh -o workstation", "tfwizard import .tf_configure.bazelrc > my.toml")
@@ -27,6 +27,8 @@ def import_command(file: str, output: str | None, force: bool, as_json: bool) ->
     FILE may be - for standard input, and is never executed. Without -o the answers go to standard output and the
     report to standard error.
     """
+    from tfwizard.answers import files
+
     imported = _imported(file)
     saved = _save(imported, files.destination(output), force) if output and not imported.is_empty else None
     if as_json:
@@ -50,18 +52,22 @@ def import_command(file: str, output: str | None, force: bool, as_json: bool) ->
     return UsageError.exit_code if imported.is_empty else 0
 
 
-def _imported(file: str) -> Imported:
+def _imported(file: str) -> "Imported":
+    from tfwizard.answers.importer import LARGEST, import_file, import_text
+
     if file != "-":
         return import_file(Path(file))
     if sys.stdin is None:
         raise UsageError("Standard input is closed.", "Pipe a script in, or name a file.")
-    data = sys.stdin.buffer.read(LARGEST_IMPORT + 1)
-    if len(data) > LARGEST_IMPORT:
-        raise UsageError(f"The input is larger than the limit of {LARGEST_IMPORT // 1024} KB.", "Cut it down.")
+    data = sys.stdin.buffer.read(LARGEST + 1)
+    if len(data) > LARGEST:
+        raise UsageError(f"The input is larger than the limit of {LARGEST // 1024} KB.", "Cut it down.")
     return import_text(decode(data), "standard input")
 
 
-def _save(imported: Imported, path: Path, force: bool) -> Path:
+def _save(imported: "Imported", path: Path, force: bool) -> Path:
+    from tfwizard.answers import files
+
     # Loading first also stops a script, or a file of a newer format, from being replaced.
     if path.exists() and files.load(path).flat() not in ({}, imported.answers.flat()) and not force:
         raise UsageError(f"{path} already holds other answers.", "Name another file, or add --force to replace them.")
@@ -69,7 +75,9 @@ def _save(imported: Imported, path: Path, force: bool) -> Path:
     return path
 
 
-def _report(imported: Imported) -> None:
+def _report(imported: "Imported") -> None:
+    from tfwizard.answers.validate import as_text
+
     values = {key: as_text(value) for key, value in imported.answers.flat().items()} | imported.variables
     origins = sorted(imported.origins.items(), key=lambda item: item[1][0])
     rows = [[str(line), name, values[name], how * (how != "set")] for name, (line, how) in origins if name in values]
