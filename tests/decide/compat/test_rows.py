@@ -1,5 +1,6 @@
 """Each row fires on the combination that fails, and not on its nearest neighbour that works."""
 
+import re
 from dataclasses import fields, replace
 
 import pytest
@@ -139,7 +140,7 @@ def test_every_row_has_a_case_above():
 
 def test_every_row_is_whole():
     for row in ROWS:
-        assert row.evidence.how
+        assert re.fullmatch(r"(Shown|Read, and not reproduced): .+\.", row.evidence)
         assert row.flags or row.packages or row.remedy
         versions = {item.name for item in fields(row.when)} & {item.name for item in fields(Combination)}
         for name in versions - {"platform", "cuda_compiler"} | {"release"}:

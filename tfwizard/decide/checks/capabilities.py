@@ -7,7 +7,7 @@ from tfwizard import capabilities
 from tfwizard.codes import Code
 from tfwizard.decide import fits
 from tfwizard.decide.build import Build
-from tfwizard.decide.compat.gpu_rows import cuda_targets, source_targets
+from tfwizard.decide.compat.gpu_rows import can_target
 from tfwizard.findings import Finding, Severity
 
 KEY: Final = "gpu.capabilities"
@@ -32,7 +32,7 @@ def cover_gpus(build: Build) -> Iterator[Finding]:
     ptx = build.answers.gpu.ptx is not False
     verdicts = {gpu: capabilities.coverage(gpu, built, ptx=ptx) for gpu in (gpus if built else ())}
     for gpu, verdict in verdicts.items():
-        can_add = source_targets(given.source, gpu) and (build.platform == "rocm" or cuda_targets(given.cuda, gpu))
+        can_add = can_target(given, gpu)
         name = next((card.name for card in build.target.gpus(build.platform) if card.capability == gpu), "GPU")
         if verdict == "native":
             continue

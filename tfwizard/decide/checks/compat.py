@@ -11,7 +11,7 @@ from tfwizard.decide import fits
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat import advice, releases, rows
 from tfwizard.decide.compat.combination import Combination
-from tfwizard.decide.compat.gpu_rows import GFX_SIBLINGS, cuda_targets, source_targets
+from tfwizard.decide.compat.gpu_rows import GFX_SIBLINGS, can_target, source_targets
 from tfwizard.decide.compat.row import Part, Problem
 from tfwizard.decide.resolve.rules import resolve
 from tfwizard.findings import Finding
@@ -60,7 +60,7 @@ def problems(build: Build) -> Iterator[Finding]:
             "error" if _is_certain(build, given, problem) else "warning",
             problem.message,
             remedy,
-            evidence=str(row.evidence),
+            evidence=row.evidence,
             key="bazel.workarounds" if row.flags else _DETECT[row.change][0][0],
             fix=fix,
             blocks=row.blocks,
@@ -94,10 +94,9 @@ def _fix(build: Build, problem: Problem, before: Sequence[Problem], tried: dict[
         after = tried[repr(fix)]
         left = rows.problems(replace(after, flags=frozenset()) if problem.row.change == "flags" else after)
         known = [other.row for other in before if other.row.code != problem.row.code]
-        served = [gpu for gpu in after.hardware.gpus if capabilities.coverage(gpu, after.capabilities) != "none"]
         if (
             all(other.row in known for other in left if other.fatal or other.row is problem.row)
-            and (served or not after.hardware.gpus)
+            and (after.served or not after.hardware.gpus)
             and _has_its_tools(fits.combination(build), after)
         ):
             return fix
@@ -136,11 +135,7 @@ def _candidates(build: Build, problem: Problem) -> Iterator[Fix]:
 def _other_targets(build: Build) -> Iterator[Fix]:
     given = fits.combination(build)
     plain = [target if capabilities.is_amd(target) else target.rstrip("af") for target in given.capabilities]
-    kept = [
-        target
-        for target in plain
-        if source_targets(given.source, target) and (build.platform == "rocm" or cuda_targets(given.cuda, target))
-    ]
+    kept = [target for target in plain if can_target(given, target)]
     # To drop the capability of the machine's best GPU would be no cure.
     best = set(given.hardware.gpus[-1:]) & set(plain) if build.platform == "cuda" else set()
     if kept and tuple(kept) != given.capabilities and best <= set(kept):

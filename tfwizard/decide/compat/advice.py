@@ -40,11 +40,11 @@ _COMPILERS = (
 class Advice:
     version: str
     verdict: Verdict
-    cuda: str | None
-    cudnn: str | None
-    compiler: str | None
-    pythons: tuple[str, ...]
-    reasons: tuple[str, ...]
+    cuda: str | None = None
+    cudnn: str | None = None
+    compiler: str | None = None
+    pythons: tuple[str, ...] = ()
+    reasons: tuple[str, ...] = ()
 
     @property
     def python_range(self) -> str:
@@ -88,12 +88,13 @@ def for_release(release: Release, hardware: Hardware, platform: str, *, has_avx:
     build = pick(Combination(source, hardware, platform, bazel=bazel, bazel_downloaded=True), offer(release, platform))
     found = problems(build)
     if platform == "rocm" and not within(release.version, "2.6"):
-        return _impossible(release, ["AMD lists no ROCm for a release this old."])
+        return Advice(release.version, "impossible", reasons=("AMD lists no ROCm for a release this old.",))
     if obstacles := [problem.message for problem in found if problem.fatal]:
-        return _impossible(release, [*(_why_no_cuda(build, release) or obstacles[:1]), *_amd_alternatives(build)])
-    unserved = [gpu for gpu in hardware.gpus if capabilities.coverage(gpu, build.capabilities) == "none"]
+        reasons = _why_no_cuda(build, release) or obstacles[:1]
+        return Advice(release.version, "impossible", reasons=(*reasons, *_amd_alternatives(build)))
+    unserved = [gpu for gpu in hardware.gpus if gpu not in build.served]
     notes = [f"The {gpu} GPU is left out, since this release cannot serve it too." for gpu in unserved]
-    build = replace(build, hardware=replace(hardware, gpus=tuple(gpu for gpu in hardware.gpus if gpu not in unserved)))
+    build = replace(build, hardware=replace(hardware, gpus=build.served))
     if has_avx and (official := _official_wheel(build, release)):
         notes.append(official)
     doubts = [*_doubts(build, release), *(problem.message for problem in found if not problem.curable)]
@@ -123,12 +124,6 @@ def offer(release: Release, platform: str) -> Offer:
     same_major = [version for version in cuda.TOOLKITS if agree(version, series(release.cuda, 1))]
     other = {"2.3": ["11.0"], "2.15": ["11.8"], "2.16": ["11.8"], "2.17": ["11.8"]}.get(series(release.version), [])
     return Offer([*same_major, *other], _CUDNNS, compilers)
-
-
-def _impossible(release: Release, reasons: list[str]) -> Advice:
-    return Advice(
-        release.version, "impossible", cuda=None, cudnn=None, compiler=None, pythons=(), reasons=tuple(reasons)
-    )
 
 
 def _compiler_name(build: Combination) -> str:

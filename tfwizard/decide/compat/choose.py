@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tfwizard import capabilities
 from tfwizard.decide.compat import cuda, releases
 from tfwizard.decide.compat.combination import Combination
-from tfwizard.decide.compat.gpu_rows import cuda_targets, source_targets
+from tfwizard.decide.compat.gpu_rows import can_target, source_targets
 from tfwizard.decide.compat.rows import problems
 from tfwizard.versions import numbers, within
 
@@ -30,7 +30,6 @@ class Offer:
     cudas: Sequence[str] = ()
     cudnns: Sequence[str] = ()
     compilers: Sequence[Compiler] = ()
-    cuda_compilers: Sequence[str] = ("clang", "nvcc")
     #: The checkout's own defaults. Empty: what the release is tested with.
     usual_cuda: str = ""
     usual_cudnn: str = ""
@@ -58,7 +57,7 @@ def pick(build: Combination, offer: Offer) -> Combination:
     else:
         ranked = sorted(offer.compilers, key=lambda compiler: _unlike_tested(build, compiler))
         hosts = [with_compiler(build, compiler) for compiler in ranked] or [build]
-    return best([paired for host in hosts for paired in _with_cuda_compilers(host, offer)] or hosts, cost(build))
+    return best([paired for host in hosts for paired in _with_cuda_compilers(host)] or hosts, cost(build))
 
 
 def cost(build: Combination) -> tuple[int, ...]:
@@ -117,13 +116,10 @@ def with_compiler(build: Combination, compiler: Compiler) -> Combination:
 
 
 def _nearest_target(build: Combination, gpu: str) -> str:
-    if cuda_targets(build.cuda, gpu) and source_targets(build.source, gpu):
+    if can_target(build, gpu):
         return gpu
     earlier = [other for other in cuda.CAPABILITIES if numbers(other) < numbers(gpu) and other not in cuda.EMBEDDED]
-    possible = [
-        target for target in earlier if cuda_targets(build.cuda, target) and source_targets(build.source, target)
-    ]
-    return possible[-1] if possible else ""
+    return next((target for target in reversed(earlier) if can_target(build, target)), "")
 
 
 def usual_cuda_compiler(build: Combination) -> str:
@@ -140,11 +136,9 @@ def _unlike_tested(build: Combination, compiler: Compiler) -> tuple[object, ...]
     return not compiler.downloaded, compiler.kind != kind, major < wanted, abs(major - wanted)
 
 
-def _with_cuda_compilers(build: Combination, offer: Offer) -> list[Combination]:
+def _with_cuda_compilers(build: Combination) -> list[Combination]:
     if build.platform != "cuda":
         return [build]
-    usual = usual_cuda_compiler(build)
-    names = (
-        [build.cuda_compiler] if build.cuda_compiler else sorted(offer.cuda_compilers, key=lambda name: name != usual)
-    )
+    usual_first = ("clang", "nvcc") if usual_cuda_compiler(build) == "clang" else ("nvcc", "clang")
+    names = [build.cuda_compiler] if build.cuda_compiler else usual_first
     return [replace(build, cuda_compiler=name) for name in names if not (name == "clang" and build.gcc)]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from tfwizard.capabilities import coverage
 from tfwizard.facts.checkout.tree import Mark
 
 
@@ -76,3 +77,8 @@ class Combination:
     bazel_downloaded: bool = False
     #: The flags that Bazel gets, from rc files and answers, as `--name=value`.
     flags: frozenset[str] = frozenset()
+
+    @property
+    def served(self) -> tuple[str, ...]:
+        """The machine's GPUs that can run this build."""
+        return tuple(gpu for gpu in self.hardware.gpus if coverage(gpu, self.capabilities) != "none")

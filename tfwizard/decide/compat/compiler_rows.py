@@ -55,23 +55,20 @@ def _has_no_compiler_download(build: Combination) -> bool:
     return build.compiler_downloaded and bool(known) and build.hardware.architecture not in known
 
 
+def _upb(warning: str, *, clang: str, tried: str) -> Row:
+    return Row(
+        Code.CLANG_TOO_NEW_FOR_UPB,
+        "The upb in {release} uses offsetof in a way that {compiler} rejects.",
+        when=When(release="2.2..2.19", clang=clang),
+        evidence=shown(f"upb.c with clang {tried}"),
+        logs=(f"error: defining a type within {{}}-W{warning}",),
+        flags=for_all_code(f"-Wno-{warning}"),
+    )
+
+
 ROWS = (
-    Row(
-        Code.CLANG_TOO_NEW_FOR_UPB,
-        "The upb in {release} uses offsetof in a way that {compiler} rejects.",
-        when=When(release="2.2..2.19", clang="16..18"),
-        evidence=shown("upb.c with clang 16, 17 and 18"),
-        logs=("error: defining a type within {}-Wgnu-offsetof-extensions",),
-        flags=for_all_code("-Wno-gnu-offsetof-extensions"),
-    ),
-    Row(
-        Code.CLANG_TOO_NEW_FOR_UPB,
-        "The upb in {release} uses offsetof in a way that {compiler} rejects.",
-        when=When(release="2.2..2.19", clang="19.."),
-        evidence=shown("upb.c with clang 19"),
-        logs=("error: defining a type within {}-Wc23-extensions",),
-        flags=for_all_code("-Wno-c23-extensions"),
-    ),
+    _upb("gnu-offsetof-extensions", clang="16..18", tried="16, 17 and 18"),
+    _upb("c23-extensions", clang="19..", tried="19"),
     *_xnnpack("-mavxvnni", "avxvnni", first="2.16", gcc=11, clang=12, binutils=36),
     *_xnnpack("-mamx-int8", "avx512amx", first="2.17", gcc=11, clang=11, binutils=36),
     *_xnnpack("-mavx512fp16", "avx512fp16", first="2.17", gcc=12, clang=14, binutils=38),

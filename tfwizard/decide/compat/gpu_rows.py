@@ -34,6 +34,12 @@ def source_targets(source: Source, capability: str) -> bool:
     return len(capability) == 3 or not within(source.release, "0", releases.ONE_DIGIT_CAPABILITIES_UNTIL)
 
 
+def can_target(build: Combination, capability: str) -> bool:
+    """Whether the release accepts a target, and its CUDA can compile for it."""
+    compiles = build.platform == "rocm" or cuda_targets(build.cuda, capability)
+    return compiles and source_targets(build.source, capability)
+
+
 def first_clang(targets: Iterable[str], cuda_version: str | None) -> int:
     """The oldest clang that can compile the device code."""
     needs = [cuda.FIRST_CLANG.get(target, cuda.FIRST_CLANG.get(target.rstrip("af"), 0)) for target in targets]
@@ -67,12 +73,7 @@ def _naming(targets: Iterable[str]) -> Words:
 
 def _every_gpu(fails: Callable[[Combination, str], bool]) -> Callable[[Combination], Words]:
     """A display card beside the one that computes is no failure, so only the GPUs that are built for count."""
-
-    def test(build: Combination) -> Words:
-        served = [gpu for gpu in build.hardware.gpus if capabilities.coverage(gpu, build.capabilities) != "none"]
-        return _naming(served) if all(fails(build, gpu) for gpu in served) else None
-
-    return test
+    return lambda build: _naming(build.served) if all(fails(build, gpu) for gpu in build.served) else None
 
 
 def _beyond_cuda(build: Combination) -> Words:
@@ -133,11 +134,10 @@ def _cudnn_predates(build: Combination, gpu: str) -> bool:
 
 
 def _cudnn_lacks_other_targets(build: Combination) -> Words:
-    lacking = [
-        target for target in build.capabilities if _cudnn_dropped(build, target) or _cudnn_predates(build, target)
-    ]
-    stops_every_gpu = _every_gpu(_cudnn_dropped)(build) or _every_gpu(_cudnn_predates)(build)
-    return None if stops_every_gpu else _naming(lacking)
+    faults = (_cudnn_dropped, _cudnn_predates)
+    if any(_every_gpu(fails)(build) for fails in faults):
+        return None
+    return _naming(target for target in build.capabilities if any(fails(build, target) for fails in faults))
 
 
 def _cudnn_predates_cuda(build: Combination) -> Words:

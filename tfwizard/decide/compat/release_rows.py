@@ -7,6 +7,9 @@ from tfwizard.facts.checkout.tree import Mark
 from tfwizard.versions import within
 
 _CUB = "The gpu_prim.h of {release} does not compile against the CUB of CUDA {cuda}."
+_NO_BINDINGS = "{release} has no bindings for CUDA {cuda}."
+_UNTRIED = "{release} is not known to compile against CUDA {cuda}."
+_STUBS = read("The stubs in stream_executor/cuda")
 _STATIC_FLAGS = ("--define=framework_shared_object=false", "--repo_env=USE_PYWRAP_RULES=")
 
 
@@ -53,37 +56,11 @@ def _links_statically(build: Combination) -> Words:
     return {"flag": given[0]} if given and build.platform == "cuda" else None
 
 
-def _below_3_5(build: Combination) -> bool:
-    return "3.0" in build.capabilities
-
-
 ROWS = (
-    _cuda(
-        "{release} has no bindings for CUDA {cuda}.",
-        When(release="..2.2", cuda="11.."),
-        read("The stubs in stream_executor/cuda"),
-        "10",
-    ),
-    _cuda(
-        "{release} has no bindings for CUDA {cuda}.",
-        When(release="2.3..2.11", cuda="12.."),
-        read("The stubs in stream_executor/cuda"),
-        "11",
-    ),
-    _cuda(
-        "{release} is not known to compile against CUDA {cuda}.",
-        When(release="2.3..2.7", cuda="11.5..11"),
-        read("Spack's limits"),
-        "11.4 or older",
-        certain=False,
-    ),
-    _cuda(
-        "{release} is not known to compile against CUDA {cuda}.",
-        When(release="2.8..2.9", cuda="11.8..11"),
-        read("Spack's limits"),
-        "11.7 or older",
-        certain=False,
-    ),
+    _cuda(_NO_BINDINGS, When(release="..2.2", cuda="11.."), _STUBS, "10"),
+    _cuda(_NO_BINDINGS, When(release="2.3..2.11", cuda="12.."), _STUBS, "11"),
+    _cuda(_UNTRIED, When(release="2.3..2.7", cuda="11.5..11"), read("Spack's limits"), "11.4 or older", certain=False),
+    _cuda(_UNTRIED, When(release="2.8..2.9", cuda="11.8..11"), read("Spack's limits"), "11.7 or older", certain=False),
     _cuda(
         _CUB,
         When(release="2.12..2.19", mark=Mark.CUB_LOAD, cuda="12.8..12"),
@@ -127,12 +104,7 @@ ROWS = (
     ),
     _needs("nvml.h", release="2.15..", evidence=shown("The rules of 2.16 on such a toolkit")),
     _needs("nvml/", "lib/", "nvrtc.h", "nvJitLink.h", release="2.22..", evidence=shown("A build of 2.22's own rules")),
-    _cudnn(
-        "{release} has no bindings for cuDNN {cudnn}.",
-        When(release="..2.2", cudnn="8.."),
-        read("The stubs in stream_executor/cuda"),
-        "7",
-    ),
+    _cudnn("{release} has no bindings for cuDNN {cudnn}.", When(release="..2.2", cudnn="8.."), _STUBS, "7"),
     _cudnn(
         "{release} uses functions that cuDNN {cudnn} no longer has.",
         When(release="2.3..2.16", cudnn="9.."),
@@ -213,7 +185,7 @@ ROWS = (
     Row(
         Code.GPU_NOT_COVERED_BY_BUILD,
         "{release} ignores GPUs below capability 3.5 unless it is told otherwise, and its XLA cannot use them.",
-        when=When(release="2.3..", cuda="..10", test=_below_3_5),
+        when=When(release="2.3..", cuda="..10", test=lambda build: "3.0" in build.capabilities),
         evidence=read("gpu_device.cc and configure.py"),
         flags=("--copt=-DTF_EXTRA_CUDA_CAPABILITIES=3.0", "--define=with_xla_support=false"),
         blocks="verify",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cache, cached_property
-from typing import Literal
+from typing import Literal, NewType
 
 from tfwizard.codes import Code
 from tfwizard.decide.compat.combination import Combination, Source
@@ -17,24 +17,16 @@ Part = Literal[
 ]
 #: None where a row does not apply, and otherwise words for its message.
 Words = Mapping[str, str] | None
-
-
-@dataclass(frozen=True)
-class Evidence:
-    #: True if the failure, and its cure, were reproduced with the real tools.
-    shown: bool
-    how: str
-
-    def __str__(self) -> str:
-        return f"{'Shown' if self.shown else 'Read, and not reproduced'}: {self.how}."
+Evidence = NewType("Evidence", str)
 
 
 def shown(how: str) -> Evidence:
-    return Evidence(True, how)
+    """For a failure that was reproduced with the real tools, and so was its cure."""
+    return Evidence(f"Shown: {how}.")
 
 
 def read(how: str) -> Evidence:
-    return Evidence(False, how)
+    return Evidence(f"Read, and not reproduced: {how}.")
 
 
 @cache

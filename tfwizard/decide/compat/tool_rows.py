@@ -1,22 +1,17 @@
 """Releases against Python, NumPy and Bazel."""
 
 from tfwizard.codes import Code
-from tfwizard.decide.compat.combination import Combination
 from tfwizard.decide.compat.row import Row, When, read, shown
 
 _OTHER_PYTHON = "Build for a Python that the release supports."
 _OWN_BAZEL = "Leave bazel.path out, and tfwizard gets the Bazel that the checkout wants."
 
 
-def _must_install_numpy(build: Combination) -> bool:
-    return not build.numpy
-
-
 def _numpy(needs: str, *, release: str, python: str) -> Row:
     return Row(
         Code.PYTHON_PACKAGE_UNAVAILABLE,
         f"{{release}} needs NumPy {needs}, which has no package for Python {{python}}.",
-        when=When(release=release, python=python, test=_must_install_numpy),
+        when=When(release=release, python=python, test=lambda build: not build.numpy),
         evidence=read("The release's setup.py, and the Pythons of NumPy's wheels"),
         change="python",
         remedy=_OTHER_PYTHON,
