@@ -110,6 +110,13 @@ class Build:
     def cudnn(self) -> Library | None:
         return at(self.machine.cudnn, self.answers.cuda.cudnn_path)
 
+    def compilers(self, kind: str) -> list[Compiler]:
+        return [compiler for compiler in self.machine.compilers if compiler.kind == kind]
+
+    def is_system_wide(self, name: str) -> bool:
+        program = self.machine.program(name)
+        return bool(program and program.system_wide)
+
     def disk(self, path: str | Path | None) -> Disk | None:
         """A default folder is always a new one, on the disk of the folder above it."""
         if path and self.surroundings.folders.default_name(Path(path)):

@@ -120,10 +120,9 @@ def _lld(build: Build, compiler: Compiler) -> str:
 
 
 def _flags(build: Build) -> frozenset[str]:
-    bazel, effective = build.answers.bazel, build.effective
-    given = {*(bazel.workarounds or ()), *(bazel.flags or ())}
-    given |= {f"--{option.name}={option.value}" for option in effective.options}
-    return frozenset(given)
+    bazel = build.answers.bazel
+    seen = [f"--{option.name}={option.value}" for option in build.effective.options]
+    return frozenset([*(bazel.workarounds or ()), *(bazel.flags or ()), *seen])
 
 
 def driver_runs(target: Target, cuda_version: str | None) -> bool:
@@ -133,17 +132,13 @@ def driver_runs(target: Target, cuda_version: str | None) -> bool:
 
 def unseen_library_dirs(build: Build, searched: Iterable[str] = ()) -> list[str]:
     """The folders of the chosen NVIDIA libraries in which the loader will not look."""
-    machine = build.machine
-    chosen, known = build.answers.cuda, {*map(build.surroundings.real, searched), *machine.loader_dirs}
-    toolkit = at(machine.cuda, chosen.path)
-    libraries = (at(machine.cudnn, chosen.cudnn_path), at(machine.tensorrt, chosen.tensorrt_path))
+    real, tensorrt = build.surroundings.real, at(build.machine.tensorrt, build.answers.cuda.tensorrt_path)
+    known = {*map(real, searched), *build.machine.loader_dirs}
     folders = [
-        *(toolkit.library_dirs if toolkit else ()),
-        *(posixpath.dirname(library.file) for library in libraries if library),
+        *(build.toolkit.library_dirs if build.toolkit else ()),
+        *(posixpath.dirname(library.file) for library in (build.cudnn, tensorrt) if library),
     ]
-    return [
-        folder for folder in dict.fromkeys(map(build.surroundings.real, filter(None, folders))) if folder not in known
-    ]
+    return [folder for folder in dict.fromkeys(map(real, filter(None, folders))) if folder not in known]
 
 
 def libdevice_is_hidden(toolkit: Toolkit) -> bool:

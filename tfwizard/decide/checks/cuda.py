@@ -183,11 +183,8 @@ def run_time(build: Build) -> Iterator[Finding]:
 def _downloads_at_run_time(build: Build) -> Iterator[Finding]:
     major = series(build.answers.cuda.version, 1)
     by_pip = build.product.is_for_python and extra_has_cuda(build.tree, major)
-    if (
-        build.answers.package.output
-        and not by_pip
-        and not any(agree(toolkit.version, major) for toolkit in build.machine.cuda)
-    ):
+    is_installed = any(agree(toolkit.version, major) for toolkit in build.machine.cuda)
+    if build.answers.package.output and not by_pip and not is_installed:
         message = f"The build downloads CUDA {major} only for itself, and the result will find none here to load."
         command = advice.install_line(build, "cuda", version=build.toolchain.cuda.version)
         remedy = f"Where it is to run, install cuDNN and {command}."

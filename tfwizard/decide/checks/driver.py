@@ -9,8 +9,7 @@ from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import advice
 from tfwizard.decide.compat.cuda import TOOLKITS
-from tfwizard.decide.fits import driver_runs
-from tfwizard.decide.resolve.gpu import present
+from tfwizard.decide.fits import driver_runs, hardware_of
 from tfwizard.facts.machine.facts import Driver
 from tfwizard.findings import Finding
 from tfwizard.versions import agree, series
@@ -87,7 +86,7 @@ def version(build: Build) -> Iterator[Finding]:
     built = build.answers.gpu.capabilities or ()
     if driver_runs(build.target, cuda) and int(series(driver.version, 1)) < int(series(row.driver, 1)):
         message = f"Driver {driver.version} is older than CUDA {cuda}. It runs the machine code, but cannot load PTX."
-        if any(capabilities.coverage(gpu, built) == "jit" for gpu in present(build.target.nvidia_gpus)):
+        if any(capabilities.coverage(gpu, built) == "jit" for gpu in hardware_of(build.target, "cuda").gpus):
             yield Code.DRIVER_TOO_OLD.warning(message, remedy, key=key)
         else:
             yield Code.DRIVER_TOO_OLD.info(f"{message} This build needs none here.", key=key)

@@ -35,23 +35,16 @@ def output(build: Build) -> Iterator[Finding]:
 
 def obstacles(target: Python, python_version: str, package: str) -> Iterable[Finding]:
     """Why a wheel for this Python, with this name, must not go into an existing environment."""
-
-    def refuse(code: Code, message: str, remedy: str) -> Finding:
-        return code.error(message, remedy, reset=KEY, blocks="install")
-
     if not agree(target.version, series(python_version)):
         message = f"The wheel is for Python {series(python_version)}, and {target.path} is {series(target.version)}."
-        yield refuse(Code.WHEEL_TAG_MISMATCH, message, "Name a venv of that Python, or a new one.")
+        remedy = "Name a venv of that Python, or a new one."
+        yield Code.WHEEL_TAG_MISMATCH.error(message, remedy, reset=KEY, blocks="install")
     name = canonicalize_name(package)
-    if name.startswith(("tensorflow", "tf-")) and (
-        others := [provider for provider in _PROVIDERS if provider in target.packages and provider != name]
-    ):
+    others = [provider for provider in _PROVIDERS if provider in target.packages and provider != name]
+    if others and name.startswith(("tensorflow", "tf-")):
         message = f"{target.prefix} holds {', '.join(others)}. Beside {name} they would overwrite each other's files."
-        yield refuse(
-            Code.PACKAGES_MIXED,
-            message,
-            f"Name a new venv, or run `{target.path} -m pip uninstall {' '.join(others)}`.",
-        )
+        remedy = f"Name a new venv, or run `{target.path} -m pip uninstall {' '.join(others)}`."
+        yield Code.PACKAGES_MIXED.error(message, remedy, reset=KEY, blocks="install")
 
 
 def venv(build: Build) -> Iterator[Finding]:

@@ -66,14 +66,9 @@ def build_packages(build: Build) -> Iterator[Finding]:
     elif build.build_venv:
         yield code.info(f"A private venv will be made with {' '.join(build.tree.requirements)}.", key=key)
     elif lacking:
-        absent = [
-            requirement
-            for requirement in lacking
-            if canonicalize_name(Requirement(requirement).name) not in python.packages
-        ]
-        numpy_2 = within(python.packages.get("numpy"), "2") and any(
-            requirement.startswith("numpy") for requirement in lacking
-        )
+        names = {canonicalize_name(Requirement(requirement).name) for requirement in lacking}
+        absent = names - python.packages.keys()
+        numpy_2 = "numpy" in names and within(python.packages.get("numpy"), "2")
         severity: Severity = "error" if absent or numpy_2 else "warning"
         yield (Code.NUMPY_ABI_MISMATCH if numpy_2 and not absent else code).finding(
             severity,
@@ -93,8 +88,7 @@ def on_path(build: Build) -> Iterator[Finding]:
         return
     # From Bazel 5 the launchers of Python tools ask for python3.
     name = "python3" if within(build.toolchain.bazel.version, "5") else "python"
-    program = build.machine.program(name)
-    is_found = (program and program.system_wide) or build.supplies_tools
+    is_found = build.is_system_wide(name) or build.supplies_tools
     if not is_found and build.machine.programs.status != "failed":
         yield Code.ENV_PYTHON_MISSING.warning(
             f"`{name}` is not in the system's folders. tfwizard puts it on the build's PATH, "

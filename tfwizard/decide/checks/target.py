@@ -8,7 +8,7 @@ from typing import Final
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat import floor
-from tfwizard.decide.resolve.compiler import NATIVE
+from tfwizard.decide.fits import NATIVE
 from tfwizard.facts.machine.cpu_flags import features_of
 from tfwizard.facts.machine.facts import Compiler
 from tfwizard.findings import Finding

@@ -19,11 +19,8 @@ _REMOTE_JOBS = 64
 def suggest(resolver: Resolver) -> None:
     if not resolver.build.builds_image:
         _program(resolver)
-        resolver.suggest(
-            "bazel.targets",
-            None,
-            f"Empty: {' '.join(resolver.build.product.targets(resolver.tree)) or 'the usual target'}",
-        )
+        targets = " ".join(resolver.build.product.targets(resolver.tree))
+        resolver.suggest("bazel.targets", None, f"Empty: {targets or 'the usual target'}")
         if resolver.answers.bazel.remote_cache or resolver.answers.bazel.remote_executor:
             resolver.suggest("bazel.remote_headers")
     _size(resolver)
@@ -42,19 +39,14 @@ def _program(resolver: Resolver) -> None:
         else f"bazelisk, for {need.wanted}"
         for bazel in resolver.machine.bazels
     }
-    # bazelisk downloads the official release, so it is out when the source is conda-forge.
-    usable = [
-        bazel
-        for bazel in resolver.machine.bazels
-        if (need.suits(bazel.version) if bazel.version else source != "conda-forge")
-    ]
+    usable = [bazel for bazel in resolver.machine.bazels if need.suits(bazel.version)]
+    if source != "conda-forge":
+        # bazelisk downloads the official release, so it is out when the source is conda-forge.
+        usable += [bazel for bazel in resolver.machine.bazels if not bazel.version]
     # A bundle has its own.
-    usable = [] if resolver.asked.downloads.bundle else usable
-    best = max(usable, key=lambda bazel: bool(bazel.version), default=None)
-    best = None if tools == "conda-forge" else best
-    resolver.suggest_found(
-        "bazel.path", best, options, otherwise=f"Empty: Bazel {need.wanted} will be put in your cache"
-    )
+    best = usable[0] if usable and not resolver.asked.downloads.bundle and tools != "conda-forge" else None
+    none = f"Empty: Bazel {need.wanted} will be put in your cache"
+    resolver.suggest_found("bazel.path", best, options, otherwise=none)
 
 
 def gb_per_job(tree_gb: float, platform: str | None) -> float:

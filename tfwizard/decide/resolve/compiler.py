@@ -6,7 +6,7 @@ from tfwizard.codes import Code
 from tfwizard.decide import fits
 from tfwizard.decide.compat import choose, floor, releases, rows
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG
-from tfwizard.decide.fits import NATIVE as NATIVE
+from tfwizard.decide.fits import NATIVE
 from tfwizard.decide.resolve.resolver import Resolver
 from tfwizard.facts.machine.cpu_flags import concrete_flags
 from tfwizard.facts.machine.facts import Compiler, at
@@ -21,7 +21,7 @@ def suggest(resolver: Resolver) -> None:
     kind = _kind(resolver)
     if kind == "downloaded":
         return
-    candidates = [compiler for compiler in resolver.machine.compilers if compiler.kind == kind and not compiler.wrapper]
+    candidates = [compiler for compiler in resolver.build.compilers(kind) if not compiler.wrapper]
     best = max(candidates, key=lambda compiler: _rank(resolver, compiler), default=None)
     tested = releases.tested(resolver.tree.tensorflow)
     note = f". This release is tested with {tested.compiler} {series(tested.compiler_version, 1)}" if tested else ""
@@ -32,10 +32,7 @@ def suggest(resolver: Resolver) -> None:
 def _kind(resolver: Resolver) -> str:
     tree, platform, path = resolver.tree, resolver.answers.gpu.platform, resolver.asked.compiler.path
     tested, named = releases.tested(tree.tensorflow), at(resolver.machine.compilers, path)
-    versions = {
-        kind: [compiler.version for compiler in resolver.machine.compilers if compiler.kind == kind]
-        for kind in ("clang", "gcc")
-    }
+    versions = {kind: [compiler.version for compiler in resolver.build.compilers(kind)] for kind in ("clang", "gcc")}
     options = {
         kind: f"Found {', '.join(found)}" if found else f"No {kind} was found" for kind, found in versions.items()
     }
@@ -84,11 +81,9 @@ def _rank(resolver: Resolver, compiler: Compiler) -> tuple[object, ...]:
 
 def _gcc_does_better(resolver: Resolver) -> bool:
     """Whether every clang is missing or likely to fail, and a gcc is not."""
-    costs = {
-        kind: [_cost(resolver, compiler)[:2] for compiler in resolver.machine.compilers if compiler.kind == kind]
-        for kind in ("clang", "gcc")
-    }
-    return bool(costs["gcc"]) and (not costs["clang"] or min(costs["gcc"]) < min(costs["clang"]))
+    gcc = [_cost(resolver, compiler)[:2] for compiler in resolver.build.compilers("gcc")]
+    clang = [_cost(resolver, compiler)[:2] for compiler in resolver.build.compilers("clang")]
+    return bool(gcc) and (not clang or min(gcc) < min(clang))
 
 
 def optimisation(resolver: Resolver) -> None:
@@ -128,7 +123,7 @@ def optimisation(resolver: Resolver) -> None:
 
 def _name_the_cpu(resolver: Resolver) -> None:
     """A cache keys on the word `native`, so it would hand one CPU's code to another."""
-    compiler = at(resolver.machine.compilers, resolver.answers.compiler.path)
+    compiler = resolver.build.compiler
     kind, version = (compiler.kind, compiler.version) if compiler else ("clang", DOWNLOADED_CLANG)
     concrete = concrete_flags(resolver.target.microarchitecture, kind, version).split()
 

@@ -81,11 +81,8 @@ def _listed(version: str, versions: Sequence[str]) -> str:
 
 def _suggest_listed(resolver: Resolver, key: Key, best: str, reason: str, options: dict[str, str]) -> None:
     version: str = resolver.suggest(key, best, reason, options, "detected")
-    listed = (
-        best
-        if version != best and agree(version, best) and len(version) < len(best)
-        else _listed(version, list(options))
-    )
+    abbreviates_best = agree(version, best) and len(version) < len(best)
+    listed = best if abbreviates_best else _listed(version, list(options))
     if listed and listed != version:
         resolver.amend(key, listed, f"The download that {version} stands for")
         message = f"{key} = {version} is taken as {listed}: the build downloads only versions that it lists."
@@ -105,14 +102,12 @@ def _installed(resolver: Resolver) -> None:
 
     compilers = [toolkit for toolkit in resolver.machine.cuda if toolkit.nvcc]
     options = {toolkit.path: f"CUDA {toolkit.version}" for toolkit in compilers}
-    best = max(
-        (toolkit for toolkit in compilers if agree(toolkit.version, asked.version or toolkit.version)),
-        key=rank,
-        default=None,
-    )
+    as_asked = [toolkit for toolkit in compilers if agree(toolkit.version, asked.version or toolkit.version)]
+    best = max(as_asked, key=rank, default=None)
     note = f". This release is tested with {tested.cuda}" if tested else ""
     none = f"No CUDA {asked.version or 'toolkit'} with nvcc was found"
-    toolkit = at(resolver.machine.cuda, resolver.suggest_found("cuda.path", best, options, otherwise=none, note=note))
+    resolver.suggest_found("cuda.path", best, options, otherwise=none, note=note)
+    toolkit = resolver.build.toolkit
     _version_in_folder(resolver, "cuda.version", toolkit)
     if not resolver.tree.uses_cudnn:
         return
@@ -127,17 +122,14 @@ def _installed(resolver: Resolver) -> None:
         certain = choose.cost(replace(with_cuda, cudnn=library.version))[0]
         return whole, -certain, as_tested[0], bool(home) and home == toolkit, not home, as_tested[1]
 
-    options = {library.path: f"cuDNN {library.version}" for library in resolver.machine.cudnn if library.header}
-    matching = [
-        library
-        for library in resolver.machine.cudnn
-        if library.header and agree(library.version, asked.cudnn_version or library.version)
-    ]
+    cudnns = [library for library in resolver.machine.cudnn if library.header]
+    options = {library.path: f"cuDNN {library.version}" for library in cudnns}
+    matching = [library for library in cudnns if agree(library.version, asked.cudnn_version or library.version)]
     found = max(matching, key=rank_cudnn, default=None)
     note = f". This release is tested with {tested.cudnn}" if tested else ""
     none = f"No cuDNN {asked.cudnn_version or 'with headers'} was found"
-    path = resolver.suggest_found("cuda.cudnn_path", found, options, otherwise=none, note=note)
-    _version_in_folder(resolver, "cuda.cudnn_version", at(resolver.machine.cudnn, path))
+    resolver.suggest_found("cuda.cudnn_path", found, options, otherwise=none, note=note)
+    _version_in_folder(resolver, "cuda.cudnn_version", resolver.build.cudnn)
     if not resolver.tree.script or "TF_NCCL_VERSION" in resolver.tree.script.variables:
         _nccl(resolver)
 
@@ -156,17 +148,12 @@ def _run_time(resolver: Resolver) -> None:
     if not resolver.tree.uses_cudnn or not resolver.target.is_here:
         return
     if unseen := fits.unseen_library_dirs(resolver.build):
-        resolver.suggest(
-            table_key("env", "LD_LIBRARY_PATH"),
-            ":".join(unseen),
-            "The loader does not know these folders",
-            source="detected",
-        )
-    toolkit = at(resolver.machine.cuda, resolver.answers.cuda.path)
+        reason = "The loader does not know these folders"
+        resolver.suggest(table_key("env", "LD_LIBRARY_PATH"), ":".join(unseen), reason, source="detected")
+    toolkit = resolver.build.toolkit
     if toolkit and fits.libdevice_is_hidden(toolkit) and (flag := fits.libdevice_flag(toolkit)):
-        resolver.suggest(
-            table_key("env", "XLA_FLAGS"), flag, "XLA would not find this toolkit's libdevice", source="detected"
-        )
+        reason = "XLA would not find this toolkit's libdevice"
+        resolver.suggest(table_key("env", "XLA_FLAGS"), flag, reason, source="detected")
 
 
 def _compiler(resolver: Resolver) -> None:

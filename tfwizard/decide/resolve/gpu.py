@@ -19,10 +19,6 @@ def describe(gpus: Fact[Gpu]) -> str:
     return ", ".join(f"{number} × {name}" for name, number in Counter(gpu.name for gpu in gpus).items())
 
 
-def present(gpus: Fact[Gpu]) -> tuple[str, ...]:
-    return tuple(capabilities.ordered(gpu.capability for gpu in gpus if gpu.capability))
-
-
 def platform(resolver: Resolver) -> None:
     if not resolver.build.product.has_gpu_code:
         if resolver.asked.gpu.platform == "none":
@@ -84,9 +80,10 @@ def platform(resolver: Resolver) -> None:
 def targets(resolver: Resolver, suggestion: tuple[str, ...]) -> None:
     gpus = resolver.target.gpus(resolver.answers.gpu.platform)
     names = ", ".join(dict.fromkeys(gpu.name.removeprefix("NVIDIA ").removeprefix("GeForce ") for gpu in gpus))
-    if suggestion == present(gpus):
+    present = fits.hardware_of(resolver.target, resolver.build.platform).gpus
+    if suggestion == present:
         reason = f"Matches your {names}. Each extra one lengthens the build"
-    elif present(gpus):
+    elif present:
         reason = f"The nearest to your {names} that this build can target"
     elif gpus or gpus.error:
         suggestion, reason = (), "Your GPU could not be asked. Type its capability"

@@ -6,7 +6,7 @@ from tfwizard.decide.compat import choose
 from tfwizard.decide.compat.combination import Combination
 from tfwizard.decide.fits import python_range, source_of, unmet
 from tfwizard.decide.resolve.resolver import Resolver
-from tfwizard.facts.machine.facts import Python, at
+from tfwizard.facts.machine.facts import Python
 from tfwizard.versions import numbers, series, within
 
 
@@ -36,10 +36,8 @@ def suggest(resolver: Resolver) -> None:
         why = "your python3" if best is pythons[0] else f"the newest here from {oldest} to {newest}"
         reason = f"Python {best.version}: {why}" if rank(best)[0] else label(best)
     options = {python.path: label(python) for python in pythons}
-    chosen = at(
-        resolver.machine.pythons, resolver.suggest("python.path", best and best.path, reason, options, "detected")
-    )
-    if tree.requirements and chosen:
+    resolver.suggest("python.path", best and best.path, reason, options, "detected")
+    if tree.requirements and (chosen := resolver.build.python):
         missing = unmet(chosen, tree.requirements)
         # A Python that the user named is the one the build runs, until they say otherwise.
         make = bool(missing) and chosen.makes_venvs and not resolver.asked.python.path

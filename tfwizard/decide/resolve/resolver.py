@@ -70,11 +70,10 @@ class Resolver:
 
     def suggest_found(
         self, key: AnyKey, best: Placed | None, options: Mapping[str, str], *, otherwise: str, note: str = ""
-    ) -> str | None:
+    ) -> None:
         """Suggest the best of the tools that were found. `otherwise` is the reason if there is none."""
         reason = (options[best.path] if best else otherwise) + note
-        path: str | None = self.suggest(key, best and best.path, reason, options, "detected")
-        return path
+        self.suggest(key, best and best.path, reason, options, "detected")
 
     def choose(self, key: AnyKey, suggestion: Any, reason: str, options: Mapping[Any, str], source: Source) -> Any:
         """Like `suggest`, where the tree can honour nothing but the options."""
@@ -94,7 +93,7 @@ class Resolver:
     def amend(self, key: AnyKey, value: Any, reason: str) -> None:
         """Replace a resolved value with the form in which the build needs it."""
         self.answers = self.answers.put(key, value)
-        self.origins[key] = Origin(self.origins[key].source, reason, self.origins[key].options)
+        self.origins[key] = replace(self.origins[key], reason=reason)
 
     def finish(self) -> Resolution:
         for key, value in self.asked.flat().items():

@@ -41,8 +41,6 @@ def product(resolver: Resolver) -> None:
     options = {product.name: product.summary for product in products.offered(resolver.tree)}
     usual = next(iter(options))
     resolver.choose("package.product", usual, options[usual], options, "default")
-    if resolver.answers.package.product not in options:
-        resolver.amend("package.product", usual, options[usual])
 
 
 def _serving(resolver: Resolver) -> None:
