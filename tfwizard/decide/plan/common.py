@@ -33,12 +33,10 @@ def startup_flags(build: Build) -> list[str]:
 
 
 def rc_files(build: Build) -> list[Path]:
-    own = build.tree.rc_files
-    return (
-        list(own)
-        if build.builds_image
-        else bazelrc.files_read(build.tree.path, own, startup_flags(build), build.surroundings.folders.home)
-    )
+    if build.builds_image:
+        return list(build.tree.rc_files)
+    home = build.surroundings.folders.home
+    return bazelrc.files_read(build.tree.path, build.tree.rc_files, startup_flags(build), home)
 
 
 def command_line(build: Build, dialogue: Configure | None, given: tuple[str, ...] = ()) -> CommandLine:
@@ -109,12 +107,6 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
     return steps
 
 
-def delivery_steps(build: Build, command: CommandLine) -> Steps:
-    output = build.answers.package.output
-    planned = replace(build, effective=_settings(build, command))
-    return delivery.steps(planned, output, expected_build(build, command)) if output else {}
-
-
 def _settings(build: Build, command: CommandLine) -> bazelrc.Effective:
     return bazelrc.evaluate(command.rc_lines, [*command.flags, *(build.answers.bazel.flags or ())])
 
@@ -141,7 +133,12 @@ def expected_build(build: Build, command: CommandLine) -> Expected:
     )
 
 
-def finish(build: Build, command: CommandLine, steps: Steps, *, predicted: bool) -> Draft:
+def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Configure | None = None) -> Draft:
+    """Add the product's steps. `predicted_from` is the dialogue whose result `command` holds a guess at."""
+    if output := build.answers.package.output:
+        planned = replace(build, effective=_settings(build, command))
+        for name, actions in delivery.steps(planned, output, expected_build(build, command)).items():
+            steps.setdefault(name, []).extend(actions)
     pinned = environment.pinned(build) | command.env
     # `--action_env=NAME` takes its value from the shell, and a changed value would recompile everything.
     inherited = [
@@ -159,15 +156,11 @@ def finish(build: Build, command: CommandLine, steps: Steps, *, predicted: bool)
         steps={name: steps[name] for name in sorted(steps, key=STEPS.index) if steps[name]},
     )
     # The flags always follow from the prediction, so that they are the same before and after configure.
-    lines = command.rc_lines
-    if predicted and any(
-        isinstance(action, Configure) and configure.has_run(action, build.surroundings.folders, build.surroundings.text)
-        for action in steps["configure"]
-    ):
-        lines, predicted = bazelrc.read(rc_files(build), build.tree.path, build.surroundings.text), False
-    effective, rows = compare(
-        read_back(build, command), lines, plan.environment(dict(build.environ)), build.surroundings.real
-    )
+    lines, predicted, surroundings = command.rc_lines, predicted_from is not None, build.surroundings
+    if predicted_from and configure.has_run(predicted_from, surroundings.folders, surroundings.text):
+        lines, predicted = bazelrc.read(rc_files(build), build.tree.path, surroundings.text), False
+    env = plan.environment(dict(build.environ))
+    effective, rows = compare(read_back(build, command), lines, env, surroundings.real)
     return Draft(plan, effective, rows, predicted)
 
 

@@ -16,11 +16,8 @@ _IGNORED = "bazel-*\n.git\n.bazelrc.user\n"
 
 def own_configs(build: Build) -> tuple[str, ...]:
     """The configs that the Dockerfile's own `bazel build` gives."""
-    builds = [
-        run
-        for run in _INSTRUCTION.findall(build.surroundings.text(build.tree.dockerfiles[build.platform, True]))
-        if "bazel build" in run
-    ]
+    dockerfile = build.surroundings.text(build.tree.dockerfiles[build.platform, True])
+    builds = [run for run in _INSTRUCTION.findall(dockerfile) if "bazel build" in run]
     return tuple(re.findall(r"--config=\w+", builds[0])) if builds else ()
 
 

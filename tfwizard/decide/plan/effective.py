@@ -34,14 +34,6 @@ def _variable(settings: Effective, expectation: Expectation) -> Option | None:
     return settings.variable(expectation.name)
 
 
-def _option(settings: Effective, expectation: Expectation) -> Option | None:
-    return settings.last(expectation.name)
-
-
-def _define(settings: Effective, expectation: Expectation) -> Option | None:
-    return settings.assigned("define", expectation.name)
-
-
 def _switch(settings: Effective, expectation: Expectation) -> Option:
     option = settings.variable(expectation.name)
     return Option(expectation.name, "yes" if option and option.value == "1" else "no", option.origin if option else "")
@@ -100,8 +92,8 @@ READERS: dict[str, tuple[Callable[[Effective, Expectation], Option | None], Call
     "version": (_variable, agree),
     "targets": (_variable, _same_targets),
     "switch": (_switch, str.__eq__),
-    "option": (_option, str.__eq__),
-    "define": (_define, str.__eq__),
+    "option": (lambda settings, expectation: settings.last(expectation.name), str.__eq__),
+    "define": (lambda settings, expectation: settings.assigned("define", expectation.name), str.__eq__),
     "platform": (_platform, str.__eq__),
     "cuda-compiler": (_cuda_compiler, str.__eq__),
     "toolchain": (_toolchain, str.__eq__),

@@ -63,12 +63,8 @@ def _own_dirs(build: Build) -> list[str]:
 
 
 def launcher(build: Build) -> Path:
-    return (
-        build.surroundings.folders.cached(
-            "launchers", build.answers.bazel.path or build.answers.bazel.source, build.toolchain.bazel.version
-        )
-        / "bazel"
-    )
+    origin = build.answers.bazel.path or build.answers.bazel.source
+    return build.surroundings.folders.cached("launchers", origin, build.toolchain.bazel.version) / "bazel"
 
 
 def shared_python(build: Build) -> Path:
@@ -80,7 +76,7 @@ def _python_dirs(build: Build) -> list[str]:
     """A folder in which `python` and `python3` are the chosen one. It is left out where the system's will do."""
     if build.answers.python.versions:
         return [str(shared_python(build).parent)]
-    on_system = all((program := build.machine.program(name)) and program.system_wide for name in ("python", "python3"))
+    on_system = build.is_system_wide("python") and build.is_system_wide("python3")
     needed = build.build_python and build.tree.tensorflow and (build.tree.requirements or not on_system)
     return [str(build.surroundings.folders.cached("pythons", build.build_python))] if needed else []
 

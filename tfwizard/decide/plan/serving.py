@@ -8,8 +8,6 @@ from tfwizard.decide.plan.command import CommandLine
 from tfwizard.decide.plan.common import Draft
 from tfwizard.facts.bazelrc import evaluate
 
-_CAPABILITIES = "TF_CUDA_COMPUTE_CAPABILITIES"
-
 
 def draft(build: Build) -> Draft:
     script = build.tree.script
@@ -24,9 +22,7 @@ def draft(build: Build) -> Draft:
         steps = common.native_steps(build, command, dialogue)
     if build.answers.serving.xla_gpu_jit and build.tree.xla_gpu_jit == "addable":
         steps["configure"].insert(0, xla.edit(build))
-    for name, actions in common.delivery_steps(build, command).items():
-        steps.setdefault(name, []).extend(actions)
-    return common.finish(build, command, steps, predicted=False)
+    return common.finish(build, command, steps)
 
 
 def _add_flags(build: Build, command: CommandLine) -> None:
@@ -45,17 +41,16 @@ def _add_flags(build: Build, command: CommandLine) -> None:
                 command.variable(nvshmem.name, nvshmem.value)
     toolchain.add_optimisation(build, command, configured=False)
     # Downloaded CUDA prefers its own variable, and falls back on the one that Serving's rc file sets.
-    hermetic = command.settings.variable(f"HERMETIC_{_CAPABILITIES.removeprefix('TF_')}")
-    toolchain.add_variables(build, command, hermetic.name if hermetic else _CAPABILITIES)
+    hermetic = command.settings.variable("HERMETIC_CUDA_COMPUTE_CAPABILITIES")
+    toolchain.add_variables(build, command, hermetic.name if hermetic else "TF_CUDA_COMPUTE_CAPABILITIES")
     _add_other_answers(build, command)
     if build.build_python and command.settings.last("python2_path"):
         # The rc file has every Python tool of the build run by this one.
         command.add(f"--python2_path={build.build_python}")
     if build.build_python and command.settings.assigned("define", "PYTHON_BIN_PATH"):
         command.add(f"--define=PYTHON_BIN_PATH={build.build_python}")
-    if (libraries := build.answers.env.get("LD_LIBRARY_PATH")) and command.settings.assigned(
-        "action_env", "LD_LIBRARY_PATH"
-    ):
+    libraries = build.answers.env.get("LD_LIBRARY_PATH")
+    if libraries and command.settings.assigned("action_env", "LD_LIBRARY_PATH"):
         command.add(f"--action_env=LD_LIBRARY_PATH={libraries}")
     common.add_resources(build, command)
 

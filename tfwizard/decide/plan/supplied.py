@@ -51,11 +51,6 @@ def _hide_python_from_actions(build: Build, command: CommandLine) -> None:
     command.add("--action_env=PYTHON_LIB_PATH")
 
 
-def _is_system_wide(build: Build, name: str) -> bool:
-    program = build.machine.program(name)
-    return bool(program and program.system_wide)
-
-
 def has_python_toolchain(build: Build) -> bool:
     """Whether actions that run with no environment need help to find Python, or to find patchelf from Python."""
     tree, bazel = build.tree, build.toolchain.bazel.version
@@ -65,7 +60,7 @@ def has_python_toolchain(build: Build) -> bool:
     needed = ["python3" if within(bazel, "5") else "python"]
     if tree.packs_without_path and "patchelf" in tree.programs and build.product.is_for_python:
         needed.append("patchelf")
-    return build.machine.programs.status != "failed" and not all(_is_system_wide(build, name) for name in needed)
+    return build.machine.programs.status != "failed" and not all(build.is_system_wide(name) for name in needed)
 
 
 def _python_folder(build: Build) -> Path:
@@ -93,7 +88,7 @@ def python_toolchain(build: Build) -> list[Action]:
 def _needs_crosstool(build: Build) -> bool:
     """The rule of trees that download CUDA has /usr/bin written in it, as the place of `ar` and `strip`."""
     is_hermetic = build.platform == "cuda" and build.tree.downloads_cuda
-    avoids_system = build.answers.tools.source == "conda-forge" or not _is_system_wide(build, "ld")
+    avoids_system = build.answers.tools.source == "conda-forge" or not build.is_system_wide("ld")
     return is_hermetic and build.toolchain.compiler.origin == "supplied" and avoids_system
 
 

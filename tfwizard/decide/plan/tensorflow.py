@@ -17,6 +17,4 @@ def draft(build: Build) -> Draft:
     build.product.add_variables(build, command)
     common.add_resources(build, command)
     steps = common.native_steps(build, command, dialogue)
-    for name, actions in common.delivery_steps(build, command).items():
-        steps[name] = [*steps.get(name, ()), *actions]
-    return common.finish(build, command, steps, predicted=True)
+    return common.finish(build, command, steps, predicted_from=dialogue)

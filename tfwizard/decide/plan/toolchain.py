@@ -7,6 +7,7 @@ from tfwizard.answers.model import SETTINGS, Key
 from tfwizard.decide.build import Build
 from tfwizard.decide.fits import NATIVE
 from tfwizard.decide.plan.command import CommandLine
+from tfwizard.facts.machine.facts import at
 from tfwizard.versions import series
 
 _CROSSTOOL = "@local_config_cuda//crosstool:toolchain"
@@ -40,15 +41,13 @@ def compiler_variable(build: Build) -> str:
     kind = build.answers.compiler.kind
     if build.platform == "rocm":
         return "CLANG_COMPILER_PATH" if kind == "clang" else "GCC_HOST_COMPILER_PATH"
-    if build.platform == "cuda":
-        with_clang = build.answers.cuda.compiler == "clang" or (
-            kind == "clang" and (nvcc_with_clang(build) or build.tree.downloads_cuda)
-        )
-        if with_clang:
-            return "CLANG_CUDA_COMPILER_PATH"
-        # The rules that download CUDA never read the variable that configure writes for gcc.
-        return "CC" if build.tree.downloads_cuda else "GCC_HOST_COMPILER_PATH"
-    return "CC"
+    if build.platform != "cuda":
+        return "CC"
+    takes_clang_as_host = nvcc_with_clang(build) or build.tree.downloads_cuda
+    if build.answers.cuda.compiler == "clang" or (kind == "clang" and takes_clang_as_host):
+        return "CLANG_CUDA_COMPILER_PATH"
+    # The rules that download CUDA never read the variable that configure writes for gcc.
+    return "CC" if build.tree.downloads_cuda else "GCC_HOST_COMPILER_PATH"
 
 
 def cuda_variables(build: Build) -> dict[Key, tuple[str, str | None]]:
@@ -72,10 +71,7 @@ def search_variables(build: Build) -> dict[str, str]:
         # NVIDIA's packages for CUDA 10 put cuBLAS under /usr.
         bases = [cuda.path, cuda.cudnn_path, cuda.tensorrt_path, "/usr" if series(cuda.version, 1) == "10" else None]
         found["TF_CUDA_PATHS"] = ",".join(dict.fromkeys(filter(None, bases)))
-    if nccl := next(
-        (library for library in build.machine.nccl if library.path == cuda.nccl_path and not build.tree.downloads_cuda),
-        None,
-    ):
+    if not build.tree.downloads_cuda and (nccl := at(build.machine.nccl, cuda.nccl_path)):
         found["TF_NCCL_VERSION"] = series(nccl.version, 1)
     return found
 

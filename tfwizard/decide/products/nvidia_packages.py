@@ -56,17 +56,11 @@ def resolve_early(build: "Build", extra: str, packages: list[str]) -> list[Actio
         limits[package.name] = package.specifier & limits.get(package.name, "")
     venv = build.surroundings.folders.cached("resolving-venvs", python)
     pip = [f"{venv}/bin/python", "-m", "pip", "install", "--disable-pip-version-check", "--no-input"]
-    dry_run = [
-        *pip,
-        "--dry-run",
-        "--no-deps",
-        "--only-binary=:all:",
-        *(f"{name}{limit}" for name, limit in limits.items()),
-    ]
+    wanted = [f"{name}{limit}" for name, limit in limits.items()]
     way_out = ", or set install.enabled = false" if build.target.is_here else ""
     remedy = f"The wheel needs these packages to use the GPU. Check pip's index{way_out}."
     return [
         MakeVenv(python=python, path=str(venv)),
         Command(argv=[*pip, "--quiet", "pip>=22.2"], cwd="/", remedy=remedy),
-        Command(argv=dry_run, cwd="/", remedy=remedy),
+        Command(argv=[*pip, "--dry-run", "--no-deps", "--only-binary=:all:", *wanted], cwd="/", remedy=remedy),
     ]
