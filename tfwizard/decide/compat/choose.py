@@ -36,7 +36,7 @@ class Offer:
 
 
 def pick(build: Combination, offer: Offer) -> Combination:
-    """Fills in whatever `build` leaves open. If nothing works, `problems` of the result says why."""
+    """Picks the compilers, and what else `build` leaves open. If nothing works, `problems` of the result says why."""
     tested = releases.tested(build.source.release)
     if build.platform == "cuda":
         if not build.cuda:
@@ -52,11 +52,8 @@ def pick(build: Combination, offer: Offer) -> Combination:
             build = best([replace(build, cudnn=version) for version in cudnns] or [build], cost(build))
     elif build.platform == "rocm":
         build = with_targets(build)
-    if build.gcc or build.clang:
-        hosts = [build]
-    else:
-        ranked = sorted(offer.compilers, key=lambda compiler: _unlike_tested(build, compiler))
-        hosts = [with_compiler(build, compiler) for compiler in ranked] or [build]
+    ranked = sorted(offer.compilers, key=lambda compiler: _unlike_tested(build, compiler))
+    hosts = [with_compiler(build, compiler) for compiler in ranked] or [build]
     return best([paired for host in hosts for paired in _with_cuda_compilers(host)] or hosts, cost(build))
 
 
@@ -130,7 +127,7 @@ def _unlike_tested(build: Combination, compiler: Compiler) -> tuple[object, ...]
     tested, major = releases.tested(build.source.release), numbers(compiler.version)[0]
     kind = tested.compiler if tested else "gcc"
     if build.platform == "cuda" and not build.source.hermetic_cuda:
-        kind = "gcc" if (build.cuda_compiler or usual_cuda_compiler(build)) == "nvcc" else "clang"
+        kind = "gcc" if usual_cuda_compiler(build) == "nvcc" else "clang"
     # A gcc for a release that is tested with clang should be of that release's time, and the newest is nearest.
     wanted = numbers(tested.compiler_version)[0] if tested and tested.compiler == compiler.kind else 99
     return not compiler.downloaded, compiler.kind != kind, major < wanted, abs(major - wanted)
@@ -140,5 +137,4 @@ def _with_cuda_compilers(build: Combination) -> list[Combination]:
     if build.platform != "cuda":
         return [build]
     usual_first = ("clang", "nvcc") if usual_cuda_compiler(build) == "clang" else ("nvcc", "clang")
-    names = [build.cuda_compiler] if build.cuda_compiler else usual_first
-    return [replace(build, cuda_compiler=name) for name in names if not (name == "clang" and build.gcc)]
+    return [replace(build, cuda_compiler=name) for name in usual_first if not (name == "clang" and build.gcc)]
