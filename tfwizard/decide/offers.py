@@ -28,7 +28,8 @@ PATH_KEYS: dict[Need, Key] = {
 }
 #: Earlier releases need CUDA 10 or older, for which nobody offers a compiler that installs without root.
 CUDA_FROM = "2.4"
-_FACTS: dict[Need, str] = {"python": "pythons", "compiler": "compilers", "cudnn": "cudnn", "cuda": "cuda"}
+#: The fact that lists the installed ones.
+FACTS: dict[Need, str] = {"python": "pythons", "compiler": "compilers", "cudnn": "cudnn", "cuda": "cuda"}
 #: The releases before this are built for glibc 2.17.
 _NEWER_GLIBC_FROM = "2.20"
 #: For a tree that is not TensorFlow.
@@ -89,16 +90,13 @@ def _python_versions(build: Build) -> list[str]:
 def with_offers(build: Build, need: Need, supplies: Sequence[Supply]) -> Build:
     """The build on a machine that has these in place of its own tools of that kind."""
     supplies = [_pinned(build, supply) for supply in supplies]
-    found = [_as_fact(supply) for supply in supplies]
+    found, machine = [_as_fact(supply) for supply in supplies], build.machine
     if need == "python":
         # The check of the venv to install into needs this one. It is no candidate, and so it comes last.
-        found += [
-            python for python in build.machine.pythons if python.path == f"{build.answers.install.venv}/bin/python"
-        ]
-    changes: dict[str, Any] = {_FACTS[need]: Fact(tuple(found))}
-    if need == "python":
-        changes["pip_python"] = ""
-    return replace(build, machine=replace(build.machine, **changes), offers=(*build.offers, *supplies))
+        found += [python for python in machine.pythons if python.path == f"{build.answers.install.venv}/bin/python"]
+        machine = replace(machine, pip_python="")
+    changes: dict[str, Any] = {FACTS[need]: Fact(tuple(found))}
+    return replace(build, machine=replace(machine, **changes), offers=(*build.offers, *supplies))
 
 
 def with_programs(build: Build, *, everything: bool) -> Build:
@@ -188,9 +186,8 @@ def to_get(build: Build, supplies: Iterable[Supply]) -> str:
 
 
 def _pinned(build: Build, supply: Supply) -> Supply:
-    return catalogue.pinned(
-        supply, catalogue.lock_of(supply, build.answers.tools.lock or ()), build.surroundings.supplied
-    )
+    lock = catalogue.lock_of(supply, build.answers.tools.lock or ())
+    return catalogue.pinned(supply, lock, build.surroundings.supplied)
 
 
 def _as_fact(supply: Supply) -> Compiler | Python | Toolkit | Library:

@@ -41,11 +41,8 @@ def join(rounds: Sequence["Decision"], asked: Answers) -> "Decision":
     first, *further = rounds
     resolution, draft = first.resolution, first.draft
     named = asked.python.path
-    if (
-        named
-        and resolution.answers.python.versions
-        and all(single.asked.answers.python.path is None for single in rounds)
-    ):
+    is_left_out = all(single.asked.answers.python.path is None for single in rounds)
+    if named and resolution.answers.python.versions and is_left_out:
         message = f"python.path = {named} is left out: it is none of python.versions."
         first.findings.append(Code.ANSWER_NOT_APPLICABLE.warning(message, reset="python.path"))
     if not further:

@@ -5,6 +5,7 @@ The rules know nothing of this. They are asked again with other tools, and their
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from tfwizard.answers.model import Key
@@ -56,7 +57,9 @@ def choose(asked: Build, decide: Decide, unfit: Collection[Need]) -> "Decision":
 def _search(asked: Build, decide: Decide, unfit: Collection[Need]) -> "Decision":
     everything, free = _source(asked) == "conda-forge", replaceable(asked)
     build = offers.with_programs(asked, everything=everything)
-    forced = [need for need in free if everything or need in unfit or _has_none(build, need)]
+    # A probe that failed has not shown that there is none.
+    absent = [need for need in free if getattr(build.machine, offers.FACTS[need]).status == "absent"]
+    forced = [need for need in free if everything or need in unfit or need in absent]
     best = latest = decide(_supplying(build, forced))
     tried: list[Need] = []
     added: list[Need] = []
@@ -98,37 +101,27 @@ def suspects(finding: Finding) -> tuple[Need, ...]:
     return _SUSPECTS.get(finding.key, ())
 
 
-def _has_none(build: Build, need: Need) -> bool:
-    """A probe that failed has not shown that."""
-    machine = build.machine
-    facts = {"python": machine.pythons, "compiler": machine.compilers, "cuda": machine.cuda, "cudnn": machine.cudnn}
-    return facts[need].status == "absent"
-
-
 def _supplying(asked: Build, needs: Collection[Need]) -> Build:
     """The build with offers for these needs, but for those that it turns out not to have."""
     if not needs:
         return asked
 
-    def offering(build: Build, wanted: Iterable[Need]) -> Build:
+    def offering(wanted: Iterable[Need], cuda_version: str | None = None) -> Build:
+        build = asked
         for need in wanted:
-            if supplies := offers.available(asked, need):
+            if supplies := offers.available(asked, need, cuda_version):
                 build = offers.with_offers(build, need, supplies)
         return build
 
-    trial = offering(asked, (need for need in needs if need != "cudnn"))
+    before_cudnn = [need for need in needs if need != "cudnn"]
+    trial = offering(before_cudnn)
     trial = replace(trial, answers=resolve(trial).answers)
-    used = [need for need in PATH_KEYS if need in needs and need in offers.supplied_needs(trial)]
-    build = offering(asked, used)
+    used: list[Need] = [need for need in PATH_KEYS if need in before_cudnn and need in offers.supplied_needs(trial)]
     # An installed cuDNN may be for another CUDA, and nothing in it says so.
     wants_cudnn = "cudnn" in needs or ("cuda" in used and not asked.answers.cuda.cudnn_path)
-    if (
-        wants_cudnn
-        and trial.toolchain.cudnn
-        and (cudnns := offers.available(asked, "cudnn", trial.answers.cuda.version))
-    ):
-        build = offers.with_offers(build, "cudnn", cudnns)
-    return build
+    if wants_cudnn and trial.toolchain.cudnn:
+        used.append("cudnn")
+    return offering(used, trial.answers.cuda.version)
 
 
 def _trouble(decision: "Decision") -> int:
@@ -145,15 +138,13 @@ def _is_python_out_of_reach(build: Build) -> bool:
 
 def with_fixes(findings: Iterable[Finding], decision: "Decision", asked: Build, decide: Decide) -> list[Finding]:
     """Give each finding about a tool a fix that supplies another, where that cures it."""
-    alternatives: dict[Need, Decision] = {}
 
+    @cache
     def alternative(need: Need) -> "Decision":
-        if need not in alternatives:
-            answers = asked.answers.put("tools.source", _source(asked).replace("installed", "auto"))
-            for key in _DESCRIBING[need]:
-                answers = answers.put(key, None)
-            alternatives[need] = _search(replace(asked, answers=answers), decide, [need])
-        return alternatives[need]
+        answers = asked.answers.put("tools.source", _source(asked).replace("installed", "auto"))
+        for key in _DESCRIBING[need]:
+            answers = answers.put(key, None)
+        return _search(replace(asked, answers=answers), decide, [need])
 
     def fixed(finding: Finding) -> Finding:
         needs_root = "sudo" in finding.remedy and decision.build.supplies_tools
