@@ -21,7 +21,7 @@ from tfwizard.runs import events
 from tfwizard.runs.run import POLL_SECONDS, Run
 from tfwizard.system import writing_to
 from tfwizard.worker.provision import connection, from_bundle, shared_cache
-from tfwizard.worker.provision.downloads import default_folder
+from tfwizard.worker.provision.downloads import Downloads, Reporter, default_folder
 from tfwizard.worker.provision.from_bundle import BazelDownloads
 from tfwizard.worker.secrets import RunSecrets
 from tfwizard.workflow import bundles
@@ -75,9 +75,14 @@ class Context:
         os.environ.update(self._download_env)
 
     @property
-    def downloads_folder(self) -> Path:
-        """Where the files of supplied tools are."""
-        return Path(self.answers.downloads.bundle or self.answers.downloads.cache or default_folder())
+    def downloads(self) -> Downloads:
+        """Every download of a supplied tool goes through this."""
+        folder = Path(self.answers.downloads.bundle or self.answers.downloads.cache or default_folder())
+        return Downloads(folder, Reporter(self.log, self._report_bytes), offline=bool(self.bundle))
+
+    def _report_bytes(self, what: str, done: int, total: int) -> None:
+        if total:
+            self.emit("progress", done=done, total=total, remaining=None, unit="bytes", what=what)
 
     @contextmanager
     def bazel_downloads(self) -> Iterator[BazelDownloads]:

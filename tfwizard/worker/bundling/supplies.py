@@ -28,7 +28,7 @@ def of_run(context: Context) -> list[Supply]:
 
 
 def add(context: Context, folder: BundleFolder, supply: Supply, target: Target) -> None:
-    cache = actions.downloads_of(context)
+    cache = context.downloads
     bundled = Downloads(folder.path, cache.reporter)
     if target.is_here or lock_of(supply, context.answers.tools.lock or ()):
         lock = list(supply.lock) or bundled.saved_lock(supply.id) or cache.saved_lock(supply.id)

@@ -20,21 +20,6 @@ from tfwizard.system import cache_dir, data_dir, write_atomic
 from tfwizard.worker import bazel, ownership
 from tfwizard.worker.context import Context
 from tfwizard.worker.provision import cleanup, tools
-from tfwizard.worker.provision.downloads import Downloads
-
-
-class _RunReporter:
-    def __init__(self, context: Context) -> None:
-        self.log, self._emit = context.log, context.emit
-
-    def progress(self, what: str, done: int, total: int) -> None:
-        if total:
-            self._emit("progress", done=done, total=total, remaining=None, unit="bytes", what=what)
-
-
-def downloads_of(context: Context) -> Downloads:
-    """Every download of a run goes through this."""
-    return Downloads(context.downloads_folder, _RunReporter(context), offline=bool(context.bundle))
 
 
 def own_supplier() -> Supplier:
@@ -48,7 +33,7 @@ def get_bazel(context: Context, action: GetBazel) -> None:
             raise TfwizardError("This checkout does not say which Bazel it needs.", "Name one in bazel.path.")
         choices = [_locked(context, supply) for supply in own_supplier().bazels(action.version, action.source)]
         locked = [supply for supply in choices if supply.lock]
-        supply, lock = tools.provide_bazel(locked or choices, downloads_of(context))
+        supply, lock = tools.provide_bazel(locked or choices, context.downloads)
         _keep_lock(context, supply, lock)
         program = supply.path
     write_atomic(Path(action.launcher), launcher(program, action.version), 0o755)
@@ -56,7 +41,7 @@ def get_bazel(context: Context, action: GetBazel) -> None:
 
 def provide(context: Context, action: Provide) -> None:
     try:
-        _keep_lock(context, action.supply, tools.provide(_locked(context, action.supply), downloads_of(context)))
+        _keep_lock(context, action.supply, tools.provide(_locked(context, action.supply), context.downloads))
     except TfwizardError as error:
         if not action.optional:
             raise
@@ -72,7 +57,7 @@ def provide_git(context: Context) -> None:
     uses_git = answers.source.ref or answers.source.patches or (context.source / ".git").exists()
     if uses_git and (answers.tools.source or os.environ.get(SOURCE_VARIABLE)) != "installed":
         git = own_supplier().program("git")
-        tools.provide(replace(git, lock=lock_of(git, answers.tools.lock or ())), downloads_of(context))
+        tools.provide(replace(git, lock=lock_of(git, answers.tools.lock or ())), context.downloads)
         os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{git.bin}"
 
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Protocol, Self, TypeVar, cast
+from typing import BinaryIO, Self, TypeVar, cast
 
 from tfwizard.codes import Code
 from tfwizard.decide.supply import Origin
@@ -29,11 +29,11 @@ _CHUNK = 1 << 18
 _Result = TypeVar("_Result")
 
 
-class Reporter(Protocol):
-    def log(self, line: str) -> None: ...
-
-    def progress(self, what: str, done: int, total: int) -> None:
-        """In bytes."""
+@dataclass(frozen=True)
+class Reporter:
+    log: Callable[[str], None]
+    #: Given what is being done, the bytes so far, and the bytes in all.
+    progress: Callable[[str, int, int], None] = lambda *_: None
 
 
 @dataclass(frozen=True)

@@ -3,25 +3,13 @@
 import os
 import platform
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from tfwizard.decide.resolve.tools import SOURCE_VARIABLE
 from tfwizard.decide.supply import ARCHITECTURES, PYTHONS
 from tfwizard.worker.provision import cleanup, tools
 from tfwizard.worker.provision.actions import own_supplier
-from tfwizard.worker.provision.downloads import Downloads, default_folder
-
-
-@dataclass(frozen=True)
-class _Lines:
-    say: Callable[[str], None]
-
-    def log(self, line: str) -> None:
-        self.say(line)
-
-    def progress(self, what: str, done: int, total: int) -> None:
-        """The line before the download gives its size."""
+from tfwizard.worker.provision.downloads import Downloads, Reporter, default_folder
 
 
 def supply_python(version: str, venv: Path, say: Callable[[str], None]) -> str | None:
@@ -29,6 +17,6 @@ def supply_python(version: str, venv: Path, say: Callable[[str], None]) -> str |
     if not (is_allowed and version in PYTHONS and platform.machine() in ARCHITECTURES):
         return None
     python = own_supplier().python(version)
-    tools.provide(python, Downloads(default_folder(), _Lines(say)))
+    tools.provide(python, Downloads(default_folder(), Reporter(say)))
     cleanup.note_user(Path(python.folder), str(venv))
     return python.path
