@@ -62,8 +62,7 @@ def perform(context: Context, action: Configure) -> None:
                     context.report(finding)
         raise
     rescue.mark_own(result)
-    for finding in findings:
-        context.report(finding)
+    context.report(*findings)
     # One lets a resumed run skip this step. The other tells `plan` that the rc file holds these answers.
     for path in (stamp, configure.stamp(folders(), result)):
         write_atomic(path, configure.fingerprint(action, read_optional), 0o600)
@@ -73,8 +72,7 @@ def _may_touch(action: Configure) -> list[Path]:
     """A Python script that writes a file names it in a string."""
     paths = [Path(name) for name in action.touches]
     script = read_optional(Path(action.cwd) / action.argv[-1]) if action.argv[-1].endswith(".py") else ""
-    named = [name for name in _SELDOM_WRITTEN if re.search(rf"""['"/]{re.escape(name)}['"]""", script)]
-    unnamed = set(_SELDOM_WRITTEN) - set(named) if script else set()
+    unnamed = [name for name in _SELDOM_WRITTEN if script and not re.search(rf"""['"/]{re.escape(name)}['"]""", script)]
     return [path for path in paths if path.name not in unnamed or path == Path(action.result)]
 
 

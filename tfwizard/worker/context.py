@@ -101,8 +101,9 @@ class Context:
     def emit(self, name: str, /, **fields: Any) -> None:
         self.state.apply(events.append(self.run.events_path, name, **self.secrets.scrubbed(fields)))
 
-    def report(self, finding: Finding) -> None:
-        self.emit("finding", **finding.to_json())
+    def report(self, *findings: Finding) -> None:
+        for finding in findings:
+            self.emit("finding", **finding.to_json())
 
     def stop_for(self, errors: Iterable[Finding]) -> None:
         """End the run, unless it was forced or the user has accepted each of these."""

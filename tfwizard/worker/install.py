@@ -32,13 +32,11 @@ def make_venv(context: Context, action: MakeVenv) -> None:
         unfinished.touch()
         before = {path: path.read_bytes() for name in _REWRITTEN if (path := folder / name).is_file()}
         try:
-            remedy = "Install this Python's venv module."
-            call(context, [action.python, "-m", "venv", action.path], "/", context.tool_env, remedy)
+            call(context, [action.python, "-m", "venv", action.path], "Install this Python's venv module.")
         finally:
             for path, content in before.items():
                 if content not in path.read_bytes():
-                    for finding in rescue.keep_unless_own(path, content, context.run.id):
-                        context.report(finding)
+                    context.report(*rescue.keep_unless_own(path, content, context.run.id))
     unfinished.unlink(missing_ok=True)
 
 
@@ -52,10 +50,8 @@ def perform(context: Context, action: Install) -> None:
     if refusals := list(obstacles(target, f"{built_for[2]}.{built_for[3:]}", name)):
         raise FindingsError(refusals)
     remedy = "The venv is as it was. Fix what pip names, then resume."
-    for finding in installing.install(
-        wheel, target, action, lambda argv: call(context, argv, "/", context.tool_env, remedy)
-    ):
-        context.report(finding)
+    findings = installing.install(wheel, target, action, lambda argv: call(context, argv, remedy))
+    context.report(*findings)
     if is_own:
         venvs.mark_own(venv, built_by)
     folder = shlex.quote(str(venv))

@@ -103,7 +103,7 @@ def _stage(context: Context, action: Collect, staging: Path) -> Path:
 def _pack(context: Context, packer: Sequence[str], folder: str) -> Path:
     if not os.path.exists(packer[0]):
         raise TfwizardError(f"{packer[0]} has not been built.", "Run the build step first.", code=Code.RESULT_MISSING)
-    call(context, [packer[0], folder, *packer[1:]], context.source, context.build_env)
+    call(context, [packer[0], folder, *packer[1:]], cwd=context.source, env=context.build_env)
     return newest(folder, "*.whl")
 
 

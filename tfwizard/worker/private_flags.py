@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,11 +43,10 @@ def private_flags(context: Context, action: Bazel) -> Iterator[PrivateFlags]:
     for key, words in written.items():
         secrets.require(key, words, environ)
     private, stem = PrivateFlags(), context.run.path / _PREFIX
-    has_options_file = within(context.plan.tool_versions.get("bazel", ""), _OPTIONS_FILE_FROM)
+    bazel_version = context.plan.tool_versions.get("bazel", "")
+    options_file = stem.with_suffix(".jvm") if within(bazel_version, _OPTIONS_FILE_FROM) else None
     _add_flags(private, written["bazel.flags"], environ, stem.with_suffix(".bazelrc"))
-    _add_startup(
-        private, written["bazel.startup_flags"], environ, stem.with_suffix(".jvm") if has_options_file else None
-    )
+    _add_startup(private, written["bazel.startup_flags"], environ, options_file)
     # A power cut leaves these behind.
     for stale in context.run.path.glob("private-*"):
         stale.unlink(missing_ok=True)
@@ -95,14 +94,12 @@ def _add_startup(private: PrivateFlags, flags: Sequence[str], environ: Mapping[s
         private.startup.append(f"{_JVM_FLAG}=-XX:VMOptionsFile={file}")
 
 
-@contextmanager
-def _removed_at_exit(paths: Sequence[Path]) -> Iterator[None]:
+def _removed_at_exit(paths: Sequence[Path]) -> AbstractContextManager[object]:
     """A child removes the files when its input ends, which it also does if this process is killed."""
-    with subprocess.Popen(
+    return subprocess.Popen(
         ["/bin/sh", "-c", 'read -r _; rm -f -- "$@"', "tfwizard-clean-up", *paths],
         stdin=subprocess.PIPE,
         cwd="/",
         env={"PATH": f"{BARE_PATH}:{os.environ.get('PATH', '')}"},
         start_new_session=True,
-    ):
-        yield
+    )

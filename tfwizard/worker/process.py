@@ -36,14 +36,15 @@ _GRACE_SECONDS = 20
 class Output:
     """A program's output on its way to the log, a whole line at a time so that no secret is cut in two."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, on_data: Callable[[bytes], None]) -> None:
+        self._context, self._on_data = context, on_data
         self._estimator = Estimator(profiles(context.state.title) if context.state.step == "build" else ())
         self._partial = self.tail = b""
         self._reported = 0.0
 
     def feed(self, data: bytes) -> None:
         """Empty data marks the end."""
+        self._on_data(data)
         self._count(data)
         text = self._partial + data
         cut = text.rfind(b"\n") + 1 if data and len(text) < _LONGEST_LINE else len(text)
@@ -76,12 +77,7 @@ def stream(
 ) -> tuple[int, str]:
     """The exit status, and the end of the output."""
     context.log(f"$ {shown or shlex.join(argv)}")
-    output = Output(context)
-
-    def feed(data: bytes) -> None:
-        on_output(data)
-        output.feed(data)
-
+    output = Output(context, on_output)
     try:
         child = subprocess.Popen(
             argv,
@@ -97,7 +93,7 @@ def stream(
     with child:
         try:
             leftovers.remember(context.source, child.pid, output_base)
-            _pump(child, feed)
+            _pump(child, output.feed)
         except BaseException:
             _stop(child, output)
             leftovers.stop(context.source)
@@ -161,12 +157,13 @@ def _secret_build_args(argv: Sequence[str], environ: Mapping[str, str]) -> tuple
     return public, variables
 
 
-def call(context: Context, argv: Sequence[str], cwd: str | Path, env: Mapping[str, str], remedy: str = "") -> str:
-    """Run a program that must succeed."""
+def call(
+    context: Context, argv: Sequence[str], remedy: str = "", *, cwd: str | Path = "/", env: dict[str, str] | None = None
+) -> None:
+    """Run a program that must succeed, by default in the environment for tools."""
     start = context.log_size
     public, build_args = _secret_build_args(argv, context.environ)
-    status, output = stream(context, public, cwd, {**env, **build_args}, shown=shlex.join(argv))
+    status, _ = stream(context, public, cwd, (env or context.tool_env) | build_args, shown=shlex.join(argv))
     if status:
         name = "pip" if "pip" in argv[:3] else os.path.basename(argv[0])
         raise failure(context, start, name, status, remedy)
-    return output

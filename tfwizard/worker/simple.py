@@ -12,13 +12,12 @@ from tfwizard.worker.process import call
 
 
 def command(context: Context, action: Command) -> None:
-    call(context, action.argv, action.cwd, context.tool_env, action.remedy)
+    call(context, action.argv, action.remedy, cwd=action.cwd)
 
 
 def write_file(context: Context, action: WriteFile) -> None:
     content, mode = action.text.encode(errors="surrogateescape"), 0o755 if action.executable else 0o644
-    for finding in rescue.replace(Path(action.path), content, context.run.id, mode):
-        context.report(finding)
+    context.report(*rescue.replace(Path(action.path), content, context.run.id, mode))
 
 
 def edit_file(context: Context, action: EditFile) -> None:

@@ -46,8 +46,7 @@ def provide(context: Context, origin: Source) -> None:
     path = context.source
     with patches.as_findings():
         patching.check_files(origin.patches or ())
-        for finding in patching.taken_out(path, origin.patches or ()):
-            context.report(finding)
+        context.report(*patching.taken_out(path, origin.patches or ()))
         moves = needs_fetching(path, origin)
         if moves and origin.ref:
             if context.bundle and (refusals := list(bundles.other_release(context.bundle, origin.ref))):
@@ -66,13 +65,13 @@ def provide(context: Context, origin: Source) -> None:
 
 
 def _git(context: Context, *arguments: str, remedy: str = "") -> None:
-    call(context, ["git", *arguments], context.source, git.environment(context.source), remedy)
+    call(context, ["git", *arguments], remedy, cwd=context.source, env=git.environment(context.source))
 
 
 def _git_with_login(context: Context, remote: git_login.Remote, *arguments: str, remedy: str) -> None:
     environment = git.environment(context.source) | remote.env
     environment |= {"GIT_ALLOW_PROTOCOL": "file"} if context.bundle else {}
-    call(context, ["git", *remote.options, *arguments], context.source, environment, remedy)
+    call(context, ["git", *remote.options, *arguments], remedy, cwd=context.source, env=environment)
 
 
 def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from tfwizard.codes import Code
@@ -56,11 +57,7 @@ def _runner(context: Context, library_dirs: Sequence[str] = ()) -> Runner:
     env = dict(context.tool_env)
     if library_dirs:
         env["LD_LIBRARY_PATH"] = ":".join(filter(None, [*library_dirs, env.get("LD_LIBRARY_PATH")]))
-
-    def run(argv: Sequence[str], folder: str) -> tuple[int, str]:
-        return stream(context, argv, folder, env)
-
-    return run
+    return partial(stream, context, env=env)
 
 
 def _record(context: Context, result: proof.Proof, build: KeptBuild | None) -> None:

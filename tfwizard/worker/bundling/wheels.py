@@ -67,7 +67,7 @@ class Wheelhouse:
             (self._staging / file.name).symlink_to(file)
         destination = ["--wheel-dir" if command == "wheel" else "--dest", str(self._staging)]
         argv = [*self._pip(command), *destination, "--find-links", str(self.path), *arguments]
-        call(self._context, argv, "/", self._context.tool_env | _FIXED_DATE, "Check that pip's index has these.")
+        call(self._context, argv, "Check that pip's index has these.", env=self._context.tool_env | _FIXED_DATE)
         for file in sorted(self._staging.iterdir()):
             if not file.is_symlink():
                 self._folder.copy(file, f"{self._subfolder}/{file.name}")
@@ -91,7 +91,7 @@ class Wheelhouse:
         if not requirements:
             return
         argv = [*self._pip("download"), "--dest", str(self.path), "--only-binary=:all:", *requirements]
-        call(self._context, argv, "/", self._context.tool_env | pip_variables(self.path), "Run this again.")
+        call(self._context, argv, "Run this again.", env=self._context.tool_env | pip_variables(self.path))
 
     def take_from_bazel(self, external: Path, commands: Sequence[Command], target: Target) -> None:
         """rules_python leaves each wheel in its repository. One that pip built there fails the lock's hashes."""
