@@ -8,7 +8,7 @@ from tfwizard.answers.model import Source
 from tfwizard.codes import Code
 from tfwizard.decide.compat.releases import REPOSITORIES
 from tfwizard.errors import BlockedError
-from tfwizard.facts.bundle import SOURCE, Bundle
+from tfwizard.facts.bundle import SOURCE
 from tfwizard.facts.checkout import files, git
 from tfwizard.facts.checkout.read import is_checkout, read_tree
 from tfwizard.runs.rescue import keep_copy
@@ -22,14 +22,7 @@ from tfwizard.workflow.fetching import cloning_mark, is_clone, needs_fetching, o
 
 _SWITCHING = "tfwizard-switching"
 #: By default git overwrites an ignored file that the new commit tracks.
-_CHECKOUT = (
-    "-c",
-    "advice.detachedHead=false",
-    "checkout",
-    "--no-overwrite-ignore",
-    "--no-recurse-submodules",
-    "--detach",
-)
+_CHECKOUT = "-c advice.detachedHead=false checkout --no-overwrite-ignore --no-recurse-submodules --detach"
 
 
 def is_needed(path: Path, origin: Source) -> bool:
@@ -78,29 +71,24 @@ def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:
     """The commit."""
     target = f"{git.FETCHED}/{ref}"
     if context.bundle:
-        return _take_from_bundle(context, context.bundle, ref, url)
-    depth = ["--depth=1"] if shallow else []
-    remedy = (
-        f"Check that {git_login.without_secrets(url)} is in reach and has {ref}. "
-        "TensorFlow's tags start with v and Serving's do not. A commit must be given in full."
-    )
-    remote = git_login.remote(url, os.environ)
-    command = ("fetch", "--progress", "--no-tags", *depth, "--", remote.repository, f"+{ref}:{target}")
-    _git_with_login(context, remote, *command, remedy=remedy)
-    if remote.repository != remote.url:
-        # git has written the whole URL there.
-        git.in_git_dir(context.source, "FETCH_HEAD").unlink(missing_ok=True)
+        pack, commit = context.bundle.folder / SOURCE, context.bundle.manifest.source.commit
+        context.log(f"tfwizard: taking {ref} from {pack}")
+        packs.read(pack, commit, context.source)
+        _git(context, "update-ref", target, commit)
+    else:
+        depth = ["--depth=1"] if shallow else []
+        remedy = (
+            f"Check that {git_login.without_secrets(url)} is in reach and has {ref}. "
+            "TensorFlow's tags start with v and Serving's do not. A commit must be given in full."
+        )
+        remote = git_login.remote(url, os.environ)
+        command = ("fetch", "--progress", "--no-tags", *depth, "--", remote.repository, f"+{ref}:{target}")
+        _git_with_login(context, remote, *command, remedy=remedy)
+        if remote.repository != remote.url:
+            # git has written the whole URL there.
+            git.in_git_dir(context.source, "FETCH_HEAD").unlink(missing_ok=True)
     _git(context, "config", git.fetched_from(ref), git_login.without_secrets(url))
     return git.commit(context.source, target) or target
-
-
-def _take_from_bundle(context: Context, bundle: Bundle, ref: str, url: str) -> str:
-    commit = bundle.manifest.source.commit
-    context.log(f"tfwizard: taking {ref} from {bundle.folder / SOURCE}")
-    packs.read(bundle.folder / SOURCE, commit, context.source)
-    _git(context, "update-ref", f"{git.FETCHED}/{ref}", commit)
-    _git(context, "config", git.fetched_from(ref), git_login.without_secrets(url))
-    return commit
 
 
 def _clone(context: Context, ref: str, url: str) -> None:
@@ -147,7 +135,7 @@ def _switch(context: Context, ref: str, url: str) -> None:
     for line in undo.take_out(path).summary:
         context.log(f"tfwizard: {line}")
     _keep_commit(context, path)
-    _git(context, *_CHECKOUT, commit, "--", remedy="Move away the files that git names, and run this again.")
+    _git(context, *_CHECKOUT.split(), commit, "--", remedy="Move away the files that git names, and run this again.")
 
 
 def _keep_commit(context: Context, repository: Path) -> None:
@@ -161,7 +149,7 @@ def _update_submodules(context: Context, url: str) -> None:
     settings = []
     for name, folder in git.submodules(context.source):
         _keep_commit(context, folder)
-        settings += ["-c", f"submodule.{name}.update=!git {' '.join(_CHECKOUT)}"]
+        settings += ["-c", f"submodule.{name}.update=!git {_CHECKOUT}"]
     remedy = "Check the URLs in .gitmodules, and move away any files that git names."
     command = (*settings, "submodule", "update", "--init", "--recursive", "--progress")
     _git_with_login(context, git_login.remote(url, os.environ), *command, remedy=remedy)

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, get_args
 
 from tfwizard.answers import files
+from tfwizard.answers.model import Answers
 from tfwizard.decide.actions import Action, Plan
 from tfwizard.decide.decision import blocking
 from tfwizard.errors import BlockedError, TfwizardError, UsageError
 from tfwizard.facts.checkout.read import read_tree
+from tfwizard.facts.machine import saved
 from tfwizard.findings import errors_in
 from tfwizard.runs import backup, leftovers
 from tfwizard.runs.run import Run
@@ -19,7 +22,6 @@ from tfwizard.versions import series
 from tfwizard.worker import bazel, configure, install, ownership, package, patches, rehearse, simple, source, verify
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.provision import actions as provision
-from tfwizard.worker.target import own_machine
 from tfwizard.workflow import sharing, trying
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.demo import take_notices
@@ -161,7 +163,7 @@ def _selected(context: Context) -> list[Step]:
 def _prepare(context: Context) -> bool:
     """Get the source, check, and save the plan. False if the run ends with the source."""
     run, request, path = context.run, context.run.request, context.source
-    answers = own_machine(run, patches.own_patches(run, files.load(run.answers_path)))
+    answers = _own_machine(run, patches.own_patches(run, files.load(run.answers_path)))
     asked = Asked(answers, overridden=request.overridden)
     origin = asked.answers.source
     if source.is_needed(path, origin):
@@ -187,3 +189,15 @@ def _prepare(context: Context) -> bool:
         write_atomic(run.resolved_path, sharing.resolved_text(decision.resolution.answers, path), 0o600)
         write_atomic(run.plan_path, context.plan.model_dump_json(indent=1) + "\n", 0o600)
     return True
+
+
+def _own_machine(run: Run, answers: Answers) -> Answers:
+    """The answers with the run's own copy of `target.machine`, so that it can be repeated after the original moves."""
+    if not answers.target.machine:
+        return answers
+    original = Path(answers.target.machine)
+    copy = run.path / "target" / original.name
+    # A file that was saved again since the last attempt is taken anew. A bad one ends the run, even a forced one.
+    if original.exists() or not copy.exists():
+        write_atomic(copy, saved.dumps(saved.load(original)), 0o600)
+    return answers.put("target.machine", str(copy))
