@@ -63,15 +63,13 @@ def provide_git(context: Context) -> None:
 
 def restore(context: Context, steps: Collection[Step]) -> None:
     """A run that begins after the build has no tools step, and the cache may have been deleted since."""
-    kinds = {*(NEEDED_AT_RUN_TIME if steps else ()), *(["program"] if "package" in steps else ())}
+    if not {"package", "install", "verify"} & set(steps):
+        return
+    kinds = {*NEEDED_AT_RUN_TIME, *(["program"] if "package" in steps else ())}
     if "verify" in steps and any(action.kind == "verify-library" for action in context.plan.steps["verify"]):
         kinds |= {"gcc", "clang"}
     for action in context.plan.steps.get("tools", ()):
-        if (
-            isinstance(action, Provide)
-            and action.supply.kind in kinds
-            and {"package", "install", "verify"} & set(steps)
-        ):
+        if isinstance(action, Provide) and action.supply.kind in kinds:
             provide(context, action)
 
 

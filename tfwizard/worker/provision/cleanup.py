@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from tfwizard.decide.actions import Plan
@@ -74,11 +74,6 @@ def _is_changed(folder: Path) -> bool:
     with contextlib.suppress(FileNotFoundError):
         finished = (folder / READY).stat().st_mtime
         own = (folder / READY, folder / _USERS)
-        return any(
-            file.lstat().st_mtime > finished for file in _files(folder) if file not in own and file.suffix != ".pyc"
-        )
+        files = (path for path in folder.rglob("*") if path not in own and path.suffix != ".pyc" and not path.is_dir())
+        return any(file.lstat().st_mtime > finished for file in files)
     return False
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)

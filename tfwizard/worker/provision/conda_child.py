@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import rattler
-from rattler.exceptions import GatewayError, SolverError
+from rattler.exceptions import SolverError
 
 
 async def solve(request: dict[str, Any]) -> list[list[object]]:
@@ -47,8 +47,6 @@ def main() -> None:
         reply = {"result": asyncio.run(solve(request) if request["job"] == "solve" else install(request))}
     except SolverError as error:
         reply = {"unsolvable": str(error)}
-    except GatewayError as error:
-        reply = {"unreachable": str(error)}
     except Exception as error:
         reply = {"failed": str(error)}
     print(json.dumps(reply), flush=True)

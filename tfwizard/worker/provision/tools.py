@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tfwizard.codes import Code
@@ -12,7 +11,7 @@ from tfwizard.errors import TfwizardError, UsageError
 from tfwizard.runs import locks
 from tfwizard.system import read_optional, write_atomic
 from tfwizard.worker.provision import conda, layouts, nvidia
-from tfwizard.worker.provision.downloads import Download, Downloads, Reporter
+from tfwizard.worker.provision.downloads import Download, Downloads
 
 
 def is_ready(supply: Supply) -> bool:
@@ -27,7 +26,8 @@ def _is_release(supply: Supply) -> bool:
 def provide(supply: Supply, downloads: Downloads) -> list[str]:
     """Install it unless it is there, and return its lock."""
     folder = Path(supply.folder)
-    with locked(folder, downloads.reporter) as descriptor:
+    note = f"tfwizard: waiting for another run that is installing {folder.name}"
+    with locks.waiting(Path(f"{folder}.lock"), lambda: downloads.reporter.log(note)) as descriptor:
         held = read_optional(folder / READY).splitlines()
         # Bazel's folder also holds the finished work of builds, so it is never replaced.
         if is_ready(supply) and (supply.kind == "bazel" or list(supply.lock) in ([], held)):
@@ -66,11 +66,6 @@ def gather(supply: Supply, downloads: Downloads) -> list[str]:
     if is_new:
         downloads.save_lock(supply.id, lock)
     return lock
-
-
-def locked(folder: Path, reporter: Reporter) -> AbstractContextManager[int]:
-    note = f"tfwizard: waiting for another run that is installing {folder.name}"
-    return locks.waiting(folder.with_name(f"{folder.name}.lock"), lambda: reporter.log(note))
 
 
 def _choose(supply: Supply, part: Part, downloads: Downloads) -> list[str]:
