@@ -30,7 +30,8 @@ class BundleFolder:
         with contextlib.suppress(BlockedError):
             self.earlier = read_bundle(self.path).manifest
         is_taken = self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir()))
-        if is_taken and not (self.earlier or self._was_bundle()):
+        was_bundle = self.earlier or (self.path / _UNFINISHED).exists() or (self.path / SOURCE).exists()
+        if is_taken and not was_bundle:
             raise UsageError(f"{self.path} is neither empty nor a bundle.", "Name a new folder after -o.")
         (self.path / _UNFINISHED).mkdir(parents=True, exist_ok=True)
         notes = []
@@ -44,9 +45,6 @@ class BundleFolder:
                 notes.append(f"{entry.path} {fault}, and is gathered again.")
                 file.unlink(missing_ok=True)
         return notes
-
-    def _was_bundle(self) -> bool:
-        return (self.path / _UNFINISHED).exists() or (self.path / SOURCE).exists()
 
     @contextlib.contextmanager
     def writing(self, name: str) -> Iterator[BinaryIO]:

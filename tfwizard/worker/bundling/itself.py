@@ -137,14 +137,11 @@ def _own_files(own: metadata.Distribution) -> Iterator[tuple[str, Path]]:
             yield str(file.relative_to(package.parent)), file
 
 
-def _stem(distribution: metadata.Distribution) -> str:
-    return f"{canonicalize_name(distribution.name).replace('-', '_')}-{distribution.version}"
-
-
 def _wheel_name(distribution: metadata.Distribution) -> str:
     tags = [tag.split("-") for tag in re.findall(r"(?m)^Tag: (\S+)", distribution.read_text("WHEEL") or "")]
     parts = (".".join(dict.fromkeys(part)) for part in zip(*tags or [("py3", "none", "any")], strict=True))
-    return f"{_stem(distribution)}-{'-'.join(parts)}.whl"
+    name = canonicalize_name(distribution.name).replace("-", "_")
+    return f"{name}-{distribution.version}-{'-'.join(parts)}.whl"
 
 
 def _write_wheel(folder: BundleFolder, distribution: metadata.Distribution, files: Iterator[tuple[str, Path]]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tfwizard.answers import files, secrets
 from tfwizard.answers.model import Answers, Key
@@ -26,7 +26,6 @@ from tfwizard.facts.machine import saved
 from tfwizard.findings import Finding
 from tfwizard.runs import leftovers, locks
 from tfwizard.runs.hashes import sha256
-from tfwizard.steps import Step
 from tfwizard.system import folders
 from tfwizard.versions import agree, within
 from tfwizard.worker import patches
@@ -46,7 +45,6 @@ from tfwizard.workflow.prepare import prepare
 _OLDEST_BAZEL = "0.19"
 #: Paths on this machine, of what the bundle brings along.
 _NOT_CARRIED: tuple[Key, ...] = ("source.path", "downloads.cache", "target.machine")
-_Run = TypeVar("_Run", bound=PrivateRun)
 
 
 def make_bundle(asked: Asked, path: Path, listener: Listener, *, force: bool = False) -> Bundle:
@@ -145,7 +143,9 @@ class _Bundler:
             self._stage(f"Cloning {where}")
             checkout = self.work / f"clone-{hashlib.sha256(where.encode()).hexdigest()[:8]}"
             answers = self.asked.answers.put("source.path", str(checkout)).put("source.patches", None)
-            with self._running(self._new_run(PrivateRun, "cloning", answers, last="source")):
+            with self._running(
+                PrivateRun(self.work / "cloning", answers, self.listener, last="source", force=self.force)
+            ):
                 pass
         version = read_tree(checkout).version
         if untracked := source.left_out(checkout):
@@ -164,17 +164,9 @@ class _Bundler:
         values = secrets.lifted(bundles.for_no_network(answers), {})[0].flat()
         values = {key: value for key, value in values.items() if key not in (*_NOT_CARRIED, "source.patches")}
         machine = answers.target.machine and sha256(Path(answers.target.machine))
-        parts = [
-            values,
-            commit,
-            machine,
-            [entry.sha256 for entry in self.folder.entries.values()],
-            itself.fingerprint(),
-        ]
+        gathered = [entry.sha256 for entry in self.folder.entries.values()]
+        parts = [values, commit, machine, gathered, itself.fingerprint()]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-
-    def _new_run(self, kind: type[_Run], name: str, answers: Answers, *, last: Step = "fetch") -> _Run:
-        return kind(self.work / name, answers, self.listener, last=last, force=self.force)
 
     @contextmanager
     def _running(self, run: PrivateRun) -> Iterator[None]:
@@ -194,7 +186,7 @@ class _Bundler:
         self._stage("Analysing the build, to see what it downloads")
         self._check_out(commit)
         local = answers.put("source.path", str(self.checkout)).put("source.ref", None).put("source.url", None)
-        run = self._new_run(RecordingRun, "gathering", local)
+        run = RecordingRun(self.work / "gathering", local, self.listener, last="fetch", force=self.force)
         run.repository_cache = self.work / "repository-cache"
         shared = shared_cache.bazel_files(Path(answers.downloads.cache)) if answers.downloads.cache else ()
         from_bundle.link_into_cache([*shared, *repositories.at_hand(self.folder)], run.repository_cache)
@@ -246,7 +238,7 @@ class _Bundler:
         bundled = asked_for(self.folder.path / layout.ANSWERS, self.checkout, settings).answers
         # The bundle's answers refer to the secrets that these have written out.
         os.environ.update(secrets.lift(bundles.for_no_network(answers).flat())[1])
-        run = self._new_run(PrivateRun, "proof", bundled)
+        run = PrivateRun(self.work / "proof", bundled, self.listener, last="fetch", force=self.force)
         with self._running(run):
             assert run.bundle
             for version, plan in gathering.plans_of(run.plan).items():
