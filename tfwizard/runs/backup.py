@@ -11,7 +11,6 @@ import json
 import os
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,15 +23,8 @@ from tfwizard.system import as_user_error, read_optional, write_atomic
 #: `link` if it is a symbolic link, and `content` in base64 and `mode` if it leads to a file. Empty if it is absent.
 Snapshot = dict[str, Any]
 
+_FILE, _SEEN_FILE = "backup.json", "backup.seen"
 _WATCH_SECONDS = 0.01
-
-
-def _file(run: Run) -> Path:
-    return run.path / "backup.json"
-
-
-def _seen_file(run: Run) -> Path:
-    return run.path / "backup.seen"
 
 
 def _snapshot(path: Path) -> Snapshot:
@@ -58,24 +50,20 @@ def _change_time(path: Path) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-@dataclass
 class Backup:
-    run: Run
-    files: dict[Path, Snapshot]
-    seen: set[str] = field(default_factory=set)
-    #: The files that changed while the script waited for a person, so not by the script.
-    _edited: set[Path] = field(default_factory=set)
+    def __init__(self, run: Run, files: dict[Path, Snapshot], seen: Iterable[str] = ()) -> None:
+        self.run, self.files, self.seen = run, files, set(seen)
+        #: The files that changed while the script waited for a person, so not by the script.
+        self._edited: set[Path] = set()
+        self._times = {path: _change_time(path) for path in files}
+        self._looking = threading.RLock()
 
     @classmethod
     def save(cls, run: Run, paths: Iterable[Path]) -> Self:
         files = {path: _snapshot(path) for path in paths}
-        write_atomic(_seen_file(run), "", 0o600)
-        write_atomic(_file(run), json.dumps({str(path): saved for path, saved in files.items()}), 0o600)
+        write_atomic(run.path / _SEEN_FILE, "", 0o600)
+        write_atomic(run.path / _FILE, json.dumps({str(path): saved for path, saved in files.items()}), 0o600)
         return cls(run, files)
-
-    def __post_init__(self) -> None:
-        self._times = {path: _change_time(path) for path in self.files}
-        self._looking = threading.RLock()
 
     def note_changes(self) -> None:
         with self._looking:
@@ -87,7 +75,7 @@ class Backup:
                     state = _hash(path, _snapshot(path))
                     self._times[path] = now
                     self.seen.add(state)
-                    with _seen_file(self.run).open("a") as file:
+                    with (self.run.path / _SEEN_FILE).open("a") as file:
                         file.write(state + "\n")
 
     @contextlib.contextmanager
@@ -135,7 +123,7 @@ class Backup:
                 findings += self._restore_file(path, saved)
             except OSError as error:
                 message = f"{path} could not be put back as it was before configure. {as_user_error(error).message}"
-                remedy = f"It is still in {_file(self.run)}. Fix that, then run `tfwizard cancel {self.run.id}`."
+                remedy = f"It is still in {self.run.path / _FILE}. Fix that, then run `tfwizard cancel {self.run.id}`."
                 findings.append(Code.RESTORE_FAILED.error(message, remedy))
         if not has_errors(findings):
             discard(self.run)
@@ -176,12 +164,12 @@ class Backup:
 
 
 def is_pending(run: Run) -> bool:
-    return _file(run).exists()
+    return (run.path / _FILE).exists()
 
 
 def discard(run: Run) -> None:
-    _file(run).unlink(missing_ok=True)
-    _seen_file(run).unlink(missing_ok=True)
+    (run.path / _FILE).unlink(missing_ok=True)
+    (run.path / _SEEN_FILE).unlink(missing_ok=True)
 
 
 def restore(run: Run) -> list[Finding]:
@@ -189,21 +177,20 @@ def restore(run: Run) -> list[Finding]:
     if not is_pending(run):
         return []
     try:
-        files = {Path(name): dict(saved) for name, saved in json.loads(_file(run).read_bytes()).items()}
+        files = {Path(name): dict(saved) for name, saved in json.loads((run.path / _FILE).read_bytes()).items()}
         if any(_content(saved) and not isinstance(saved["mode"], int) for saved in files.values()):
             raise ValueError
     except (ValueError, TypeError, AttributeError, KeyError):
         message = f"The backup of the run {run.id} is damaged, so its unfinished configure cannot be undone."
-        if _file(run).stat().st_size:
-            message += f" What is left of it is kept as {rescue.keep_copy(_file(run), run.id)}."
+        if (run.path / _FILE).stat().st_size:
+            message += f" What is left of it is kept as {rescue.keep_copy(run.path / _FILE, run.id)}."
         discard(run)
         return [Code.BACKUP_DAMAGED.warning(message, "A resume or a replay configures the checkout again.")]
-    return Backup(run, files, set(read_optional(_seen_file(run)).split())).restore()
+    return Backup(run, files, read_optional(run.path / _SEEN_FILE).split()).restore()
 
 
 def restore_checkout(source: Path) -> list[Finding]:
     """Undo every unfinished configure in a checkout, the latest first. The caller holds the checkout's lock."""
-    runs = [run for run in store.all_runs() if is_pending(run)]
-    return [
-        finding for run in runs if Path(run.request.source).resolve() == source.resolve() for finding in restore(run)
-    ]
+    checkout = source.resolve()
+    runs = [run for run in store.all_runs() if is_pending(run) and Path(run.request.source).resolve() == checkout]
+    return [finding for run in runs for finding in restore(run)]

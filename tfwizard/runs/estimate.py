@@ -7,7 +7,6 @@ the heavy files first in one run and last in the next. So nothing is shown unles
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from tfwizard.runs import events, store
 from tfwizard.runs.run import Run
@@ -33,7 +32,7 @@ class Profile:
 
 
 class Estimator:
-    def __init__(self, profiles: Sequence[Profile] = ()) -> None:
+    def __init__(self, profiles: Sequence[Profile]) -> None:
         self._profiles = profiles
         #: For each profile, when this build was first on it, and the seconds that the earlier one then had left.
         self._joined: dict[int, tuple[float, float]] = {}
@@ -52,10 +51,6 @@ class Estimator:
                 if _LEAST_SECONDS <= most <= least * _MOST_DISAGREEMENT:
                     return round(least / _MARGIN), round(most * _MARGIN)
         return None
-
-
-def progress_fields(span: tuple[int, int] | None) -> dict[str, Any]:
-    return {"remaining": span and round((span[0] * span[1]) ** 0.5), "remaining_range": span}
 
 
 def profiles(title: str) -> list[Profile]:

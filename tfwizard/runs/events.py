@@ -39,8 +39,3 @@ def read(path: Path, offset: int = 0) -> tuple[list[Event], int]:
         if isinstance(event, dict) and "event" in event and "time" in event:
             events.append(event)
     return events, offset + len(whole)
-
-
-def effective_values(path: Path) -> list[dict[str, str]] | None:
-    """What Bazel was last found to see of each answer."""
-    return next((event["values"] for event in reversed(read(path)[0]) if event["event"] == "effective"), None)

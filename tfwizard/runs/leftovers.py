@@ -41,19 +41,10 @@ def stop(source: Path) -> int:
     mine = list(_own_processes())
     child = [process for process in mine if process.pid == pid and abs(process.info["create_time"] - started) < 0.1]
     servers = [process for process in mine if f"--workspace_directory={source}" in (process.info["cmdline"] or ())]
-    clients = [
-        process
-        for process in mine
-        if _is_client(process, source) and process not in servers and not _in_group(process, pid)
-    ]
+    others = [process for process in mine if process not in servers]
     # With someone else's client at work, the actions are theirs.
-    actions = (
-        []
-        if clients
-        else [
-            process for process in mine if process not in servers and _is_action(process, source, output_base, started)
-        ]
-    )
+    is_shared = any(_is_client(process, source) and not _in_group(process, pid) for process in others)
+    actions = [] if is_shared else [process for process in others if _is_action(process, source, output_base, started)]
     if child:
         signal_group(pid, signal.SIGINT)
     elif actions:
@@ -89,11 +80,8 @@ def _in_group(process: psutil.Process, leader: int) -> bool:
 
 def _is_action(process: psutil.Process, source: Path, output_base: str, since: float) -> bool:
     # Bazel names its default output base after the workspace's path.
-    base = (
-        os.path.realpath(output_base)
-        if output_base
-        else f"/{hashlib.md5(bytes(source), usedforsecurity=False).hexdigest()}"
-    )
+    default = hashlib.md5(bytes(source), usedforsecurity=False).hexdigest()
+    base = os.path.realpath(output_base) if output_base else f"/{default}"
     folder = process.info["cwd"]
     in_base = f"{base}/" in folder and "/execroot/" in folder
     return in_base and not process.info["terminal"] and process.info["create_time"] >= since

@@ -13,12 +13,7 @@ def refresh(state: RunState, run: str) -> None:
     """Follow each result to where it is now, and move what another has replaced from `outputs` to `lost`."""
     for kind, output in sorted(state.outputs.items(), key=lambda item: item[0] == "venv"):
         if kind == "venv":
-            first = Path(output["record"].removesuffix(builds.SUFFIX))
-            build = builds.locate(Path(output["record"]), output.get("built_by", run))
-            wheel = build.path if build else first
-            if venvs.is_taken_over(Path(output["path"]), wheel, output["time"]) or _is_overwritten(
-                state, output, wheel
-            ):
+            if _holds_another_build(state, output, run):
                 state.lost[kind] = f"{state.outputs.pop(kind)['path']} now holds another build"
             continue
         build = builds.locate(Path(output["record"]), run)
@@ -42,6 +37,9 @@ def _has_hash(path: Path, expected: str) -> bool:
         return False
 
 
-def _is_overwritten(state: RunState, venv: Event, wheel: Path) -> bool:
-    """Version 1.0 let a later build replace both the wheel and the install, which then still match each other."""
-    return "wheel" in state.lost and "wheel" not in state.outputs and venvs.holds(Path(venv["path"]), wheel)
+def _holds_another_build(state: RunState, output: Event, run: str) -> bool:
+    venv, build = Path(output["path"]), builds.locate(Path(output["record"]), output.get("built_by", run))
+    wheel = build.path if build else Path(output["record"].removesuffix(builds.SUFFIX))
+    # Version 1.0 let a later build replace both the wheel and the install, which then still match each other.
+    is_overwritten = "wheel" in state.lost and "wheel" not in state.outputs and venvs.holds(venv, wheel)
+    return is_overwritten or venvs.is_taken_over(venv, wheel, output["time"])

@@ -63,12 +63,11 @@ class Run:
     def request(self) -> Request:
         try:
             saved = json.loads((self.path / "run.json").read_bytes())
-            request = Request(**{item.name: saved[item.name] for item in fields(Request) if item.name in saved})
+            return Request(**{item.name: saved[item.name] for item in fields(Request) if item.name in saved})
         except (OSError, ValueError, TypeError):
             if not self.path.exists():
                 raise UsageError(f"The folder of the run {self.id} was deleted.", "Start anew.") from None
             raise UsageError(f"The run {self.id} is damaged: its run.json cannot be read.", "Start anew.") from None
-        return request
 
     def save_request(self, request: Request) -> None:
         write_atomic(self.path / "run.json", json.dumps(asdict(request), indent=2) + "\n", 0o600)

@@ -69,6 +69,8 @@ class RunState:
     #: The files that Bazel named as its results, from the checkout's root.
     built: list[str] = field(default_factory=list)
     proof: Event | None = None
+    #: What Bazel was last found to see of each answer.
+    effective: list[dict[str, str]] | None = None
     #: Empty unless the run builds for several Pythons, and then `python` is the one that the fields above are of.
     pythons: dict[str, PythonState] = field(default_factory=dict)
     python: str = ""
@@ -115,6 +117,8 @@ class RunState:
                 self.outputs[event["kind"]] = event
             case "actions":
                 self.actions, self.built = event["counts"], event["files"]
+            case "effective":
+                self.effective = event["values"]
             case "proof":
                 self.proof = event
             case "finished":

@@ -22,9 +22,8 @@ def headline(state: RunState) -> str:
         return f"✓ Done{last}.{' Nothing was verified.' if 'build' in state.steps else ''}"
     if state.exit_code == BlockedError.exit_code:
         return f"✗ Stopped by a finding{where}."
-    return {"running": f"▸ Running{where}.", "failed": f"✗ Failed{where}."}.get(
-        state.status, f"■ {state.status.title()}{where}."
-    )
+    symbol = {"running": "▸", "failed": "✗"}.get(state.status, "■")
+    return f"{symbol} {state.status.title()}{where}."
 
 
 def platform_name(platform: str | None) -> str:

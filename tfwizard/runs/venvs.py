@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 import zipfile
 from pathlib import Path
@@ -53,12 +52,11 @@ def is_taken_over(venv: Path, wheel: Path, installed: float) -> bool:
 def _listing(venv: Path) -> str:
     """A hash of each file's name, size and change time. Python writes its bytecode whenever it runs."""
     entries = []
-    for folder, folders, names in os.walk(venv):
-        for path in (Path(folder, name) for name in (*folders, *names)):
-            is_bytecode = path.parent.name == "__pycache__" and path.suffix == ".pyc"
-            if not is_bytecode and (path.is_symlink() or not path.is_dir()):
-                status = path.lstat()
-                entries.append((str(path), status.st_size, status.st_ctime_ns))
+    for path in venv.rglob("*"):
+        is_bytecode = path.parent.name == "__pycache__" and path.suffix == ".pyc"
+        if not is_bytecode and (path.is_symlink() or not path.is_dir()):
+            status = path.lstat()
+            entries.append((str(path), status.st_size, status.st_ctime_ns))
     return hashlib.sha256(repr(sorted(entries)).encode()).hexdigest()
 
 

@@ -13,7 +13,7 @@ from tfwizard.decide.actions import Bazel, Collect
 from tfwizard.errors import TfwizardError
 from tfwizard.facts.checkout import git
 from tfwizard.prove import instructions, standalone
-from tfwizard.runs import builds, events, places
+from tfwizard.runs import builds, places
 from tfwizard.runs.hashes import sha256
 from tfwizard.system import cache_dir, writing_to
 from tfwizard.worker import library, ownership
@@ -128,7 +128,7 @@ def _record(context: Context) -> dict[str, object]:
         **changes.for_record(context.source),
         "answers": ownership.recorded_answers(context),
         "flags": build.flags if build else [],
-        "effective": events.effective_values(context.run.events_path),
+        "effective": context.state.effective,
         "tools": plan.tool_versions | {"tfwizard": version("tfwizard")},
         "verify": None,
     }

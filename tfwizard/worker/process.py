@@ -18,7 +18,7 @@ from tfwizard.errors import TfwizardError
 from tfwizard.explain import explain_file
 from tfwizard.findings import errors_in
 from tfwizard.runs import leftovers
-from tfwizard.runs.estimate import Estimator, profiles, progress_fields
+from tfwizard.runs.estimate import Estimator, profiles
 from tfwizard.system import signal_group
 from tfwizard.text import plain
 from tfwizard.versions import dotted, numbers
@@ -61,8 +61,9 @@ class Output:
             done, total = (int(re.sub(rb"\D", b"", number)) for number in counters[-1])
             if done <= total > 0:
                 self._reported = now
-                time_left = progress_fields(self._estimator.remaining(now, done, total))
-                self._context.emit("progress", done=done, total=total, **time_left)
+                span = self._estimator.remaining(now, done, total)
+                remaining = span and round((span[0] * span[1]) ** 0.5)
+                self._context.emit("progress", done=done, total=total, remaining=remaining, remaining_range=span)
 
 
 def stream(

@@ -10,7 +10,6 @@ from tfwizard.decide.decision import blocking
 from tfwizard.facts.machine import host, nvidia
 from tfwizard.findings import Finding
 from tfwizard.prove import api_imports, binaries, cpu_features, rehearsal
-from tfwizard.runs import events
 from tfwizard.steps import STEPS
 from tfwizard.system import probe
 from tfwizard.text import count, plain
@@ -81,7 +80,8 @@ def _try_probes(context: Context, action: Rehearse) -> Iterator[Finding]:
         context.emit("measured", **measured)
         yield Code.PASSED.info(f"Probes built in this workspace with {rehearsal.describe(measured)}.")
         features = cpu_features.of_cpu(host.describe().cpu_features if action.runs_here else ())
-        overridden = _overridden_keys(context)
+        # `check` has warned of the answers that the user's own extra flags override.
+        overridden = {row["key"] for row in context.state.effective or () if row["status"] == "overridden"}
         dropped = rehearsal.dropped_answers(measured, action.expected, features)
         yield from (finding for finding in dropped if finding.key not in overridden)
     if image:
@@ -89,12 +89,6 @@ def _try_probes(context: Context, action: Rehearse) -> Iterator[Finding]:
             yield rehearsal.run_kernel(image, context.tool_env)
         else:
             yield Code.UNCHECKED.info("The probe kernel was not run, because its GPU is not here.")
-
-
-def _overridden_keys(context: Context) -> set[str]:
-    """The answers that the user's own extra flags override. `check` has warned of those."""
-    rows = events.effective_values(context.run.events_path) or []
-    return {row["key"] for row in rows if row["status"] == "overridden"}
 
 
 def _compile_fragile_parts(context: Context, action: Rehearse) -> Iterator[Finding]:
