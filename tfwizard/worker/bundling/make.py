@@ -143,9 +143,8 @@ class _Bundler:
             self._stage(f"Cloning {where}")
             checkout = self.work / f"clone-{hashlib.sha256(where.encode()).hexdigest()[:8]}"
             answers = self.asked.answers.put("source.path", str(checkout)).put("source.patches", None)
-            with self._running(
-                PrivateRun(self.work / "cloning", answers, self.listener, last="source", force=self.force)
-            ):
+            run = PrivateRun(self.work / "cloning", answers, self.listener, last="source", force=self.force)
+            with self._running(run):
                 pass
         version = read_tree(checkout).version
         if untracked := source.left_out(checkout):
@@ -186,7 +185,7 @@ class _Bundler:
         self._stage("Analysing the build, to see what it downloads")
         self._check_out(commit)
         local = answers.put("source.path", str(self.checkout)).put("source.ref", None).put("source.url", None)
-        run = RecordingRun(self.work / "gathering", local, self.listener, last="fetch", force=self.force)
+        run = RecordingRun(self.work / "gathering", local, self.listener, force=self.force)
         run.repository_cache = self.work / "repository-cache"
         shared = shared_cache.bazel_files(Path(answers.downloads.cache)) if answers.downloads.cache else ()
         from_bundle.link_into_cache([*shared, *repositories.at_hand(self.folder)], run.repository_cache)
@@ -238,7 +237,7 @@ class _Bundler:
         bundled = asked_for(self.folder.path / layout.ANSWERS, self.checkout, settings).answers
         # The bundle's answers refer to the secrets that these have written out.
         os.environ.update(secrets.lift(bundles.for_no_network(answers).flat())[1])
-        run = PrivateRun(self.work / "proof", bundled, self.listener, last="fetch", force=self.force)
+        run = PrivateRun(self.work / "proof", bundled, self.listener, force=self.force)
         with self._running(run):
             assert run.bundle
             for version, plan in gathering.plans_of(run.plan).items():

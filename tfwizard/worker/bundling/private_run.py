@@ -27,7 +27,9 @@ Listener = Callable[[dict[str, Any]], None]
 
 
 class PrivateRun(Context):
-    def __init__(self, folder: Path, answers: Answers, listener: Listener, *, last: Step, force: bool) -> None:
+    def __init__(
+        self, folder: Path, answers: Answers, listener: Listener, *, last: Step = "fetch", force: bool
+    ) -> None:
         """It works in `folder`, with an output base that no earlier run has used."""
         remove(folder)
         run, self.output_base, self._listener = Run(folder / "run"), folder / "base", listener
