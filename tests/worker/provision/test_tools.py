@@ -13,10 +13,11 @@ import pytest
 
 from tests.support.commands import program, tfwizard
 from tests.support.mirror import Reports, sha256
+from tests.worker.dialogue.harness import Harness
 from tfwizard.decide.supply import digest, pinned
 from tfwizard.errors import TfwizardError
 from tfwizard.facts.machine.bazel import launcher
-from tfwizard.worker.provision import cleanup, conda
+from tfwizard.worker.provision import actions, cleanup, conda
 from tfwizard.worker.provision.downloads import Downloads
 from tfwizard.worker.provision.tools import gather, is_ready, provide, provide_bazel
 
@@ -189,3 +190,13 @@ def test_conda_forge_stands_in_for_a_release_out_of_reach_with_a_later_one_if_it
         "build",
         "--copt=-O2 -g",
     ]
+
+
+@pytest.mark.parametrize("setting", ["installed", " Installed"])
+def test_git_is_not_supplied_to_one_who_wants_only_installed_tools(mirror, tmp_path, monkeypatch, setting):
+    harness = Harness(tmp_path)
+    harness.run.answers_path.write_text('[source]\nref = "v2.21.0"\n')
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("TFWIZARD_TOOLS_SOURCE", setting)
+    actions.provide_git(harness.context)
+    assert not mirror.requests

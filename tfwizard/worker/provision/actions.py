@@ -55,7 +55,8 @@ def provide_git(context: Context) -> None:
         return
     answers = files.load(context.run.answers_path)
     uses_git = answers.source.ref or answers.source.patches or (context.source / ".git").exists()
-    if uses_git and (answers.tools.source or os.environ.get(SOURCE_VARIABLE)) != "installed":
+    source = answers.tools.source or os.environ.get(SOURCE_VARIABLE, "").strip().lower()
+    if uses_git and source != "installed":
         git = own_supplier().program("git")
         tools.provide(replace(git, lock=lock_of(git, answers.tools.lock or ())), context.downloads)
         os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{git.bin}"
