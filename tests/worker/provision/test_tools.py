@@ -19,6 +19,7 @@ from tfwizard.errors import TfwizardError
 from tfwizard.facts.machine.bazel import launcher
 from tfwizard.worker.provision import actions, cleanup, conda
 from tfwizard.worker.provision.downloads import Downloads
+from tfwizard.worker.provision.outside_runs import supply_python
 from tfwizard.worker.provision.tools import gather, is_ready, provide, provide_bazel
 
 RELEASE = b'#!/bin/sh\necho "bazel 7.4.1"\n'
@@ -199,4 +200,11 @@ def test_git_is_not_supplied_to_one_who_wants_only_installed_tools(mirror, tmp_p
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("TFWIZARD_TOOLS_SOURCE", setting)
     actions.provide_git(harness.context)
+    assert not mirror.requests
+
+
+def test_a_misspelt_source_of_tools_is_refused_before_a_python_is_supplied(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("TFWIZARD_TOOLS_SOURCE", "instaled")
+    with pytest.raises(TfwizardError, match="TFWIZARD_TOOLS_SOURCE is 'instaled'"):
+        supply_python("3.11", tmp_path / "venv", print)
     assert not mirror.requests

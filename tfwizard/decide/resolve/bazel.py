@@ -2,7 +2,7 @@
 
 from tfwizard.codes import Code
 from tfwizard.decide.resolve.resolver import Resolver
-from tfwizard.errors import UsageError
+from tfwizard.decide.resolve.tools import source_in
 from tfwizard.facts.bazel_flags import RETIRED_CONFIGS
 from tfwizard.text import count
 
@@ -29,9 +29,7 @@ def suggest(resolver: Resolver) -> None:
 
 def _program(resolver: Resolver) -> None:
     need, tools = resolver.tree.bazel, resolver.answers.tools.source or "installed"
-    default = resolver.build.environ.get(SOURCE_VARIABLE, "").strip().lower() or tools.replace("installed", "release")
-    if default not in SOURCES:
-        raise UsageError(f"{SOURCE_VARIABLE} is {default!r}.", f"Set it to one of {', '.join(SOURCES)}.")
+    default = source_in(resolver.build.environ, SOURCE_VARIABLE, SOURCES) or tools.replace("installed", "release")
     source = resolver.suggest("bazel.source", default, SOURCES[default], SOURCES)
     options = {
         bazel.path: f"Bazel {bazel.version}. This checkout wants {need}"

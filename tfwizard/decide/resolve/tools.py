@@ -1,5 +1,7 @@
 """Whether tfwizard supplies tools. Which ones is decided in `decide/supplying.py`."""
 
+from collections.abc import Collection, Mapping
+
 from tfwizard.decide.build import Build
 from tfwizard.decide.fits import python_range
 from tfwizard.decide.resolve.resolver import Resolver
@@ -15,12 +17,15 @@ SOURCES = {
 }
 
 
+def source_in(environ: Mapping[str, str], variable: str = SOURCE_VARIABLE, sources: Collection[str] = SOURCES) -> str:
+    """The source that a variable names, or "" if it is not set."""
+    if (named := environ.get(variable, "").strip().lower()) and named not in sources:
+        raise UsageError(f"{variable} is {named!r}.", f"Set it to one of {', '.join(sources)}.")
+    return named
+
+
 def default_source(build: Build) -> str:
-    usual = "auto" if build.machine.host.architecture in ARCHITECTURES else "installed"
-    default = build.environ.get(SOURCE_VARIABLE, "").strip().lower() or usual
-    if default not in SOURCES:
-        raise UsageError(f"{SOURCE_VARIABLE} is {default!r}.", f"Set it to one of {', '.join(SOURCES)}.")
-    return default
+    return source_in(build.environ) or ("auto" if build.machine.host.architecture in ARCHITECTURES else "installed")
 
 
 def source(resolver: Resolver) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from tfwizard.answers import files
 from tfwizard.codes import Code
 from tfwizard.decide.actions import CopyCrosstool, GetBazel, Provide
-from tfwizard.decide.resolve.tools import SOURCE_VARIABLE
+from tfwizard.decide.resolve.tools import source_in
 from tfwizard.decide.supply import ARCHITECTURES, NEEDED_AT_RUN_TIME, Supplier, Supply, lock_of
 from tfwizard.errors import TfwizardError
 from tfwizard.facts.machine.bazel import launcher
@@ -55,8 +55,7 @@ def provide_git(context: Context) -> None:
         return
     answers = files.load(context.run.answers_path)
     uses_git = answers.source.ref or answers.source.patches or (context.source / ".git").exists()
-    source = answers.tools.source or os.environ.get(SOURCE_VARIABLE, "").strip().lower()
-    if uses_git and source != "installed":
+    if uses_git and (answers.tools.source or source_in(os.environ)) != "installed":
         git = own_supplier().program("git")
         tools.provide(replace(git, lock=lock_of(git, answers.tools.lock or ())), context.downloads)
         os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{git.bin}"

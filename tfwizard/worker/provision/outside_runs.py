@@ -5,7 +5,7 @@ import platform
 from collections.abc import Callable
 from pathlib import Path
 
-from tfwizard.decide.resolve.tools import SOURCE_VARIABLE
+from tfwizard.decide.resolve.tools import source_in
 from tfwizard.decide.supply import ARCHITECTURES, PYTHONS
 from tfwizard.worker.provision import cleanup, tools
 from tfwizard.worker.provision.actions import own_supplier
@@ -13,8 +13,7 @@ from tfwizard.worker.provision.downloads import Downloads, Reporter, default_fol
 
 
 def supply_python(version: str, venv: Path, say: Callable[[str], None]) -> str | None:
-    is_allowed = os.environ.get(SOURCE_VARIABLE, "").strip().lower() != "installed"
-    if not (is_allowed and version in PYTHONS and platform.machine() in ARCHITECTURES):
+    if source_in(os.environ) == "installed" or version not in PYTHONS or platform.machine() not in ARCHITECTURES:
         return None
     python = own_supplier().python(version)
     tools.provide(python, Downloads(default_folder(), Reporter(say)))
