@@ -9,15 +9,16 @@ class TfwizardError(Exception):
 
     exit_code = 1
     code: str = Code.STEP_FAILED
+    #: The answer that errors of this class are about.
+    key = ""
 
-    def __init__(self, message: str, remedy: str = "", *, code: Code | None = None) -> None:
+    def __init__(self, message: str, remedy: str = "", *, code: Code | None = None, evidence: str = "") -> None:
         super().__init__(f"{message}\n{remedy}" if remedy else message)
-        self.message = message
-        self.remedy = remedy
+        self.message, self.remedy, self.evidence = message, remedy, evidence
         self.code = str(code or self.code)
 
     def as_finding(self) -> Finding:
-        return Finding(self.code, "error", self.message, self.remedy)
+        return Finding(self.code, "error", self.message, self.remedy, self.evidence, self.key)
 
 
 class UsageError(TfwizardError):

@@ -2,12 +2,13 @@
 
 import contextlib
 import errno
+import hashlib
 import json
 import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ import platformdirs
 
 from tfwizard.codes import Code
 from tfwizard.errors import TfwizardError, UsageError
-from tfwizard.folders import BARE_PATH, Folders
+from tfwizard.folders import Folders
 from tfwizard.text import decode
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
@@ -137,18 +138,17 @@ def is_program(path: str | Path) -> bool:
     return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
-def search_path() -> Sequence[Path]:
-    """The absolute folders of PATH, each once."""
-    folders = os.environ.get("PATH", BARE_PATH).split(os.pathsep)
-    return [Path(folder) for folder in dict.fromkeys(folders) if os.path.isabs(folder)]
-
-
 def config_dir() -> Path:
     return platformdirs.user_config_path("tfwizard")
 
 
 def state_dir() -> Path:
     return platformdirs.user_state_path("tfwizard")
+
+
+def state_of(kind: str, path: Path) -> Path:
+    """The file in which something is noted about a path."""
+    return state_dir() / kind / hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
 
 
 def cache_dir() -> Path:

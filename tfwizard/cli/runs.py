@@ -1,4 +1,4 @@
-"""`tfwizard runs`, `attach`, `cancel` and `resume`."""
+"""`tfwizard runs`, `attach` and `cancel`."""
 
 import time
 
@@ -26,11 +26,8 @@ def runs_command(as_json: bool) -> None:
     rows = []
     for run in runs:
         state = run.state()
-        seconds = (
-            time.time() - state.began
-            if state.status == "running"
-            else sum(step.seconds for step in state.steps.values())
-        )
+        in_steps = sum(step.seconds for step in state.steps.values())
+        seconds = time.time() - state.began if state.status == "running" else in_steps
         about = run.describe()
         stopped_early = state.status == "succeeded" and run.request.last != STEPS[-1]
         rows.append(

@@ -12,7 +12,6 @@ from tfwizard.cli.output import json_option, print_findings, print_json, print_t
 from tfwizard.errors import BlockedError, CancelledError, TfwizardError, UsageError
 from tfwizard.findings import Finding, by_importance
 from tfwizard.model_server.command import address
-from tfwizard.model_server.failures import ServerError
 from tfwizard.model_server.launch import Launch, prepare, profile_steps
 from tfwizard.model_server.layout import model_folder
 from tfwizard.model_server.options import ENGINES, Options, choose_gpus, choose_host, choose_name, choose_target
@@ -109,7 +108,7 @@ def serve_command(request_file: str | None, once: bool, print_only: bool, as_jso
         say("Stopped.", err=True)
         return error.exit_code
     except TfwizardError as error:
-        report.add([error.finding if isinstance(error, ServerError) else error.as_finding()])
+        report.add([error.as_finding()])
         report.close("failed")
         return error.exit_code
     return 0

@@ -12,7 +12,6 @@ from tfwizard import capabilities
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat import choose, cuda, releases
 from tfwizard.decide.compat.combination import Combination, Hardware, Source
-from tfwizard.decide.compat.gpu_rows import cuda_targets as cuda_targets
 from tfwizard.decide.compat.gpu_rows import overridden_gfx
 from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine.facts import Compiler, Python, Toolkit, at

@@ -4,7 +4,6 @@ import re
 
 from tfwizard.codes import Code
 from tfwizard.errors import TfwizardError
-from tfwizard.findings import Finding
 
 _REMEDIES = {
     r"no such image|image not known|unable to find image": "Build or pull the image first, and check --engine.",
@@ -19,15 +18,6 @@ _REMEDIES = {
 }
 
 
-class ServerError(TfwizardError):
-    """A failure that has the server's own words as evidence."""
-
-    def __init__(self, finding: Finding) -> None:
-        super().__init__(finding.message, finding.remedy)
-        self.code = finding.code
-        self.finding = finding
-
-
-def failure(code: Code, message: str, words: str, otherwise: str) -> ServerError:
+def failure(code: Code, message: str, words: str, otherwise: str) -> TfwizardError:
     remedy = next((text for sign, text in _REMEDIES.items() if re.search(sign, words, re.IGNORECASE)), otherwise)
-    return ServerError(code.error(message, remedy, evidence=words))
+    return TfwizardError(message, remedy, code=code, evidence=words)

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 
 from tfwizard.codes import Code
+from tfwizard.errors import TfwizardError
 from tfwizard.findings import Finding
-from tfwizard.model_server.failures import ServerError, failure
+from tfwizard.model_server.failures import failure
 from tfwizard.model_server.options import Options
 from tfwizard.model_server.process import Process
 from tfwizard.model_server.rest import load_failure, model_state
@@ -69,7 +70,7 @@ def _grpc_state(options: Options) -> str:
     return "AVAILABLE"
 
 
-def death(process: Process, code: int) -> ServerError:
+def death(process: Process, code: int) -> TfwizardError:
     # An engine reports a signal as a shell does.
     number = code - 128 if process.command.container and code > 128 else -code
     how = f"signal {number} ({signal.strsignal(number)})" if 0 < number < 32 else f"exit code {code}"

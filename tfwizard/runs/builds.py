@@ -43,6 +43,11 @@ class KeptBuild:
         return self.record_path.with_name(self.record_path.name.removesuffix(SUFFIX))
 
     @property
+    def result(self) -> str:
+        """Its path, or the image's name."""
+        return str(self.record.get("result") if self.is_image else self.path)
+
+    @property
     def condition(self) -> str:
         """kept, changed or missing."""
         if self.is_image:
@@ -64,7 +69,7 @@ class KeptBuild:
     def to_json(self) -> dict[str, Any]:
         condition, proof = self.condition, self.record.get("verify") or {}
         return {
-            "path": self.record.get("result") if self.is_image else str(self.path),
+            "path": self.result,
             "sha256": self.record["sha256"],
             "run": self.run,
             "release": release_of(str(self.record.get("project", ""))),

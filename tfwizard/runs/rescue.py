@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tfwizard.codes import Code
 from tfwizard.findings import Finding
-from tfwizard.system import data_dir, read_optional, state_dir, write_atomic, writing_to
+from tfwizard.system import data_dir, read_optional, state_of, write_atomic, writing_to
 
 
 def rescued_dir() -> Path:
@@ -50,18 +50,14 @@ def keep_bytes(path: Path, content: bytes, label: str) -> Path:
     return copy
 
 
-def _hash_file(path: Path) -> Path:
-    return state_dir() / "written" / hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
-
-
 def mark_own(path: Path) -> None:
     """Note that tfwizard wrote what this file now holds."""
-    write_atomic(_hash_file(path), hashlib.sha256(path.read_bytes()).hexdigest(), 0o600)
+    write_atomic(state_of("written", path), hashlib.sha256(path.read_bytes()).hexdigest(), 0o600)
 
 
 def keep_unless_own(path: Path, content: bytes, label: str) -> list[Finding]:
     """For content that is being replaced. The finding says where its copy is, if it needed one."""
-    if not content or read_optional(_hash_file(path)) == hashlib.sha256(content).hexdigest():
+    if not content or read_optional(state_of("written", path)) == hashlib.sha256(content).hexdigest():
         return []
     copy = keep_bytes(path, content, label)
     message = f"{path} was replaced, and tfwizard had not written what it held. That is kept as {copy}."

@@ -1,6 +1,5 @@
 """All the runs of this user."""
 
-import hashlib
 import secrets
 import time
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 from tfwizard.errors import UsageError
 from tfwizard.runs import builds, events
 from tfwizard.runs.run import FORMAT, Run
-from tfwizard.system import folders, state_dir
+from tfwizard.system import folders, state_dir, state_of
 
 
 def runs_dir() -> Path:
@@ -17,7 +16,7 @@ def runs_dir() -> Path:
 
 
 def checkout_lock(source: Path) -> Path:
-    return state_dir() / "locks" / hashlib.sha256(bytes(source.resolve())).hexdigest()[:16]
+    return state_of("locks", source)
 
 
 def new_id() -> str:

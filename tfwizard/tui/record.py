@@ -60,7 +60,7 @@ def rows(build: KeptBuild) -> Iterator[Row]:
     record, proof = build.record, build.record["verify"] or {}
     changed = " with changes" if record.get("dirty") else ""
     facts = {
-        "Result": record.get("result") if build.is_image else build.path,
+        "Result": build.result,
         "Source": f"{record.get('project')}, {str(record.get('commit') or 'no commit')[:12]}{changed}",
         "For": _platform(build),
         "Made": f"{_made(build)}, by the run {build.run}",
@@ -86,4 +86,4 @@ class Record(Dialog[None]):
         super().__init__("Record", "↑↓ Scroll   y Copy the path   esc Close", body)
 
     def action_copy(self) -> None:
-        copy(self.app, str(self._build.record.get("result") if self._build.is_image else self._build.path))
+        copy(self.app, self._build.result)

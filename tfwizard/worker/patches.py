@@ -37,7 +37,7 @@ def as_findings() -> Iterator[None]:
     try:
         yield
     except PatchError as error:
-        raise FindingsError([patching.as_finding(error)], error.exit_code) from None
+        raise FindingsError([error.as_finding()], error.exit_code) from None
 
 
 def differ(source: Path, paths: Sequence[str]) -> bool:

@@ -27,10 +27,6 @@ def check_files(paths: Sequence[str]) -> None:
         readings(read_patch(Path(path)))
 
 
-def as_finding(error: PatchError) -> Finding:
-    return Finding(error.code, "error", error.message, error.remedy, error.evidence, key=KEY)
-
-
 def findings(tree: Tree, paths: Sequence[str]) -> list[Finding]:
     if not paths and not ledger.location(tree.path).exists():
         return []
@@ -40,7 +36,7 @@ def findings(tree: Tree, paths: Sequence[str]) -> list[Finding]:
             return [*dropped, *_remarks(work_out(tree.path, paths))]
         check_files(paths)
     except PatchError as error:
-        return [as_finding(error)]
+        return [error.as_finding()]
     message = "Whether the patches apply is known once the source has been fetched."
     return [*dropped, Code.UNCHECKED.info(message, key=KEY)] if paths else dropped
 

@@ -11,6 +11,7 @@ from tfwizard.decide.build import Build
 from tfwizard.decide.checks import advice
 from tfwizard.decide.compat import releases, rows
 from tfwizard.decide.compat.choose import nearest_first
+from tfwizard.decide.compat.gpu_rows import cuda_targets
 from tfwizard.decide.products.nvidia_packages import extra_has_cuda
 from tfwizard.decide.supply import CUDAS
 from tfwizard.decide.toolchain import Tool
@@ -141,7 +142,7 @@ def tested(build: Build) -> Iterator[Finding]:
         message = f"{build.tree.name} is tested with CUDA {usual}, not {cuda.version}."
         remedy = f"If the build fails in CUDA code, try {usual} first."
         severity: Severity = "warning"
-        if late := [target for target in build.answers.gpu.capabilities or () if not fits.cuda_targets(usual, target)]:
+        if late := [target for target in build.answers.gpu.capabilities or () if not cuda_targets(usual, target)]:
             severity, remedy = "info", f"There is no choice: CUDA {usual} cannot target {', '.join(late)}."
         elif build.supplied(cuda.path) and agree(cuda.version, nearest_first(CUDAS, usual)[0]):
             severity, remedy = "info", "It is the nearest of those that tfwizard supplies."

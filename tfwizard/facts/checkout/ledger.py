@@ -1,7 +1,6 @@
 """What tfwizard's patches have done to a checkout, kept so that they can be taken out whatever has happened since."""
 
 import contextlib
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from tfwizard.codes import Code
 from tfwizard.facts.checkout import files, git
 from tfwizard.facts.checkout.files import ConflictError, File, Files
 from tfwizard.facts.checkout.patches import Patch, Patcher, PatchError
-from tfwizard.system import state_dir, write_atomic
+from tfwizard.system import state_of, write_atomic
 
 #: A file before and after a change.
 Change = tuple[File | None, File | None]
@@ -55,7 +54,7 @@ def location(root: Path) -> Path:
     inside = git.in_git_dir(root, "tfwizard-patches.json")
     if inside.parent.is_dir():
         return inside
-    return state_dir() / "patches" / f"{hashlib.sha256(bytes(root.resolve())).hexdigest()[:16]}.json"
+    return state_of("patches", root).with_suffix(".json")
 
 
 def load(root: Path) -> Ledger:

@@ -25,10 +25,7 @@ _REMAKE = "Make it with `git diff --output=FILE` in the top folder of the checko
 
 class PatchError(BlockedError):
     code = Code.PATCH_UNUSABLE
-
-    def __init__(self, message: str, remedy: str, *, code: Code | None = None, evidence: str = "") -> None:
-        super().__init__(message, remedy, code=code)
-        self.evidence = evidence
+    key = "source.patches"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from tfwizard.facts.machine.facts import Fact
-from tfwizard.system import Output, is_program, probe, search_path
+from tfwizard.folders import BARE_PATH
+from tfwizard.system import Output, is_program, probe
 
 T = TypeVar("T")
 
@@ -45,9 +46,9 @@ def from_environment(*names: str) -> list[str]:
 def on_path(pattern: str) -> list[str]:
     """Every program on PATH whose name fits, in PATH's order."""
     found = []
-    for folder in search_path():
+    for folder in map(Path, dict.fromkeys(os.environ.get("PATH", BARE_PATH).split(":"))):
         # WSL2 appends Windows's PATH, which is slow to list and holds nothing that Bazel can run.
-        if re.match("/mnt/[a-z]/", str(folder)):
+        if not folder.is_absolute() or re.match("/mnt/[a-z]/", str(folder)):
             continue
         try:
             names = sorted(filter(re.compile(pattern).fullmatch, os.listdir(folder)))

@@ -8,7 +8,8 @@ from pathlib import Path
 from tfwizard import capabilities
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.fits import cuda_targets, driver_runs
+from tfwizard.decide.compat.gpu_rows import cuda_targets
+from tfwizard.decide.fits import driver_runs
 from tfwizard.facts.machine.facts import Toolkit
 from tfwizard.findings import Finding
 from tfwizard.prove.trials.scratch import SOURCES, Scratch, compile_flags, first_error, scratch_folder
