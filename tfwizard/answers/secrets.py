@@ -196,9 +196,8 @@ def missing(key: str, value: Any, environ: Mapping[str, str]) -> list[str]:
 
 def require(key: str, value: Any, environ: Mapping[str, str]) -> None:
     if names := missing(key, value, environ):
-        raise TfwizardError(
-            f"{names[0]} is not set in this shell.", "Export it, and try again.", code=Code.SECRET_MISSING
-        )
+        message = f"{names[0]} is not set in this shell."
+        raise TfwizardError(message, "Export it, and try again.", code=Code.SECRET_MISSING)
     if names := [name for name in references(key, value) if "\n" in environ.get(name, "").strip()]:
         raise TfwizardError(f"{names[0]} holds a line break.", "Remove it.", code=Code.SECRET_MISSING)
 

@@ -61,11 +61,8 @@ def _cleaned(key: str, value: Any, base: Path | None) -> Any:
     section, _, name = key.partition(".")
     if key not in SETTINGS and not (section in TABLES and name):
         raise ValueError(f"is not an answer{_hint(key)}")
-    if (
-        section == "configure"
-        and name not in VARIABLES
-        and (hint := values.did_you_mean(name, VARIABLES, likeness=0.9))
-    ):
+    is_unknown = section == "configure" and name not in VARIABLES
+    if is_unknown and (hint := values.did_you_mean(name, VARIABLES, likeness=0.9)):
         raise ValueError(f"is not a variable of configure's (a fork's own goes in [env]){hint}")
     try:
         parsed = Answers.model_validate({section: {name: value}}, context={"base": str(base or "")})
@@ -167,7 +164,5 @@ def as_text(value: Any, home: Path | None = None) -> str:
 
 def set_options(changes: Mapping[str, Any]) -> str:
     """The --set options that make these changes."""
-    return " ".join(
-        f"--set {shlex.quote(key + '=' + ('[]' if value in ((), []) else as_text(value)))}"
-        for key, value in changes.items()
-    )
+    texts = {key: "[]" if value in ((), []) else as_text(value) for key, value in changes.items()}
+    return " ".join("--set " + shlex.quote(f"{key}={text}") for key, text in texts.items())

@@ -39,9 +39,8 @@ def prepare(options: Options, *, print_only: bool, predicts: bool) -> Launch:
     findings += about_flags + _exposure(options)
     if REST not in known:
         message = "This server has no REST API, so an open gRPC port is all that can be proven."
-        findings.append(
-            Code.NO_REST_API.finding("error" if predicts else "warning", message, "Build Serving 1.8 or newer.")
-        )
+        remedy = "Build Serving 1.8 or newer."
+        findings.append(Code.NO_REST_API.finding("error" if predicts else "warning", message, remedy))
     command = None if has_errors(findings) else server_command(options, flags, rest=REST in known)
     return Launch(findings, command, REST in known, PROFILER in known)
 

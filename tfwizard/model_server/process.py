@@ -33,13 +33,11 @@ class Process:
                 start_new_session=True,
             )
         except OSError as error:
-            raise TfwizardError(
-                f"Cannot run {command.argv[0]}: {error.strerror}.",
-                "Install it, or choose the other with --engine."
-                if command.container
-                else "Check that it was built for this machine.",
-                code=Code.SERVER_NOT_RUNNABLE,
-            ) from None
+            remedy = "Check that it was built for this machine."
+            if command.container:
+                remedy = "Install it, or choose the other with --engine."
+            message = f"Cannot run {command.argv[0]}: {error.strerror}."
+            raise TfwizardError(message, remedy, code=Code.SERVER_NOT_RUNNABLE) from None
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 

@@ -36,9 +36,8 @@ def prove(folder: Path, program: str, compiler: str, expected: Expected, run: Ru
     name, compile_flags, link_flags = _pkg_config(folder)
     compiler = compiler or next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), "")
     if not compiler:
-        return unproven(
-            "There is no compiler here for a program that uses it.", "Install gcc or clang, and verify again."
-        )
+        remedy = "Install gcc or clang, and verify again."
+        return unproven("There is no compiler here for a program that uses it.", remedy)
     standard, runtime = ("-std=c++17", "-lstdc++") if program.endswith(".cc") else ("-std=gnu99", "-lm")
     with scratch_report() as report:
         source = _PROGRAMS / program

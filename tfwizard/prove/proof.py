@@ -71,9 +71,8 @@ def judge(
         return Proof("unproven", headline, report, by_importance(findings))
     loads = "a program links against it" if build.get("kind") == "library" else "it imports"
     imports = f"{loads}, is what was asked for," if is_compared and build.get("kind") != "library" else loads
-    return Proof(
-        "proven", f"Proven: {imports} and computes correctly on {', '.join(report['devices'])}.", report, findings
-    )
+    devices = ", ".join(report["devices"])
+    return Proof("proven", f"Proven: {imports} and computes correctly on {devices}.", report, findings)
 
 
 def _compare(report: Report, expected: Expected, log: str, cpu_here: Collection[str]) -> Iterator[Finding]:

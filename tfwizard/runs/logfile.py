@@ -73,9 +73,8 @@ class LogFile:
         """The last lines, which need no index."""
         size = self._indexed + self.behind
         start = max(size - 4 * BLOCK, 0)
-        return [
-            line[:LONGEST_SHOWN] for line in self._read(start, size - start).split(b"\n")[bool(start) : -1][-count:]
-        ]
+        whole_lines = self._read(start, size - start).split(b"\n")[bool(start) : -1]
+        return [line[:LONGEST_SHOWN] for line in whole_lines[-count:]]
 
     def search(self, words: str, after: int, *, backwards: bool, cancelled: Callable[[], bool]) -> int | None:
         """The next line with these words in any letter case, going round the end."""

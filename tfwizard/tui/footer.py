@@ -10,9 +10,8 @@ class Footer(widgets.Footer):
     _listed: tuple[object, ...] = ()
 
     def bindings_changed(self, screen: Screen[object]) -> None:
-        listed = tuple(
-            (active.binding, active.enabled) for active in screen.active_bindings.values() if active.binding.show
-        )
+        bindings = screen.active_bindings.values()
+        listed = tuple((active.binding, active.enabled) for active in bindings if active.binding.show)
         # It draws nothing while the terminal is in the background.
         if listed != self._listed:
             self._listed = listed if screen.app.app_focus else ()

@@ -32,9 +32,8 @@ class Rows(show.Lines):
         text = show.prose(body) if isinstance(body, str) else body
         room = max(width - indent, 8)
         first = show.text(label, show.MUTED) if isinstance(label, str) else label or Content()
-        lines = [
-            line for part in text.split(allow_blank=True) for line in part.divide(show.row_starts(part.plain, room))
-        ]
+        paragraphs = text.split(allow_blank=True)
+        lines = [line for part in paragraphs for line in part.divide(show.row_starts(part.plain, room))]
         if remarks and width >= _REMARKS_FROM_WIDTH and text.cell_length < _REMARK_COLUMN:
             last = lines[-1].extend_right(_REMARK_COLUMN - lines[-1].cell_length) + remarks[0]
             lines[-1] = last.truncate(room, ellipsis=True)

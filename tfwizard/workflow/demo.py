@@ -42,10 +42,7 @@ def demo(settings: Mapping[str, Any]) -> Asked:
     # The sample cannot download CUDA as TensorFlow does, and a demo should end in a build.
     wants_gpu = any(key.lower().startswith(("gpu.", "cuda.")) for key in settings)
     gpus = nvidia.gpus()
-    if (
-        (gpus or gpus.error)
-        and not wants_gpu
-        and not (any(gpu.usable for gpu in gpus) and any(toolkit.nvcc for toolkit in cuda.toolkits()))
-    ):
+    can_use_gpu = any(gpu.usable for gpu in gpus) and any(toolkit.nvcc for toolkit in cuda.toolkits())
+    if (gpus or gpus.error) and not wants_gpu and not can_use_gpu:
         defaults["gpu.platform"] = "none"
     return gather(None, copy_sample(cache_dir() / "sample"), defaults | dict(settings))

@@ -91,9 +91,8 @@ def _texts(answers: Answers, tree: Tree) -> dict[Path, str]:
 def _compared_paths(answers: Answers, tree: Tree, machine: Machine) -> Iterator[str]:
     yield str(tree.path)
     yield from filter(None, answers.env.get("LD_LIBRARY_PATH", "").split(":"))
-    yield from filter(
-        None, (answers.get(key) for key, setting in SETTINGS.items() if setting.variables and setting.is_path)
-    )
+    tool_keys = [key for key, setting in SETTINGS.items() if setting.variables and setting.is_path]
+    yield from filter(None, map(answers.get, tool_keys))
     yield from (tool.path for tools in (machine.compilers, machine.cuda, machine.cudnn, machine.rocm) for tool in tools)
     yield from (os.path.dirname(library.file) for library in (*machine.cudnn, *machine.tensorrt))
     yield os.path.dirname(machine.pip_python)

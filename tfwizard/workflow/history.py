@@ -87,9 +87,8 @@ def _is_same(path: str | None, checkout: Path) -> bool:
 def builds_in(checkout: Path) -> Iterator[Run]:
     """Newest first. A run that only installs or proves says nothing of what the user wants built."""
     compiling = STEPS[: STEPS.index("build") + 1]
-    return (
-        run for run in store.all_runs() if _is_same(run.request.source, checkout) and run.request.first in compiling
-    )
+    here = (run for run in store.all_runs() if _is_same(run.request.source, checkout))
+    return (run for run in here if run.request.first in compiling)
 
 
 def readable(path: Path) -> Answers | None:

@@ -44,9 +44,8 @@ def downloads(decision: Decision) -> list[Download]:
     for supply in supplies:
         is_here = supply.folder in build.surroundings.supplied
         origin, megabytes = ("already here", 0) if is_here else (f"from {supply.provider}", supply.megabytes)
-        found.append(
-            Download(supply.title, by="tfwizard", origin=origin, megabytes=megabytes, licences=supply.licences)
-        )
+        download = Download(supply.title, by="tfwizard", origin=origin, megabytes=megabytes, licences=supply.licences)
+        found.append(download)
     tools = [tool for tool in vars(build.toolchain).values() if isinstance(tool, Tool) and tool.origin == "downloaded"]
     names = [f"{_TOOL_NAMES.get(tool.kind, tool.kind)} {tool.version}".strip() for tool in tools]
     if build.tree.tensorflow:

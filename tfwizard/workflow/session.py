@@ -148,9 +148,8 @@ class Session:
             return NOTHING_FITS
         if release == self.recommended:
             serves = advice and any(reason.startswith("The official wheel") for reason in advice.reasons)
-            return (
-                f"The newest that suits this machine{'. Its official wheel does too, with no build' if serves else ''}"
-            )
+            note = ". Its official wheel does too, with no build" if serves else ""
+            return f"The newest that suits this machine{note}"
         verdict = f"{advice.verdict.capitalize()} on this machine" if advice else "Your choice"
         return f"{verdict}; {self.recommended} is recommended"
 

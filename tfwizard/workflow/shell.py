@@ -179,9 +179,8 @@ def _commands(action: p.Action, plan: p.Plan) -> Iterator[str]:
 def _pinned(plan: p.Plan) -> Iterator[str]:
     pinned = {name: value for name, value in plan.pinned.items() if name not in plan.env}
     # PATH is an answer too, apart from the folders that tfwizard puts first.
-    path = ":".join(
-        folder for folder in pinned.get("PATH", BARE_PATH).split(":") if not folder.startswith(f"{cache_dir()}/")
-    )
+    on_path = pinned.get("PATH", BARE_PATH).split(":")
+    path = ":".join(folder for folder in on_path if not folder.startswith(f"{cache_dir()}/"))
     yield from [f"export PATH={quote(path)}"] if path != BARE_PATH else []
     yield from _plumbing(*(f"export {name}={quote(value)}" for name, value in pinned.items()))
 

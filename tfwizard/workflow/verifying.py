@@ -103,9 +103,8 @@ def _prove_library(folder: Path, prover: Prover) -> Proof:
         told, digest = _read(record)
         if sha256(folder, f"lib{product.link_name}") != digest:
             message = f"{folder} differs from what its record describes."
-            notes.append(
-                Code.RESULT_OF_OTHER_BUILD.warning(message, "Copy it with tar or `rsync -a`, which keep links.")
-            )
+            remedy = "Copy it with tar or `rsync -a`, which keep links."
+            notes.append(Code.RESULT_OF_OTHER_BUILD.warning(message, remedy))
     else:
         told = Instructions(expected=Expected())
         notes.append(Code.UNCHECKED.info(f"There is no {record.name} in it, so it was not held against its answers."))

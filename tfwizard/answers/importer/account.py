@@ -124,9 +124,8 @@ def _change(command: Command, checkout: Checkout) -> _Remark | None:
             return _Remark(Code.IMPORT_NOT_TAKEN, says, _BY_HAND)
         return _Remark(Code.IMPORT_UNUSED, f"was left out, since it runs in {brief(command.folder)}", severity="info")
     if git and is_in_tree and git.verb in ("cherry-pick", "revert", "merge", "rebase", "pull", "checkout", "switch"):
-        return _Remark(
-            Code.IMPORT_NOT_TAKEN, "changes the source, and was left out", "Check source.ref and source.patches."
-        )
+        remedy = "Check source.ref and source.patches."
+        return _Remark(Code.IMPORT_NOT_TAKEN, "changes the source, and was left out", remedy)
     if git and git.verb == "clone" and not checkout.fetches:
         says = "was left out, since nothing shows that it clones TensorFlow"
         return _Remark(Code.IMPORT_UNUSED, says, "If it does, set source.url and source.ref.", severity="info")
@@ -139,9 +138,8 @@ def _change(command: Command, checkout: Checkout) -> _Remark | None:
         is_read = "bazelrc" in path and "<<" in command.text
         is_no_source = re.search(r"\.(?:log|whl|gz|zip)$|bazel-|^=", path)
         is_fetched_patch = path.endswith((".patch", ".diff")) and command.program in ("curl", "wget", "rm")
-        if (_TREE_FILE.search(path) or (is_inside and is_fetched)) and not (
-            is_read or is_no_source or is_fetched_patch
-        ):
+        is_tree_file = _TREE_FILE.search(path) or (is_inside and is_fetched)
+        if is_tree_file and not (is_read or is_no_source or is_fetched_patch):
             return _Remark(Code.IMPORT_NOT_TAKEN, "changes a file that the build may read, and was left out", _BY_HAND)
     return None
 

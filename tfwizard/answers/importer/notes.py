@@ -59,9 +59,8 @@ def read_questions(collected: Collected, lines: Iterable[tuple[int, str]], *, ex
         else:
             if not is_comment and (is_worded or (not ENTER.fullmatch(replies[0]) and _question(label, None))):
                 message = f"{brief(line)} looks like a question of configure's, but was not understood."
-                collected.note(
-                    number, Code.IMPORT_NOT_UNDERSTOOD, message, "Give that answer in the wizard or with --set."
-                )
+                remedy = "Give that answer in the wizard or with --set."
+                collected.note(number, Code.IMPORT_NOT_UNDERSTOOD, message, remedy)
 
 
 def _question(label: str, reply: str | None) -> str | None:

@@ -211,9 +211,8 @@ def _patch_files(command: Command, git: Git | None) -> list[str]:
     """The files that a command applies as `git apply` would. Any other way of patching is left to the account."""
     if git and git.verb in ("apply", "am"):
         named = git.operands
-        is_plain = not any(
-            re.match(r"-R|-p[^1]|--(?:rev|check|stat|dir|exclude|include)", name) for name in git.options
-        )
+        unusual = r"-R|-p[^1]|--(?:rev|check|stat|dir|exclude|include)"
+        is_plain = not any(re.match(unusual, name) for name in git.options)
     elif command.program == "patch":
         flags = " ".join(command.words)
         named = [word for flag, word in pairwise(command.words) if re.fullmatch(r"-[a-zA-Z0-9]*i|--input", flag)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from tfwizard import capabilities
+from tfwizard.answers.model import Fix
 from tfwizard.codes import Code
 from tfwizard.decide import fits
 from tfwizard.decide.build import Build
@@ -41,12 +42,9 @@ def cover_gpus(build: Build) -> Iterator[Finding]:
         if severity == "warning" and build.platform == "rocm" and not can_add:
             severity = "info"
         effect = "cannot run it" if verdict == "none" else "must compile every kernel from PTX when it first loads them"
-        yield Code.GPU_NOT_COVERED_BY_BUILD.finding(
-            severity,
-            f"This build is for {', '.join(built)}. Your {name} is {gpu}, and {effect}.",
-            f"Add {gpu}, or name the machine that the build is for in target.machine."
-            if can_add
-            else "`tfwizard advise` lists the releases that can target it.",
-            key=KEY,
-            fix={KEY: tuple(capabilities.ordered([*built, gpu]))} if can_add else {},
-        )
+        message = f"This build is for {', '.join(built)}. Your {name} is {gpu}, and {effect}."
+        remedy = "`tfwizard advise` lists the releases that can target it."
+        if can_add:
+            remedy = f"Add {gpu}, or name the machine that the build is for in target.machine."
+        fix: Fix = {KEY: tuple(capabilities.ordered([*built, gpu]))} if can_add else {}
+        yield Code.GPU_NOT_COVERED_BY_BUILD.finding(severity, message, remedy, key=KEY, fix=fix)

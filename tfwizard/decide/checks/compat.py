@@ -94,11 +94,8 @@ def _fix(build: Build, problem: Problem, before: Sequence[Problem], tried: dict[
         after = tried[repr(fix)]
         left = rows.problems(replace(after, flags=frozenset()) if problem.row.change == "flags" else after)
         known = [other.row for other in before if other.row.code != problem.row.code]
-        if (
-            all(other.row in known for other in left if other.fatal or other.row is problem.row)
-            and (after.served or not after.hardware.gpus)
-            and _has_its_tools(fits.combination(build), after)
-        ):
+        is_cured = all(other.row in known for other in left if other.fatal or other.row is problem.row)
+        if is_cured and (after.served or not after.hardware.gpus) and _has_its_tools(fits.combination(build), after):
             return fix
     return {}
 

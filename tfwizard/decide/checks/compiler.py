@@ -16,7 +16,7 @@ from tfwizard.decide.compat import releases
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG, DOWNLOADED_CLANG_CPUS
 from tfwizard.decide.plan.toolchain import unread_compiler
 from tfwizard.facts.machine.cpu_flags import concrete_flags
-from tfwizard.findings import Finding
+from tfwizard.findings import Finding, Severity
 from tfwizard.versions import within
 
 KEY: Final = "compiler.path"
@@ -29,9 +29,8 @@ def present(build: Build) -> Iterator[Finding]:
         return
     if not found:
         message = f"{path} is not a gcc or clang that runs." if path else f"No {kind} is installed."
-        remedy = (
-            f"Install one with {advice.install_line(build, 'g++' if kind == 'gcc' else 'clang')}, or set compiler.path."
-        )
+        line = advice.install_line(build, "g++" if kind == "gcc" else "clang")
+        remedy = f"Install one with {line}, or set compiler.path."
         yield Code.COMPILER_MISSING.error(message, remedy, key=KEY, fix=DETECT if path else {})
     elif found.wrapper:
         message = f"{path} is a link to {found.wrapper}. configure follows the link, and takes that for the compiler."
@@ -46,9 +45,8 @@ def present(build: Build) -> Iterator[Finding]:
         yield Code.CUDA_FLAGS_TO_WRONG_COMPILER.error(message, remedy, key=KEY, fix=DETECT)
     elif reason := unread_compiler(build):
         message = f"{path} would not be used. {reason}"
-        yield Code.ANSWER_UNSUPPORTED.error(
-            message, "Leave the compiler out, or name the other kind.", key=KEY, fix=DETECT, blocks="fetch"
-        )
+        remedy = "Leave the compiler out, or name the other kind."
+        yield Code.ANSWER_UNSUPPORTED.error(message, remedy, key=KEY, fix=DETECT, blocks="fetch")
 
 
 def cpu_flags(build: Build) -> Iterator[Finding]:
@@ -62,13 +60,11 @@ def cpu_flags(build: Build) -> Iterator[Finding]:
     if build.toolchain.compiler.origin == "downloaded" and target.architecture == "x86_64":
         for cpu in re.findall(r"-march=(\S+)", flags):
             if cpu not in DOWNLOADED_CLANG_CPUS:
-                yield Code.CPU_FLAG_BREAKS_COMPILE.finding(
-                    "error" if within(build.tree.tensorflow, "", releases.NEWEST_KNOWN) else "warning",
-                    f"The downloaded clang {DOWNLOADED_CLANG} knows no CPU "
-                    f"{cpu}{did_you_mean(cpu, DOWNLOADED_CLANG_CPUS) or '.'}",
-                    "Name a CPU that it knows, or a newer compiler in compiler.path.",
-                    reset=key,
-                )
+                severity: Severity = "error" if within(build.tree.tensorflow, "", releases.NEWEST_KNOWN) else "warning"
+                ending = did_you_mean(cpu, DOWNLOADED_CLANG_CPUS) or "."
+                message = f"The downloaded clang {DOWNLOADED_CLANG} knows no CPU {cpu}{ending}"
+                remedy = "Name a CPU that it knows, or a newer compiler in compiler.path."
+                yield Code.CPU_FLAG_BREAKS_COMPILE.finding(severity, message, remedy, reset=key)
             elif (
                 target.is_here and cpu != "native" and (lacking := _instructions_lacking(cpu, target.microarchitecture))
             ):

@@ -86,9 +86,8 @@ def libraries(build: Build) -> Iterator[Finding]:
     if not build.tree.downloads_cuda or asked.cudnn_path:
         wanted = asked.cudnn_version or (tested.cudnn if tested else "9")
         is_nine = within(wanted, "9")
-        how = advice.install_line(
-            build, "cudnn9" if is_nine else "cudnn", version=(asked.version or "12") if is_nine else wanted
-        )
+        package, for_version = ("cudnn9", asked.version or "12") if is_nine else ("cudnn", wanted)
+        how = advice.install_line(build, package, version=for_version)
         has_other = build.tree.downloads_cuda or any(_is_whole(library) for library in build.machine.cudnn)
         fix: Fix = dict.fromkeys(("cuda.cudnn_path", "cuda.cudnn_version") if has_other else ())
         yield from _library(build, f"cuDNN {wanted}", "cuda.cudnn_path", how, fix)
@@ -124,9 +123,8 @@ def _library(build: Build, name: str, key: Key, how: str, fix: Fix) -> Iterator[
         remedy = "Unpack the archive again and copy it with `cp -P`, or remake the links."
         yield Code.CUDNN_SYMLINK_FAILURE.error(message, remedy, evidence=links, key=key)
     elif not found:
-        yield Code.CUDA_COMPONENT_NOT_FOUND.error(
-            f"{name} is not {f'in {path}' if path else 'installed'}.", remedy, key=key, fix=fix
-        )
+        message = f"{name} is not in {path}." if path else f"{name} is not installed."
+        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key=key, fix=fix)
     elif not (found.header and found.file):
         message = f"{path} has {name}'s {'headers but no library' if found.header else 'library but no headers'}."
         yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key=key, fix=fix, blocks="fetch")

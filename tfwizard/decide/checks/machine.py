@@ -27,15 +27,11 @@ def programs(build: Build) -> Iterator[Finding]:
         fix: Fix = {"tools.source": "auto"} if name in PROGRAMS and not build.supplies_tools else {}
         if packs and not (build.answers.package.output and build.product.is_for_python):
             continue
+        is_called_without_path = name == "patchelf" and build.tree.packs_without_path
         if not found:
             message = f"{name} is not installed{', and the very last step needs it' if packs else ''}."
             yield code.finding("warning" if name in OFTEN_NEEDED else "error", message, remedy, fix=fix, blocks="fetch")
-        elif (
-            name == "patchelf"
-            and not found.system_wide
-            and build.tree.packs_without_path
-            and not has_python_toolchain(build)
-        ):
+        elif is_called_without_path and not found.system_wide and not has_python_toolchain(build):
             message = f"patchelf is only in {found.path}, and the very last action looks only in /usr/bin."
             yield code.error(message, remedy, fix=fix, blocks="fetch")
 

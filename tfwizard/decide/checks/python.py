@@ -70,17 +70,13 @@ def build_packages(build: Build) -> Iterator[Finding]:
         absent = names - python.packages.keys()
         numpy_2 = "numpy" in names and within(python.packages.get("numpy"), "2")
         severity: Severity = "error" if absent or numpy_2 else "warning"
-        yield (Code.NUMPY_ABI_MISMATCH if numpy_2 and not absent else code).finding(
-            severity,
-            f"The build imports {' '.join(lacking)} from {python.path}, "
-            f"which {'lacks' if absent else 'has other versions of'} them.",
-            "Let tfwizard make a private venv that has them."
-            if python.makes_venvs
-            else f"{advice.how_to_get_venv(build, python)}, or install them yourself.",
-            key=key,
-            fix={key: True} if python.makes_venvs else {},
-            blocks="fetch",
-        )
+        code = Code.NUMPY_ABI_MISMATCH if numpy_2 and not absent else code
+        fault = "lacks" if absent else "has other versions of"
+        message = f"The build imports {' '.join(lacking)} from {python.path}, which {fault} them."
+        remedy, fix = "Let tfwizard make a private venv that has them.", {key: True}
+        if not python.makes_venvs:
+            remedy, fix = f"{advice.how_to_get_venv(build, python)}, or install them yourself.", {}
+        yield code.finding(severity, message, remedy, key=key, fix=fix, blocks="fetch")
 
 
 def on_path(build: Build) -> Iterator[Finding]:
@@ -109,7 +105,6 @@ def on_path(build: Build) -> Iterator[Finding]:
 def _is_same(build: Build, path: str, python: Python) -> bool:
     """By folder, since a venv's python is a link to another; and by name, since one folder holds several."""
     folder, name = posixpath.split(path)
-    homes = map(
-        build.surroundings.real, (posixpath.dirname(python.path), f"{python.prefix}/bin" if python.prefix else "/")
-    )
+    folders = (posixpath.dirname(python.path), f"{python.prefix}/bin" if python.prefix else "/")
+    homes = map(build.surroundings.real, folders)
     return build.surroundings.real(folder) in homes and agree(series(name) or python.version, python.version)

@@ -55,9 +55,8 @@ def _instructions(build: Build) -> Iterator[Finding]:
     has = {*target.cpu_features, *features_of(target.microarchitecture)}
     model = ["", *re.findall(r"-march=(\S+)", flags)][-1]
     asked = {*features_of(model), *re.findall(r"(?<!\S)-m(\w+)(?!\S)", flags)}
-    if target.cpu_features and (
-        lacking := [name for name in _VECTORS if name in asked - has and f"-mno-{name}" not in flags]
-    ):
+    lacking = [name for name in _VECTORS if name in asked - has and f"-mno-{name}" not in flags]
+    if lacking and target.cpu_features:
         yield Code.ILLEGAL_INSTRUCTION.error(
             f"{flags} uses {' and '.join(lacking).upper()}, which the CPU of {target.name} lacks.",
             "Use -march=native, which stands for that CPU.",

@@ -28,9 +28,8 @@ def cuda_targets(version: str | None, capability: str) -> bool:
 def source_targets(source: Source, capability: str) -> bool:
     """Whether a release accepts a target. Older ones take only a digit, a dot and a digit."""
     if capabilities.is_amd(capability):
-        return not source.gfx_targets or any(
-            capabilities.coverage(gpu, [capability]) == "native" for gpu in source.gfx_targets
-        )
+        coverages = [capabilities.coverage(gpu, [capability]) for gpu in source.gfx_targets]
+        return not coverages or "native" in coverages
     return len(capability) == 3 or not within(source.release, "0", releases.ONE_DIGIT_CAPABILITIES_UNTIL)
 
 
@@ -60,9 +59,8 @@ def overridden_gfx(value: str) -> str:
 def _cuda_range(capability: str) -> str:
     first, last = cuda.CAPABILITIES.get(capability.rstrip("af"), ("", ""))
     if not first:
-        return (
-            "a CUDA that tfwizard does not know" if within(capability, "3.0") else "a CUDA older than any release takes"
-        )
+        is_new = within(capability, "3.0")
+        return "a CUDA that tfwizard does not know" if is_new else "a CUDA older than any release takes"
     return f"CUDA {first} to {last}" if last else f"CUDA {first} or newer"
 
 

@@ -48,9 +48,8 @@ class CommandLine:
     def expect(
         self, key: AnyKey | Literal[""], label: str, asked: str, reader: str, name: str = "", unread: str = ""
     ) -> None:
-        self.expectations.append(
-            Expectation(key=key, label=label, asked=asked, reader=reader, name=name, unread=unread)
-        )
+        expectation = Expectation(key=key, label=label, asked=asked, reader=reader, name=name, unread=unread)
+        self.expectations.append(expectation)
 
     def ensure(self, key: AnyKey, label: str, name: str, asked: str | None, reader: str = "text") -> None:
         """Set a variable to an answer, whatever configure makes of it, and expect it to hold."""

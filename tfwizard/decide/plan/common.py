@@ -101,9 +101,8 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
         argv = [build.build_python, "-m", "pip", "install", "--disable-pip-version-check", *build.tree.requirements]
         # Only the shell scripts of the first releases import numpy themselves.
         early = dialogue and dialogue.argv[0] == "bash"
-        steps["tools" if early else "fetch"].insert(
-            len(steps["tools"]) if early else 1, Command(argv=argv, cwd="/", remedy=remedy)
-        )
+        actions = steps["tools" if early else "fetch"]
+        actions.insert(len(actions) if early else 1, Command(argv=argv, cwd="/", remedy=remedy))
     return steps
 
 
@@ -141,9 +140,8 @@ def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Con
             steps.setdefault(name, []).extend(actions)
     pinned = environment.pinned(build) | command.env
     # `--action_env=NAME` takes its value from the shell, and a changed value would recompile everything.
-    inherited = [
-        option.value for option in command.settings.all("action_env") if re.fullmatch(r"\w*(PATH|HOME)", option.value)
-    ]
+    passed_on = [option.value for option in command.settings.all("action_env")]
+    inherited = [name for name in passed_on if re.fullmatch(r"\w*(PATH|HOME)", name)]
     unset = environment.unset(build)
     pinned = {name: build.environ[name] for name in inherited if name in build.environ and name not in unset} | pinned
     plan = Plan(

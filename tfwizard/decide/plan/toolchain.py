@@ -21,9 +21,8 @@ _NVCC_WITH_CLANG = ("cuda_nvcc", "nvcc_clang")
 
 def nvcc_with_clang(build: Build) -> str | None:
     """The config under which nvcc compiles the GPU code in place of clang, where this build needs one."""
-    if build.answers.cuda.compiler != "nvcc" or (
-        build.answers.compiler.kind == "gcc" and not build.tree.downloads_cuda
-    ):
+    has_gcc_as_host = build.answers.compiler.kind == "gcc" and not build.tree.downloads_cuda
+    if build.answers.cuda.compiler != "nvcc" or has_gcc_as_host:
         return None
     return next((name for name in _NVCC_WITH_CLANG if name in build.tree.configs), None)
 
@@ -134,9 +133,8 @@ def add_variables(build: Build, command: CommandLine, capabilities_variable: str
     if build.tree.python_variable and build.toolchain.python.version:
         command.ensure("python.path", "Python", build.tree.python_variable, series(build.toolchain.python.version))
     else:
-        command.ensure(
-            "python.path", "Build venv" if build.build_venv else "Python", "PYTHON_BIN_PATH", build.build_python
-        )
+        label = "Build venv" if build.build_venv else "Python"
+        command.ensure("python.path", label, "PYTHON_BIN_PATH", build.build_python)
 
 
 def _add_cuda(build: Build, command: CommandLine, capabilities_variable: str) -> None:
@@ -150,9 +148,8 @@ def _add_cuda(build: Build, command: CommandLine, capabilities_variable: str) ->
         command.variable(capabilities_variable, ",".join(names))
     exact = "text" if build.tree.downloads_cuda else "version"
     for key, (name, value) in cuda_variables(build).items():
-        command.ensure(
-            key, SETTINGS[key].title.removesuffix(" version"), name, value, exact if key.endswith("version") else "path"
-        )
+        title = SETTINGS[key].title.removesuffix(" version")
+        command.ensure(key, title, name, value, exact if key.endswith("version") else "path")
     for name, value in search_variables(build).items():
         command.variable(name, value)
     if (tensorrt := build.answers.cuda.tensorrt) is not None:

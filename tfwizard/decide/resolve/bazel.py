@@ -31,16 +31,13 @@ def _program(resolver: Resolver) -> None:
     need, tools = resolver.tree.bazel, resolver.answers.tools.source or "installed"
     default = source_in(resolver.build.environ, SOURCE_VARIABLE, SOURCES) or tools.replace("installed", "release")
     source = resolver.suggest("bazel.source", default, SOURCES[default], SOURCES)
-    options = {
-        bazel.path: f"Bazel {bazel.version}. This checkout wants {need}"
-        if bazel.version
-        else f"bazelisk, for {need.wanted}"
-        for bazel in resolver.machine.bazels
-    }
-    usable = [bazel for bazel in resolver.machine.bazels if need.suits(bazel.version)]
+    bazels = resolver.machine.bazels
+    options = dict.fromkeys((bazel.path for bazel in bazels), f"bazelisk, for {need.wanted}")
+    options |= {bazel.path: f"Bazel {bazel.version}. This checkout wants {need}" for bazel in bazels if bazel.version}
+    usable = [bazel for bazel in bazels if need.suits(bazel.version)]
     if source != "conda-forge":
         # bazelisk downloads the official release, so it is out when the source is conda-forge.
-        usable += [bazel for bazel in resolver.machine.bazels if not bazel.version]
+        usable += [bazel for bazel in bazels if not bazel.version]
     # A bundle has its own.
     best = usable[0] if usable and not resolver.asked.downloads.bundle and tools != "conda-forge" else None
     none = f"Empty: Bazel {need.wanted} will be put in your cache"
@@ -73,6 +70,5 @@ def _configs(resolver: Resolver) -> None:
         kept = tuple(name for name in configs if name not in gone)
         resolver.amend("bazel.configs", kept, f"Without {', '.join(gone)}")
         message = f"{resolver.tree.name} has no config {', '.join(gone)}, so it is left out."
-        resolver.findings.append(
-            Code.ANSWER_NOT_APPLICABLE.warning(message, key="bazel.configs", fix={"bazel.configs": kept})
-        )
+        finding = Code.ANSWER_NOT_APPLICABLE.warning(message, key="bazel.configs", fix={"bazel.configs": kept})
+        resolver.findings.append(finding)

@@ -38,6 +38,7 @@ def _kind(resolver: Resolver) -> str:
     }
     if tree.hermetic_compiler and platform != "rocm":
         options = {"downloaded": "The clang that this release downloads and is tested with", **options}
+    has_recent_clang = any(within(version, releases.OLDEST_CLANG) for version in versions["clang"])
     if path:
         by_name = "clang" if "clang" in posixpath.basename(path) else "gcc"
         best = named.kind if named else by_name
@@ -52,12 +53,7 @@ def _kind(resolver: Resolver) -> str:
         best, reason = "gcc", "The usual host compiler for nvcc"
     elif platform == "rocm" and len(tree.rocm_compilers) == 1:
         best, reason = tree.rocm_compilers[0], "The only host compiler that this release's ROCm rules take"
-    elif (
-        tested
-        and tested.compiler == "clang"
-        and any(within(version, releases.OLDEST_CLANG) for version in versions["clang"])
-        and not _gcc_does_better(resolver)
-    ):
+    elif tested and tested.compiler == "clang" and has_recent_clang and not _gcc_does_better(resolver):
         best, reason = "clang", "What this release is tested with"
     else:
         best = "clang" if versions["clang"] and not versions["gcc"] else "gcc"
@@ -140,8 +136,7 @@ def _name_the_cpu(resolver: Resolver) -> None:
         reason = f"native, spelt out for {resolver.target.name}"
     flags, extra = resolver.answers.compiler.opt_flags or "", resolver.answers.bazel.flags or ()
     if NATIVE.search(flags):
-        resolver.amend(
-            "compiler.opt_flags", " ".join(flag for word in flags.split() for flag in spelt_out(word)), reason
-        )
+        explicit = " ".join(flag for word in flags.split() for flag in spelt_out(word))
+        resolver.amend("compiler.opt_flags", explicit, reason)
     if any(map(NATIVE.search, extra)):
         resolver.amend("bazel.flags", tuple(flag for word in extra for flag in spelt_out(word)), reason)

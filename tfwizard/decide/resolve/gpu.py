@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from tfwizard import capabilities
+from tfwizard.answers.model import Fix
 from tfwizard.codes import Code
 from tfwizard.decide import fits
 from tfwizard.decide.compat import choose
@@ -13,6 +14,7 @@ from tfwizard.facts.machine.facts import Fact, Gpu
 
 #: For a machine with no GPU of its own to go by.
 COMMON_TARGETS = {"cuda": ("5.2", "6.1", "7.0", "7.5", "8.0", "8.9", "9.0"), "rocm": ("gfx90a", "gfx942", "gfx1100")}
+_CPU_ONLY: Fix = {"gpu.platform": "none"}
 
 
 def describe(gpus: Fact[Gpu]) -> str:
@@ -50,31 +52,20 @@ def platform(resolver: Resolver) -> None:
         reason = f"{labels['rocm']}. ROCm is not installed" if amd or amd.error else "No GPU was found"
     else:
         reason = labels[wanted]
-    chosen = resolver.choose(
-        "gpu.platform", wanted, reason, {name: labels[name] for name in resolver.tree.platforms}, "detected"
-    )
+    options = {name: labels[name] for name in resolver.tree.platforms}
+    chosen = resolver.choose("gpu.platform", wanted, reason, options, "detected")
     usable = [gpu for gpu in amd if gpu.capability and source_targets(fits.source_of(resolver.tree), gpu.capability)]
     is_unasked = chosen == "none" and not resolver.asked.gpu.platform and not resolver.cross_cpu
     if is_unasked and usable and "rocm" in resolver.tree.platforms:
-        resolver.findings.append(
-            Code.AMD_GPU_UNUSED.warning(
-                f"This build will not use your {usable[0].name}, because ROCm is not installed.",
-                "Install ROCm from AMD's repository, or say that you want a CPU build with gpu.platform = none.",
-                key="gpu.platform",
-                fix={"gpu.platform": "none"},
-            )
-        )
+        message = f"This build will not use your {usable[0].name}, because ROCm is not installed."
+        remedy = "Install ROCm from AMD's repository, or say that you want a CPU build with gpu.platform = none."
+        resolver.findings.append(Code.AMD_GPU_UNUSED.warning(message, remedy, key="gpu.platform", fix=_CPU_ONLY))
     gpus = resolver.target.gpus(chosen)
     if gpus.error and not gpus and not named and not resolver.asked.gpu.platform:
-        resolver.findings.append(
-            Code.GPU_PROBE_FAILED.error(
-                "Whether this machine has a GPU is unknown, because the probe failed.",
-                "Fix the driver, or say which build you want in gpu.platform.",
-                evidence=gpus.error,
-                key="gpu.platform",
-                fix={"gpu.platform": "none"},
-            )
-        )
+        message = "Whether this machine has a GPU is unknown, because the probe failed."
+        remedy = "Fix the driver, or say which build you want in gpu.platform."
+        failure = Code.GPU_PROBE_FAILED.error(message, remedy, evidence=gpus.error, key="gpu.platform", fix=_CPU_ONLY)
+        resolver.findings.append(failure)
 
 
 def targets(resolver: Resolver, suggestion: tuple[str, ...]) -> None:

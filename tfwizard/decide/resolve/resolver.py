@@ -9,7 +9,7 @@ from tfwizard.answers.validate import as_text
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.facts.machine.facts import Placed
-from tfwizard.findings import Finding
+from tfwizard.findings import Finding, Severity
 
 Source = Literal["command line", "file", "detected", "default"]
 
@@ -80,14 +80,9 @@ class Resolver:
         value = self.asked.get(key)
         if value is not None and value not in options:
             self.asked = self.asked.put(key, None)
-            self.findings.append(
-                Code.ANSWER_UNSUPPORTED.error(
-                    f"{self.tree.name} cannot be built with {key} = {self._shown(value)}.",
-                    f"Choose {' or '.join(map(self._shown, options))}, or build another release.",
-                    key=key,
-                    fix={key: suggestion},
-                )
-            )
+            message = f"{self.tree.name} cannot be built with {key} = {self._shown(value)}."
+            remedy = f"Choose {' or '.join(map(self._shown, options))}, or build another release."
+            self.findings.append(Code.ANSWER_UNSUPPORTED.error(message, remedy, key=key, fix={key: suggestion}))
         return self.suggest(key, suggestion, reason, options, source)
 
     def amend(self, key: AnyKey, value: Any, reason: str) -> None:
@@ -98,13 +93,9 @@ class Resolver:
     def finish(self) -> Resolution:
         for key, value in self.asked.flat().items():
             if key not in self.origins and value is not False:
-                self.findings.append(
-                    Code.ANSWER_NOT_APPLICABLE.finding(
-                        "warning" if value is True else "info",
-                        f"{key} = {self._shown(value)} is left out: "
-                        f"it does not apply to this build of {self.tree.name}.",
-                        "Remove it, or keep it for other releases and machines.",
-                        reset=key,
-                    )
-                )
+                answer = f"{key} = {self._shown(value)}"
+                message = f"{answer} is left out: it does not apply to this build of {self.tree.name}."
+                remedy = "Remove it, or keep it for other releases and machines."
+                severity: Severity = "warning" if value is True else "info"
+                self.findings.append(Code.ANSWER_NOT_APPLICABLE.finding(severity, message, remedy, reset=key))
         return Resolution(self.answers, self.origins, self.findings)

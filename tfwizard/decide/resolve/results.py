@@ -19,19 +19,14 @@ def source(resolver: Resolver) -> None:
             resolver.choose("source.project", tree.project, "Read from the checkout", {tree.project: ""}, "detected")
         else:
             resolver.suggest("source.project", tree.project, labels[tree.project], labels)
-    absent = (
-        "The release goes here"
-        if resolver.asked.source.ref
-        else "No checkout is here. Name a release to have it cloned"
-    )
+    ref = resolver.asked.source.ref
+    absent = "The release goes here" if ref else "No checkout is here. Name a release to have it cloned"
     resolver.suggest("source.path", str(tree.path), f"Found {tree.name}" if tree.present else absent, source="detected")
-    if resolver.suggest(
-        "source.ref", None, "Empty: build the checkout as it is" if tree.present else "Empty: clone nothing"
-    ):
+    without_ref = "Empty: build the checkout as it is" if tree.present else "Empty: clone nothing"
+    if resolver.suggest("source.ref", None, without_ref):
         url = None if tree.present else REPOSITORIES[tree.project]
-        resolver.suggest(
-            "source.url", url, "Empty: the checkout's own origin" if tree.present else "The official repository"
-        )
+        about_url = "Empty: the checkout's own origin" if tree.present else "The official repository"
+        resolver.suggest("source.url", url, about_url)
 
 
 def product(resolver: Resolver) -> None:
@@ -62,9 +57,8 @@ def outputs(resolver: Resolver) -> None:
     if not (leaves_result and product.is_delivered(tree, resolver.answers.bazel.targets)):
         return
     kind = "" if product.is_for_python else resolver.answers.package.product
-    name = "-".join(
-        filter(None, [tree.project, tree.version, kind, resolver.cross_cpu or platform.replace("none", "cpu")])
-    )
+    processor = resolver.cross_cpu or platform.replace("none", "cpu")
+    name = "-".join(filter(None, [tree.project, tree.version, kind, processor]))
     _suggest_place(
         resolver,
         "package.output",

@@ -58,9 +58,8 @@ def config_cpus(lines: list[bazelrc.Line]) -> dict[str, str]:
     telling = [
         line for line in lines if line.config and any(word.startswith(("--cpu", "--config")) for word in line.words)
     ]
-    options = {
-        name: bazelrc.evaluate(telling, [f"--config={name}"]).last("cpu") for name in bazelrc.defined_configs(telling)
-    }
+    configs = bazelrc.defined_configs(telling)
+    options = {name: bazelrc.evaluate(telling, [f"--config={name}"]).last("cpu") for name in configs}
     return {name: option.value for name, option in options.items() if option}
 
 

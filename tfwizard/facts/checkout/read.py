@@ -17,9 +17,8 @@ SAMPLE_MARK = "tfwizard_sample"
 def is_checkout(path: Path) -> bool:
     has_workspace = any((path / name).is_file() for name in ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel"))
     has_script = (path / "configure.py").is_file() or (path / "configure").is_file()
-    return (has_workspace and (path / "tensorflow_serving").is_dir()) or (
-        has_script and ((path / "tensorflow").is_dir() or (path / SAMPLE_MARK).is_dir())
-    )
+    has_sources = (path / "tensorflow").is_dir() or (path / SAMPLE_MARK).is_dir()
+    return (has_workspace and (path / "tensorflow_serving").is_dir()) or (has_script and has_sources)
 
 
 def enclosing_checkout(path: Path) -> Path | None:

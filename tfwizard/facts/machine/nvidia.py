@@ -75,9 +75,8 @@ def _gpu(name: str, capability: str, memory: str) -> Gpu:
 def driver(root: Path = Path("/")) -> Fact[Driver]:
     output = smi()
     loaded = re.search(r"\s(\d{3,}\.[\d.]+)", read_optional(root / "proc/driver/nvidia/version"))
-    kernels = sorted(
-        (file.parent for file in root.glob("lib/modules/*/modules.dep")), key=lambda kernel: natural(kernel.name)
-    )
+    module_folders = [file.parent for file in root.glob("lib/modules/*/modules.dep")]
+    kernels = sorted(module_folders, key=lambda kernel: natural(kernel.name))
     with_module = [path.name for path in kernels if _MODULE.search(read_optional(path / "modules.dep"))]
     if not (output or loaded or with_module):
         return Fact()

@@ -21,13 +21,9 @@ def compile_and_run(build: Build) -> Iterator[Finding]:
         yield Code.UNCHECKED.info(f"The compiler for {build.cross_cpu} comes with the build. The rehearsal tries it.")
     elif build.toolchain.compiler.origin == "downloaded":
         yield Code.UNCHECKED.info("The build downloads its own clang, so only the rehearsal can try it.")
-    elif build.compiler and not build.compiler.wrapper:
+    elif (host := build.compiler) and not host.wrapper:
         with scratch_folder(build) as scratch:
-            yield (
-                _compile(build, build.compiler, scratch)
-                or _link(build, build.compiler, scratch)
-                or _run(build, build.compiler, scratch)
-            )
+            yield _compile(build, host, scratch) or _link(build, host, scratch) or _run(build, host, scratch)
 
 
 def _compile(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | None:
@@ -64,9 +60,8 @@ def _compile(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | No
 
 def _link(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | None:
     flags = [option.value for option in build.effective.all("linkopt")]
-    result = scratch.call(
-        os.path.realpath(compiler.path), "host.o", *flags, "-lstdc++", "-lm", "-pthread", "-o", "host"
-    )
+    program = os.path.realpath(compiler.path)
+    result = scratch.call(program, "host.o", *flags, "-lstdc++", "-lm", "-pthread", "-o", "host")
     if result.ok:
         return None
     no_lld = "-fuse-ld=lld" in flags and re.search("invalid linker name|cannot find .ld", result.text)

@@ -51,9 +51,8 @@ def make_bundle(asked: Asked, path: Path, listener: Listener, *, force: bool = F
     """Gather into `path`, and prove the result. `listener` gets a run's events, and `stage` ones with a `text`."""
     if asked.answers.serving.builds_image:
         message = "A container build downloads inside its engine, where tfwizard cannot gather."
-        raise UsageError(
-            message, "Build the image here and carry it with `docker save`, or set serving.container=none."
-        )
+        remedy = "Build the image here and carry it with `docker save`, or set serving.container=none."
+        raise UsageError(message, remedy)
     if asked.answers.downloads.bundle:
         raise UsageError("These answers build from a bundle already.", "Add --set downloads.bundle= to gather anew.")
     if path.is_relative_to(asked.source) and not needs_fetching(asked.source, asked.answers.source):

@@ -37,9 +37,8 @@ def add(context: Context, folder: BundleFolder, supply: Supply, target: Target) 
         if not bundled.holds(file) and cache.holds(file):
             folder.copy(cache.path(file), str(bundled.path(file).relative_to(folder.path)))
     lock = tools.gather(replace(supply, lock=tuple(lock)), bundled)
-    folder.write(
-        f"locks/{supply.id}", "".join(f"{line}\n" for line in lock).encode(), f"the packages of {supply.title}"
-    )
+    text = "".join(f"{line}\n" for line in lock)
+    folder.write(f"locks/{supply.id}", text.encode(), f"the packages of {supply.title}")
     for file in _files(lock):
         folder.add(str(bundled.path(file).relative_to(folder.path)), without_login(file.url))
 

@@ -46,9 +46,8 @@ def choose(supply: Supply, part: Part, downloads: Downloads) -> list[Download]:
         raise TfwizardError(message, "Try again, or check the mirror.", code=Code.DOWNLOAD_UNREACHABLE)
     if unhashed := [path for path, sha256, _ in reply["result"] if not sha256]:
         remedy = "Use a mirror whose index has them."
-        raise TfwizardError(
-            f"The index gives no SHA-256 for {unhashed[0]}.", remedy, code=Code.DOWNLOAD_CHECKSUM_MISMATCH
-        )
+        message = f"The index gives no SHA-256 for {unhashed[0]}."
+        raise TfwizardError(message, remedy, code=Code.DOWNLOAD_CHECKSUM_MISMATCH)
     files = [Download("conda-forge", *fields) for fields in reply["result"]]
     return [file for file in files if part.only in ("", file.name.rsplit("-", 2)[0])]
 

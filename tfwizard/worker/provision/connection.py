@@ -26,11 +26,9 @@ _STORE_PASSWORD = "changeit"
 def variables(shell: Mapping[str, str], answered: Mapping[str, str]) -> dict[str, str]:
     """Each setting under every name that it has. `answered` is [env], which wins over the shell."""
     settings = _proxies(shell) | _proxies(answered)
-    if general := settings.get("all_proxy"):
-        # Bazel does not read this one, and speaks to no SOCKS proxy.
-        settings = (
-            dict.fromkeys(("http_proxy", "https_proxy") if general.startswith("http") else (), general) | settings
-        )
+    # Bazel does not read all_proxy, and speaks to no SOCKS proxy.
+    if (general := settings.get("all_proxy", "")).startswith("http"):
+        settings = {"http_proxy": general, "https_proxy": general} | settings
     found = {spelling: value for name, value in settings.items() for spelling in (name, name.upper())}
     if own := _own_ca_files({**shell, **answered}):
         certificates = _certificates([*own, *_system_files()])
@@ -95,9 +93,8 @@ def _read_certificates(file: str) -> list[bytes]:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=b"".join(certificates))
     except (ValueError, ssl.SSLError):
         remedy = "Name your company's CA file, in PEM or DER form, in SSL_CERT_FILE."
-        raise TfwizardError(
-            f"No certificate can be read from {file}.", remedy, code=Code.DOWNLOAD_TLS_UNTRUSTED
-        ) from None
+        message = f"No certificate can be read from {file}."
+        raise TfwizardError(message, remedy, code=Code.DOWNLOAD_TLS_UNTRUSTED) from None
     return certificates
 
 

@@ -63,9 +63,8 @@ def _tls(files: tuple[str, ...]) -> ssl.SSLContext:
             context.load_verify_locations(file)
         except OSError:
             remedy = f"Name a file of PEM certificates in {' or '.join(CA_VARIABLES[:2])}."
-            raise TfwizardError(
-                f"No certificate can be read from {file}.", remedy, code=Code.DOWNLOAD_TLS_UNTRUSTED
-            ) from None
+            message = f"No certificate can be read from {file}."
+            raise TfwizardError(message, remedy, code=Code.DOWNLOAD_TLS_UNTRUSTED) from None
     return context
 
 

@@ -28,9 +28,8 @@ def choose(supply: Supply, part: Part, downloads: Downloads) -> list[Download]:
             chosen.append(Download(part.origin, entry["relative_path"], entry["sha256"], int(entry.get("size", 0))))
         except (ValueError, LookupError, TypeError, AttributeError):
             remedy = "Check the mirror, or install CUDA and name it in cuda.path."
-            raise TfwizardError(
-                f"{name} lists no {component} for {platform}.", remedy, code=Code.TOOL_UNAVAILABLE
-            ) from None
+            message = f"{name} lists no {component} for {platform}."
+            raise TfwizardError(message, remedy, code=Code.TOOL_UNAVAILABLE) from None
     return chosen
 
 
