@@ -39,7 +39,7 @@ def bazel_need(path: Path, script: str, wanted: str = "") -> BazelNeed:
     highest = first_match(r"""(?:_MAX_BAZEL_VERSION = |check_bazel_version\('[\d.]+', )['"]([\d.]+)""", script)
     # A pin that was not raised with the script's minimum names a Bazel that the script refuses.
     pin = pin if within(pin, lowest) else ""
-    return BazelNeed(pin or wanted, bool(pin), lowest, highest)
+    return BazelNeed(pin or wanted, lowest, highest)
 
 
 def rc_files(path: Path, need: BazelNeed) -> tuple[Path, ...]:

@@ -59,7 +59,6 @@ class Script:
 class BazelNeed:
     #: The version to get if there is none.
     wanted: str = ""
-    pinned: bool = False
     lowest: str = ""
     highest: str = ""
 
