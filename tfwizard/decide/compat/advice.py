@@ -11,7 +11,6 @@ from tfwizard.decide.compat import assumed, cuda, releases
 from tfwizard.decide.compat.choose import Compiler, Offer, nearest_first, pick, with_targets
 from tfwizard.decide.compat.combination import Combination, Hardware
 from tfwizard.decide.compat.gpu_rows import GFX_SIBLINGS, cuda_targets, first_cudnn_without
-from tfwizard.decide.compat.gpus import ROCM_TENSORFLOW
 from tfwizard.decide.compat.releases import Release
 from tfwizard.decide.compat.row import Problem
 from tfwizard.decide.compat.rows import problems
@@ -74,7 +73,7 @@ def recommended(table: Sequence[Advice]) -> Advice | None:
 
 def rocm_versions(release: str) -> list[str]:
     """Those that AMD lists for its fork of a release, the oldest first."""
-    return [version for version, span in ROCM_TENSORFLOW.items() if within(release, *span)]
+    return [version for version, span in releases.ROCM_TENSORFLOW.items() if within(release, *span)]
 
 
 def fork_answers(release: str) -> str:

@@ -68,6 +68,25 @@ REPOSITORIES = {
     "tensorflow": "https://github.com/tensorflow/tensorflow.git",
     "serving": "https://github.com/tensorflow/serving.git",
 }
+#: The oldest and newest release of AMD's fork that goes with each ROCm. Source: AMD's compatibility matrices.
+ROCM_TENSORFLOW = {
+    "5.0": ("2.6", "2.8"),
+    "5.1": ("2.7", "2.9"),
+    "5.2": ("2.7", "2.9"),
+    "5.3": ("2.8", "2.10"),
+    "5.4": ("2.8", "2.11"),
+    "5.5": ("2.10", "2.12"),
+    "5.6": ("2.12", "2.14"),
+    "5.7": ("2.12", "2.14"),
+    "6.0": ("2.12", "2.14"),
+    "6.1": ("2.13", "2.15"),
+    "6.2": ("2.14", "2.16"),
+    "6.3": ("2.15", "2.17"),
+    "6.4": ("2.16", "2.18"),
+    "7.0": ("2.17", "2.19"),
+    "7.1": ("2.18", "2.20"),
+    "7.2": ("2.18", "2.20"),
+}
 #: The newest tree that these tables were held against.
 NEWEST_KNOWN = max("2.22", series(RELEASES[0].version), key=numbers)
 
