@@ -12,7 +12,10 @@ def draft(build: Build) -> Draft:
     command = common.command_line(build, dialogue)
     toolchain.add_configs(build, command)
     toolchain.add_optimisation(build, command, configured="opt" in script.configs)
-    build.product.add_configs(build, command)
+    if build.platform == "cuda" and "cuda_wheel" in build.tree.configs and build.answers.package.output:
+        # Without it the result would lean on the CUDA in Bazel's cache. Every other CUDA config undoes it.
+        command.add("--config=cuda_wheel")
+        command.expect("", "Bundle CUDA", "false", "option", "@local_config_cuda//cuda:include_cuda_libs")
     toolchain.add_variables(build, command, configure.capabilities_variable(script))
     build.product.add_variables(build, command)
     common.add_resources(build, command)

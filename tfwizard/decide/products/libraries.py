@@ -20,8 +20,10 @@ _PYWRAP = "USE_PYWRAP_RULES"
 class Library(Product):
     #: What follows -l.
     link_name: str
-    #: Its label in each era, after the rule that shows a tree to be of that era.
-    labels: tuple[tuple[str, str], ...]
+    #: Its label in each era, the latest first.
+    labels: tuple[str, ...]
+    #: A rule that declares that label without naming it.
+    macro: str = ""
     #: The headers that a user includes. They are delivered with all that they include.
     headers: tuple[str, ...]
     #: A rule that gathers every header, generated ones too, into a folder named include.
@@ -30,7 +32,7 @@ class Library(Product):
     program: str
 
     def targets(self, tree: Tree) -> tuple[str, ...]:
-        labels = [label for rule, label in self.labels if rule in tree.rules or not tree.present]
+        labels = [label for label in self.labels if label in tree.rules or self.macro in tree.rules or not tree.present]
         if not self.header_rule:
             return tuple(labels[:1])
         return (labels[0], self.header_rule) if labels and (self.header_rule in tree.rules or not tree.present) else ()
@@ -81,20 +83,13 @@ def _abi_flags(build: "Build") -> list[str]:
     return [*old_standard, *[flag for flag in flags if flag.startswith("-D_GLIBCXX_USE_CXX11_ABI")][-1:]]
 
 
-def _tensorflow_labels(name: str) -> tuple[tuple[str, str], ...]:
-    label = f"//tensorflow:lib{name}.so"
-    return (f"//tensorflow:{name}", label), (label, label)
-
-
-_LITE = "//tensorflow/lite/c:tensorflowlite_c"
-_EARLY_LITE = "//tensorflow/lite/experimental/c:libtensorflowlite_c.so"
-
 TENSORFLOW = (
     Library(
         name="c-library",
         summary="libtensorflow, for C and for other languages' bindings",
         link_name="tensorflow",
-        labels=_tensorflow_labels("tensorflow"),
+        labels=("//tensorflow:libtensorflow.so",),
+        macro="//tensorflow:tensorflow",
         headers=(
             "tensorflow/c/c_api.h",
             "tensorflow/c/c_api_experimental.h",
@@ -110,7 +105,8 @@ TENSORFLOW = (
         name="cc-library",
         summary="libtensorflow_cc, the C++ API",
         link_name="tensorflow_cc",
-        labels=_tensorflow_labels("tensorflow_cc"),
+        labels=("//tensorflow:libtensorflow_cc.so",),
+        macro="//tensorflow:tensorflow_cc",
         headers=(
             "tensorflow/c/c_api.h",
             "tensorflow/cc/client/client_session.h",
@@ -129,9 +125,9 @@ TENSORFLOW = (
         disk_gb=5,
         link_name="tensorflowlite_c",
         labels=(
-            (_LITE, _LITE),
-            ("//tensorflow/lite/c:libtensorflowlite_c.so", "//tensorflow/lite/c:libtensorflowlite_c.so"),
-            (_EARLY_LITE, _EARLY_LITE),
+            "//tensorflow/lite/c:tensorflowlite_c",
+            "//tensorflow/lite/c:libtensorflowlite_c.so",
+            "//tensorflow/lite/experimental/c:libtensorflowlite_c.so",
         ),
         headers=(
             "tensorflow/lite/c/c_api.h",
@@ -149,7 +145,7 @@ SAMPLE = Library(
     name="c-library",
     summary="The sample's C library",
     link_name="sample",
-    labels=(("//:libsample.so", "//:libsample.so"),),
+    labels=("//:libsample.so",),
     headers=("sample.h",),
     program="sample.c",
 )

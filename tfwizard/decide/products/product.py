@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from tfwizard.decide.build import Build
     from tfwizard.decide.plan.command import CommandLine
 
-_CUDA_LIBRARIES = "@local_config_cuda//cuda:include_cuda_libs"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Product(ABC):
@@ -35,12 +33,6 @@ class Product(ABC):
         built = {target.removeprefix("//") for target in targets or ()}
         own = [target.removeprefix("//") for target in self.targets(tree)]
         return not targets or all(built & {target, "...", target.partition("/")[0] + "/..."} for target in own)
-
-    def add_configs(self, build: "Build", command: "CommandLine") -> None:
-        if build.platform == "cuda" and "cuda_wheel" in build.tree.configs and build.answers.package.output:
-            # Without it the result would lean on the CUDA in Bazel's cache. Every other CUDA config undoes it.
-            command.add("--config=cuda_wheel")
-            command.expect("", "Bundle CUDA", "false", "option", _CUDA_LIBRARIES)
 
     def add_variables(self, build: "Build", command: "CommandLine") -> None:  # noqa: B027
         """What else the tree's rules must be told."""
