@@ -19,6 +19,7 @@ from tfwizard.facts.surroundings import Surroundings
 #: What Bazel calls each kind of host.
 _OWN_CPUS = {"x86_64": ("k8", "x86_64", "local"), "aarch64": ("aarch64", "arm64", "local")}
 _PLATFORM_CPU = re.compile(r"(android|ios):.*|aarch64|arm(64|hf|eabi|v7)|riscv\d*|ppc\w*|s390x|x86_64")
+_GPU_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Build:
     @property
     def disk_gb(self) -> int:
         return self.product.disk_gb or self.tree.disk_gb
+
+    @property
+    def gb_per_job(self) -> float:
+        return self.tree.gb_per_job * (1 if self.platform == "none" else _GPU_FACTOR)
 
     @cached_property
     def toolchain(self) -> Toolchain:

@@ -10,9 +10,10 @@ from packaging.utils import canonicalize_name
 
 from tfwizard import capabilities
 from tfwizard.decide.build import Build
-from tfwizard.decide.compat import choose, cuda, releases
+from tfwizard.decide.compat import choose, cuda, releases, rows
 from tfwizard.decide.compat.combination import Combination, Hardware, Source
 from tfwizard.decide.compat.gpu_rows import overridden_gfx
+from tfwizard.decide.compat.row import Part
 from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine.facts import Compiler, Python, Toolkit, at
 from tfwizard.facts.machine.target import Target
@@ -86,6 +87,10 @@ def combination(build: Build) -> Combination:
         # A config for another processor brings its own compiler.
         return given
     return replace(choose.with_compiler(given, as_choice(build.compiler)), lld=_lld(build, build.compiler))
+
+
+def ruled_out(build: Build) -> set[Part]:
+    return {problem.row.change for problem in rows.problems(combination(build)) if problem.fatal}
 
 
 def downloads_compiler(build: Build) -> bool:

@@ -9,7 +9,7 @@ from tfwizard.codes import Code
 from tfwizard.decide import fits
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import advice
-from tfwizard.decide.compat import releases, rows
+from tfwizard.decide.compat import releases
 from tfwizard.decide.compat.choose import nearest_first
 from tfwizard.decide.compat.gpu_rows import cuda_targets
 from tfwizard.decide.products.nvidia_packages import extra_has_cuda
@@ -132,8 +132,7 @@ def _library(build: Build, name: str, key: Key, how: str, fix: Fix) -> Iterator[
 
 def tested(build: Build) -> Iterator[Finding]:
     row, cuda = releases.tested(build.tree.tensorflow), build.answers.cuda
-    ruled_out = {problem.row.change for problem in rows.problems(fits.combination(build)) if problem.fatal}
-    if not row or not cuda.version or {"cuda", "cudnn"} & ruled_out:
+    if not row or not cuda.version or {"cuda", "cudnn"} & fits.ruled_out(build):
         return
     usual = build.tree.downloads.default_cuda if build.tree.downloads_cuda else row.cuda
     if usual and not agree(series(cuda.version), usual):

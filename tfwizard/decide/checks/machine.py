@@ -1,7 +1,6 @@
 """The machine and the shell: tools, memory, disks and leftovers."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 
 from tfwizard.answers.model import Fix, Key
 from tfwizard.codes import Code
@@ -10,7 +9,6 @@ from tfwizard.decide.checks import advice
 from tfwizard.decide.compat.releases import NEWEST_KNOWN
 from tfwizard.decide.plan.environment import OFTEN_NEEDED, removed
 from tfwizard.decide.plan.supplied import has_python_toolchain
-from tfwizard.decide.resolve.bazel import gb_per_job
 from tfwizard.decide.supply import PROGRAMS
 from tfwizard.facts.machine.facts import Fact
 from tfwizard.findings import Finding
@@ -38,7 +36,7 @@ def programs(build: Build) -> Iterator[Finding]:
 
 def memory(build: Build) -> Iterator[Finding]:
     bazel, have = build.answers.bazel, build.machine.host.memory_gb
-    each = gb_per_job(build.tree.gb_per_job, build.platform)
+    each = build.gb_per_job
     if not bazel.remote_executor and (bazel.jobs or 1) * each > have:
         yield Code.COMPILER_OOM_KILLED.warning(
             f"{bazel.jobs} jobs can take {(bazel.jobs or 1) * each:g} GB at their peak, and there are {have:g}.",
@@ -101,10 +99,9 @@ def shell(build: Build) -> Iterator[Finding]:
 
 
 def probes(build: Build) -> Iterator[Finding]:
-    for item in fields(build.machine):
-        fact = getattr(build.machine, item.name)
+    for name, fact in vars(build.machine).items():
         if isinstance(fact, Fact) and fact.error:
-            yield Code.UNCHECKED.info(f"The probe for {item.name.replace('_', ' ')} failed: {fact.error}")
+            yield Code.UNCHECKED.info(f"The probe for {name.replace('_', ' ')} failed: {fact.error}")
     if build.builds_image:
         yield Code.UNCHECKED.info("The compiler, CUDA and Bazel are the image's own, and were not checked.")
     elif not build.tree.present:

@@ -12,8 +12,7 @@ from tfwizard.answers.setting import table_key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import advice
-from tfwizard.decide.compat import rows
-from tfwizard.decide.fits import combination, python_range, unmet
+from tfwizard.decide.fits import python_range, ruled_out, unmet
 from tfwizard.facts.machine.facts import Python, at
 from tfwizard.findings import Finding, Severity
 from tfwizard.versions import agree, series, within
@@ -33,13 +32,9 @@ def version(build: Build) -> Iterator[Finding]:
     elif python and build.tree.pythons and series(python.version) not in build.tree.pythons:
         message = f"{build.tree.name} has no lock file for Python {series(python.version)}."
         yield Code.HERMETIC_VERSION_UNLISTED.error(message, remedy, key=KEY, fix=fix, blocks="fetch")
-    elif python and not within(python.version, oldest, newest) and not _is_ruled_out(build):
+    elif python and not within(python.version, oldest, newest) and "python" not in ruled_out(build):
         message = f"{build.tree.name} was not tested with Python {series(python.version)}."
         yield Code.UNTESTED_PYTHON.warning(message, remedy, key=KEY, fix=fix)
-
-
-def _is_ruled_out(build: Build) -> bool:
-    return any(problem.fatal and problem.row.change == "python" for problem in rows.problems(combination(build)))
 
 
 def library_folder(build: Build) -> Iterator[Finding]:

@@ -71,12 +71,10 @@ def cost(build: Combination) -> tuple[int, ...]:
 
 def best(candidates: Sequence[Combination], unavoidable: tuple[int, ...] = (0, 0, 0, 0)) -> Combination:
     """The first of those that cost least. None can cost less than what they were made from."""
-    costs = []
     for candidate in candidates:
-        costs.append(cost(candidate))
-        if costs[-1] <= unavoidable:
+        if cost(candidate) <= unavoidable:
             return candidate
-    return candidates[costs.index(min(costs))]
+    return min(candidates, key=cost)
 
 
 def nearest_first(versions: Iterable[str], usual: str) -> list[str]:

@@ -1,10 +1,13 @@
 """Releases against Python, NumPy and Bazel."""
 
+from functools import partial
+
 from tfwizard.codes import Code
 from tfwizard.decide.compat.row import Row, When, read, shown
 
 _OTHER_PYTHON = "Build for a Python that the release supports."
 _OWN_BAZEL = "Leave bazel.path out, and tfwizard gets the Bazel that the checkout wants."
+_bazel = partial(Row, Code.BAZEL_VERSION_MISMATCH, change="bazel", remedy=_OWN_BAZEL, lite=True)
 
 
 def _numpy(needs: str, *, release: str, python: str) -> Row:
@@ -15,18 +18,6 @@ def _numpy(needs: str, *, release: str, python: str) -> Row:
         evidence=read("The release's setup.py, and the Pythons of NumPy's wheels"),
         change="python",
         remedy=_OTHER_PYTHON,
-    )
-
-
-def _bazel(what: str, when: When, source: str) -> Row:
-    return Row(
-        Code.BAZEL_VERSION_MISMATCH,
-        what,
-        when=when,
-        evidence=read(source),
-        change="bazel",
-        remedy=_OWN_BAZEL,
-        lite=True,
     )
 
 
@@ -54,18 +45,18 @@ ROWS = (
     ),
     _bazel(
         "{release} uses cc_shared_library, which Bazel {bazel} does not have.",
-        When(release="2.11..", bazel="..4"),
-        "Bazel's changelog",
+        when=When(release="2.11..", bazel="..4"),
+        evidence=read("Bazel's changelog"),
     ),
     _bazel(
         "The .bazelrc of {release} has flags that Bazel {bazel} does not know.",
-        When(release="2.20..", bazel="..5"),
-        "--host_features came with Bazel 6.1",
+        when=When(release="2.20..", bazel="..5"),
+        evidence=read("--host_features came with Bazel 6.1"),
     ),
     _bazel(
         "{release} is built from its WORKSPACE file, which Bazel {bazel} does not read.",
-        When(release="..2.20", bazel="8.."),
-        "Bazel 8's release notes",
+        when=When(release="..2.20", bazel="8.."),
+        evidence=read("Bazel 8's release notes"),
     ),
     Row(
         Code.PLATFORM_UNSUPPORTED,

@@ -12,7 +12,6 @@ SOURCES = {
     "conda-forge": "conda-forge's package",
     "auto": "The official release, or else conda-forge's package",
 }
-_GPU_FACTOR = 1.5
 _REMOTE_JOBS = 64
 
 
@@ -44,17 +43,13 @@ def _program(resolver: Resolver) -> None:
     resolver.suggest_found("bazel.path", best, options, otherwise=none)
 
 
-def gb_per_job(tree_gb: float, platform: str | None) -> float:
-    return tree_gb * (1 if platform in (None, "none") else _GPU_FACTOR)
-
-
 def _size(resolver: Resolver) -> None:
     host = resolver.machine.host
     spare = min(4, host.memory_gb / 4)
     reason = f"Of {host.memory_gb:g} GB, leaving {spare:.2g} for Bazel's server and the system"
     memory = resolver.suggest("bazel.memory_gb", max(int(host.memory_gb - spare), 1), reason, source="detected")
     memory = min(memory, max(int(host.memory_gb), 1))
-    each = gb_per_job(resolver.tree.gb_per_job, resolver.answers.gpu.platform)
+    each = resolver.build.gb_per_job
     jobs = max(min(host.cores, int(memory / each)), 1)
     reason = f"{count(host.cores, 'core')}; {memory} GB is enough for {max(int(memory / each), 1)} at {each:g} GB each"
     if resolver.answers.bazel.remote_executor:
