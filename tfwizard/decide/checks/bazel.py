@@ -45,12 +45,12 @@ def targets(build: Build) -> Iterator[Finding]:
         yield Code.WHEEL_TARGET_RENAMED.error(message, "Use that target.", key=key, fix={key: fixed})
     crosstools = [option.value for option in build.effective.all("crosstool_top")]
     if stale := [label for label in crosstools if "third_party/gpus/crosstool" in label]:
-        corrected = crosstools[-1] not in stale
-        yield Code.CUDA_TARGET_NOT_DECLARED.finding(
-            "info" if corrected else "error",
-            f"The toolchain {stale[0]} no longer exists.{' A flag replaces it.' if corrected else ''}",
-            "" if corrected else "Use --crosstool_top=@local_config_cuda//crosstool:toolchain.",
-        )
+        message = f"The toolchain {stale[0]} no longer exists."
+        if crosstools[-1] in stale:
+            remedy = "Use --crosstool_top=@local_config_cuda//crosstool:toolchain."
+            yield Code.CUDA_TARGET_NOT_DECLARED.error(message, remedy)
+        else:
+            yield Code.CUDA_TARGET_NOT_DECLARED.info(f"{message} A flag replaces it.")
 
 
 def configure_script(build: Build) -> Iterator[Finding]:

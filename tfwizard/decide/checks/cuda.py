@@ -31,21 +31,13 @@ def downloadable(build: Build) -> Iterator[Finding]:
     for key, name, listed, tool in parts:
         version = build.answers.get(key)
         if version not in listed and tool.origin == "downloaded":
-            nearest = sorted(
-                listed,
-                key=lambda listed_version: (
-                    series(listed_version) != series(version),
-                    series(listed_version, 1) != series(version, 1),
-                ),
-            )
-            yield Code.HERMETIC_VERSION_UNLISTED.finding(
-                "error" if lists.certain else "warning",
-                f"{build.tree.name} downloads {name}, and {version} is not on "
-                f"{'its' if lists.certain else 'any known'} list.",
-                f"Leave {key} out, or choose one such as {', '.join(nearest[:3])}.",
-                evidence=f"Listed: {' '.join(listed)}",
-                reset=key,
-            )
+            nearest = sorted(listed, key=lambda other: [series(other, n) != series(version, n) for n in (2, 1)])
+            severity: Severity = "error" if lists.certain else "warning"
+            whose = "its" if lists.certain else "any known"
+            message = f"{build.tree.name} downloads {name}, and {version} is not on {whose} list."
+            remedy = f"Leave {key} out, or choose one such as {', '.join(nearest[:3])}."
+            evidence = f"Listed: {' '.join(listed)}"
+            yield Code.HERMETIC_VERSION_UNLISTED.finding(severity, message, remedy, evidence=evidence, reset=key)
 
 
 def toolkit(build: Build) -> Iterator[Finding]:

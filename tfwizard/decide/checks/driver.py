@@ -59,19 +59,16 @@ def health(build: Build) -> Iterator[Finding]:
         )
         yield Code.SECURE_BOOT_BLOCKS_DRIVER.warning(message, remedy, evidence=driver.complaint, key=KEY)
     elif cards or driver.complaint:
-        message = (
-            f"{'An NVIDIA card is on the bus, but no' if cards else 'No'} driver answers, "
-            "so the build cannot be proven here."
-        )
+        opening = "An NVIDIA card is on the bus, but no" if cards else "No"
+        message = f"{opening} driver answers, so the build cannot be proven here."
         remedy = f"Install {_driver_to_get(build)}, and reboot. In a container, start it with --gpus all."
         yield Code.DRIVER_MISSING.warning(message, remedy, evidence=driver.complaint, key=KEY)
 
 
 def _driver_to_get(build: Build) -> str:
-    row = TOOLKITS.get(series(build.answers.cuda.version))
-    fits = (
-        f"driver {series(row.driver, 1)} or newer, for CUDA {build.answers.cuda.version}," if row else "NVIDIA's driver"
-    )
+    cuda = build.answers.cuda.version
+    row = TOOLKITS.get(series(cuda))
+    fits = f"driver {series(row.driver, 1)} or newer, for CUDA {cuda}," if row else "NVIDIA's driver"
     return f"{fits} with {advice.install_line(build, 'nvidia-driver')}"
 
 

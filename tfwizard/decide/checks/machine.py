@@ -11,7 +11,7 @@ from tfwizard.decide.plan.environment import OFTEN_NEEDED, removed
 from tfwizard.decide.plan.supplied import has_python_toolchain
 from tfwizard.decide.supply import PROGRAMS
 from tfwizard.facts.machine.facts import Fact
-from tfwizard.findings import Finding
+from tfwizard.findings import Finding, Severity
 from tfwizard.versions import within
 
 
@@ -36,14 +36,12 @@ def programs(build: Build) -> Iterator[Finding]:
 
 def memory(build: Build) -> Iterator[Finding]:
     bazel, have = build.answers.bazel, build.machine.host.memory_gb
-    each = build.gb_per_job
-    if not bazel.remote_executor and (bazel.jobs or 1) * each > have:
-        yield Code.COMPILER_OOM_KILLED.warning(
-            f"{bazel.jobs} jobs can take {(bazel.jobs or 1) * each:g} GB at their peak, and there are {have:g}.",
-            "Use fewer jobs." if bazel.jobs != 1 else "Add memory or swap.",
-            key="bazel.jobs",
-            fix={"bazel.jobs": None} if bazel.jobs != 1 else {},
-        )
+    if not bazel.remote_executor and (peak := (bazel.jobs or 1) * build.gb_per_job) > have:
+        message = f"{bazel.jobs} jobs can take {peak:g} GB at their peak, and there are {have:g}."
+        if bazel.jobs == 1:
+            yield Code.COMPILER_OOM_KILLED.warning(message, "Add memory or swap.", key="bazel.jobs")
+        else:
+            yield Code.COMPILER_OOM_KILLED.warning(message, "Use fewer jobs.", reset="bazel.jobs")
     if (bazel.memory_gb or 0) > max(have - 0.5, 1):
         key: Key = "bazel.memory_gb"
         message = f"{bazel.memory_gb} GB of {have:g} leaves nothing for Bazel's server, which the kernel may then kill."
@@ -59,13 +57,9 @@ def disks(build: Build) -> Iterator[Finding]:
             message = f"Bazel cannot write to {base.path}."
             yield Code.OUTPUT_UNUSABLE.error(message, f"To build, {move}.", key=key, blocks="fetch")
         elif base.free_gb < build.disk_gb:
-            yield Code.DISK_FULL.finding(
-                "error" if base.free_gb < build.disk_gb / 10 else "warning",
-                f"{base.path} has {base.free_gb:g} GB free, and this build takes about {build.disk_gb}.",
-                f"Free some space, or {move}.",
-                key=key,
-                blocks="fetch",
-            )
+            severity: Severity = "error" if base.free_gb < build.disk_gb / 10 else "warning"
+            message = f"{base.path} has {base.free_gb:g} GB free, and this build takes about {build.disk_gb}."
+            yield Code.DISK_FULL.finding(severity, message, f"Free some space, or {move}.", key=key, blocks="fetch")
         if base.file_system.startswith("nfs"):
             message = f"{base.path} is on NFS, where Bazel is slow and cannot delete its own files."
             yield Code.OUTPUT_BASE_ON_NFS.warning(message, f"To avoid that, {move}.", key=key)

@@ -89,12 +89,10 @@ def on_path(build: Build) -> Iterator[Finding]:
         )
     default, pip = build.machine.pythons.first, build.machine.pip_python
     if default and pip and not _is_same(build, pip, default):
-        yield Code.PIP_PYTHON_MISMATCH.finding(
-            "info" if build.answers.install.venv else "warning",
-            f"The `pip` on your PATH installs into {pip}, not into your python3, {default.path}.",
-            "Install with `python -m pip`, as tfwizard does.",
-            key=KEY,
-        )
+        severity: Severity = "info" if build.answers.install.venv else "warning"
+        message = f"The `pip` on your PATH installs into {pip}, not into your python3, {default.path}."
+        remedy = "Install with `python -m pip`, as tfwizard does."
+        yield Code.PIP_PYTHON_MISMATCH.finding(severity, message, remedy, key=KEY)
 
 
 def _is_same(build: Build, path: str, python: Python) -> bool:
