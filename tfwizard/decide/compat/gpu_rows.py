@@ -145,9 +145,7 @@ def _cudnn_predates_cuda(build: Combination) -> Words:
 
 def _ignored_by_source(build: Combination) -> Words:
     ignored = [target for target in build.capabilities if not source_targets(build.source, target)]
-    if not ignored:
-        return None
-    return {"targets": ", ".join(ignored), "accepted": ", ".join(build.source.gfx_targets)}
+    return {"targets": ", ".join(ignored), "accepted": ", ".join(build.source.gfx_targets)} if ignored else None
 
 
 def _all_ignored(build: Combination) -> Words:

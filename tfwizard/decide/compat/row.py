@@ -1,6 +1,6 @@
 """The shape of a compatibility fact."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cache, cached_property
 from typing import Literal, NewType
@@ -9,7 +9,7 @@ from tfwizard.codes import Code
 from tfwizard.decide.compat.combination import Combination, Source
 from tfwizard.facts.checkout.tree import Mark
 from tfwizard.steps import Step
-from tfwizard.versions import series, within
+from tfwizard.versions import within
 
 #: The part of a combination that can be changed to avoid a problem.
 Part = Literal[
@@ -89,7 +89,7 @@ class When:
 @dataclass(frozen=True)
 class Row:
     code: Code
-    #: What goes wrong. It may use the names of `_words`, and those that the row's test gives.
+    #: What goes wrong. It may use the names of `rows._words`, and those that the row's test gives.
     what: str
     _: KW_ONLY
     when: When
@@ -124,31 +124,6 @@ class Problem:
     @property
     def fatal(self) -> bool:
         return self.row.certain and not self.curable
-
-
-def matching(rows: Iterable[Row], build: Combination) -> tuple[Problem, ...]:
-    """Those of the source's rows that apply, but for those whose flags the build has already."""
-    found = []
-    for row in rows:
-        words = row.when.words(build) if row.lite or not build.lite else None
-        if words is not None and not (row.flags and row.flags[0] in build.flags):
-            words = {**_words(build), **words}
-            remedy = f"Add {' '.join(row.flags)}." if row.flags else row.remedy.format_map(words)
-            found.append(Problem(row, row.what.format_map(words), remedy))
-    return tuple(found)
-
-
-def _words(build: Combination) -> dict[str, str]:
-    compiler = f"gcc {series(build.gcc, 1)}" if build.gcc else f"clang {series(build.clang, 1)}"
-    versions = ("cuda", "cudnn", "nccl", "tensorrt", "rocm", "python", "assembler")
-    return {name: series(getattr(build, name)) for name in versions} | {
-        "release": build.source.name,
-        "compiler": f"the downloaded {compiler}" if build.compiler_downloaded else compiler,
-        "libstdcxx": series(build.libstdcxx, 1),
-        "lld": series(build.lld, 1),
-        "bazel": build.bazel,
-        "driver": build.hardware.driver,
-    }
 
 
 def for_all_code(flag: str, option: str = "copt") -> tuple[str, str]:

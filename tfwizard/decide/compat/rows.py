@@ -4,7 +4,8 @@ from functools import lru_cache
 
 from tfwizard.decide.compat import compiler_rows, gpu_rows, release_rows, tool_rows
 from tfwizard.decide.compat.combination import Combination, Source
-from tfwizard.decide.compat.row import Problem, Row, matching
+from tfwizard.decide.compat.row import Problem, Row
+from tfwizard.versions import series
 
 ROWS = (*gpu_rows.ROWS, *release_rows.ROWS, *compiler_rows.ROWS, *tool_rows.ROWS)
 
@@ -16,7 +17,28 @@ def _rows_of(source: Source) -> list[Row]:
 
 @lru_cache(1024)
 def problems(build: Combination) -> tuple[Problem, ...]:
-    return matching(_rows_of(build.source), build)
+    """Those of the source's rows that apply, but for those whose flags the build has already."""
+    found = []
+    for row in _rows_of(build.source):
+        words = row.when.words(build) if row.lite or not build.lite else None
+        if words is not None and not (row.flags and row.flags[0] in build.flags):
+            words = {**_words(build), **words}
+            remedy = f"Add {' '.join(row.flags)}." if row.flags else row.remedy.format_map(words)
+            found.append(Problem(row, row.what.format_map(words), remedy))
+    return tuple(found)
+
+
+def _words(build: Combination) -> dict[str, str]:
+    compiler = f"gcc {series(build.gcc, 1)}" if build.gcc else f"clang {series(build.clang, 1)}"
+    versions = ("cuda", "cudnn", "nccl", "tensorrt", "rocm", "python", "assembler")
+    return {name: series(getattr(build, name)) for name in versions} | {
+        "release": build.source.name,
+        "compiler": f"the downloaded {compiler}" if build.compiler_downloaded else compiler,
+        "libstdcxx": series(build.libstdcxx, 1),
+        "lld": series(build.lld, 1),
+        "bazel": build.bazel,
+        "driver": build.hardware.driver,
+    }
 
 
 def workarounds(build: Combination) -> tuple[str, ...]:
