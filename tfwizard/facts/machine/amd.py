@@ -29,14 +29,12 @@ def gpus(root: Path = Path("/")) -> Fact[Gpu]:
 
 
 def _from_rocminfo(text: str) -> tuple[Gpu, ...]:
-    agents = re.split(r"^Agent \d+", text, flags=re.MULTILINE)
-    found = [
-        (re.search(r"^ +Name: +(gfx\w+)", agent, re.MULTILINE), re.search(r"Marketing Name: +(\S.*)", agent))
-        for agent in agents
-    ]
-    return tuple(
-        Gpu(name[1].strip() if name else "AMD GPU", target[1], evidence="rocminfo") for target, name in found if target
-    )
+    found = []
+    for agent in re.split(r"^Agent \d+", text, flags=re.MULTILINE):
+        if target := re.search(r"^ +Name: +(gfx\w+)", agent, re.MULTILINE):
+            name = re.search(r"Marketing Name: +(\S.*)", agent)
+            found.append(Gpu(name[1].strip() if name else "AMD GPU", target[1], evidence="rocminfo"))
+    return tuple(found)
 
 
 def _from_enumerator(text: str) -> tuple[Gpu, ...]:
