@@ -27,6 +27,11 @@ def test_each_era(tmp_path, version, bazel, cuda, tensorrt, python, own_compiler
     assert tree.target.endswith(f":{target}") and bool(tree.packer) == (target != "wheel")
 
 
+def test_the_rules_of_each_part_are_read_so_that_a_new_library_needs_no_new_fact(tmp_path):
+    write_files(tensorflow_tree(tmp_path), {"tensorflow/java/BUILD": 'cc_binary(\n    name = "jni",\n)\n'})
+    assert "//tensorflow/java:jni" in read_tree(tmp_path).rules
+
+
 def test_the_shell_script_of_0_11_wipes_and_edits(tmp_path):
     tree = read_tree(old_tree(tmp_path, "0.11"))
     assert (tree.cuda, tree.platforms, tree.cuda_compilers) == ("asked", ("cuda", "none"), ("nvcc",))

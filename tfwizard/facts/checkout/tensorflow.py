@@ -45,6 +45,7 @@ def read(path: Path, script: Script, version: str) -> Tree:
     wheel_rule = read_optional(path / PIP_PACKAGE / "utils/tf_wheel.bzl")
     rocm_files = (path / folder / "third_party/gpus/rocm_configure.bzl" for folder in _RULE_FOLDERS)
     rocm_rules = next(filter(None, map(read_optional, rocm_files)), "")
+    parts = [f"tensorflow/{file.parent.name}" for file in path.glob("tensorflow/*/BUILD")]
     local_cuda: Literal["searched", "asked"] = "searched" if "TF_CUDA_PATHS" in asks else "asked"
     return Tree(
         path=path,
@@ -59,7 +60,7 @@ def read(path: Path, script: Script, version: str) -> Tree:
         rc_files=rc_files,
         configs=frozenset(bazelrc.defined_configs(lines)),
         config_cpus=common.config_cpus(lines),
-        rules=common.rules(path, "tensorflow", "tensorflow/lite/c", "tensorflow/lite/experimental/c"),
+        rules=common.rules(path, "tensorflow", *parts, "tensorflow/lite/c", "tensorflow/lite/experimental/c"),
         platforms=("cuda", *(["rocm"] if "TF_NEED_ROCM" in asks else []), "none"),
         cuda="hermetic" if hermetic_cuda else local_cuda,
         cuda_compilers=("clang", "nvcc") if "TF_CUDA_CLANG" in asks else ("nvcc",),
