@@ -77,14 +77,12 @@ async def open_file(app: App[None], session: Session) -> Session | None:
     question = Confirm("Open", "Your changes are not saved.", "Stay", "Open without saving")
     if not path or (session.edited and not await app.push_screen_wait(question)):
         return None
-    try:
+    with show.reporting(app):
         opened, warnings = await asyncio.to_thread(saving.open_file, session, path)
-    except (TfwizardError, OSError) as error:
-        show.report(app, error)
-        return None
-    for finding in warnings[:_MOST_WARNINGS]:
-        show.report(app, finding.message, "warning")
-    return opened
+        for finding in warnings[:_MOST_WARNINGS]:
+            show.report(app, finding.message, "warning")
+        return opened
+    return None
 
 
 async def _choose_file(app: App[None], session: Session) -> Path | None:

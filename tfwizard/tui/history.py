@@ -13,7 +13,6 @@ from textual.widgets import OptionList
 
 from tfwizard.answers.model import SETTINGS
 from tfwizard.answers.validate import as_text
-from tfwizard.errors import TfwizardError
 from tfwizard.runs import summary
 from tfwizard.runs.builds import KeptBuild
 from tfwizard.runs.run import Run
@@ -192,10 +191,8 @@ class HistoryScreen(Screen[None]):
         if self._is_starting:
             return
         self._is_starting = True
-        try:
+        with show.reporting(self.app):
             self.post_message(WatchRun(await asyncio.to_thread(begin), self._look_again))
-        except (TfwizardError, OSError) as error:
-            show.report(self.app, error)
         self._is_starting = False
 
     def action_take(self, name: str) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from textual.app import App
 
-from tfwizard.errors import TfwizardError
 from tfwizard.findings import Finding
 from tfwizard.runs.run import Run
 from tfwizard.text import count
@@ -31,8 +30,6 @@ async def build(app: App[None], session: Session, findings: Sequence[Finding]) -
     # With nowhere to save, the run directory still keeps the answers.
     session = files.save(app, session, saving.default_file(session)) or session
     accepted = [finding.code for finding in (*errors, *consents)]
-    try:
+    with show.reporting(app):
         return session, await asyncio.to_thread(start, session.asked, accepted=accepted, attended=True)
-    except (TfwizardError, OSError) as error:
-        show.report(app, error)
-        return session, None
+    return session, None

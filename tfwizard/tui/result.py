@@ -14,7 +14,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
 
-from tfwizard.errors import BlockedError, TfwizardError
+from tfwizard.errors import BlockedError
 from tfwizard.findings import Finding
 from tfwizard.runs import summary
 from tfwizard.runs.events import Event
@@ -174,12 +174,10 @@ class ResultScreen(Screen[Next]):
     async def action_report(self) -> None:
         from tfwizard.workflow.fixing import write_report
 
-        try:
+        with show.reporting(self.app):
             path = await asyncio.to_thread(write_report, self._run)
-        except (TfwizardError, OSError) as error:
-            show.report(self.app, error)
-            return
-        if not self._has_report:
+            if self._has_report:
+                return
             self._has_report, quoted = True, shlex.quote(str(path))
             shown = tilde(path) if quoted == str(path) else quoted
             self._commands.insert(0, ("The report is written. Read it before you post it", f"cat {shown}"))

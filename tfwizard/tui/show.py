@@ -1,6 +1,8 @@
 """Outside text as Content. It never goes through markup, and holds nothing that a terminal would act on."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from textual.style import Style as ContentStyle
 from textual.widget import Widget
 from textual.widgets import Static
 
+from tfwizard.errors import TfwizardError
 from tfwizard.findings import SYMBOLS, Finding
 from tfwizard.text import plain, shortened, tilde
 
@@ -45,6 +48,15 @@ def prose(words: str, style: str = "") -> Content:
 
 def report(app: App[Any], problem: Exception | str, severity: SeverityLevel = "error") -> None:
     app.notify(plain(str(problem).replace("`", "")), severity=severity, timeout=15, markup=False)
+
+
+@contextmanager
+def reporting(app: App[Any]) -> Iterator[None]:
+    """An error that is meant for the user ends the block and is shown. The application goes on."""
+    try:
+        yield
+    except (TfwizardError, OSError) as error:
+        report(app, error)
 
 
 def parts(first: str, *others: str) -> Content:

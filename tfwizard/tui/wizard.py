@@ -348,10 +348,8 @@ class WizardScreen(Screen[None]):
     @work
     async def _come_back(self) -> None:
         async with self._changing:
-            try:
+            with show.reporting(self.app):
                 self.session = await asyncio.to_thread(self.session.after_run)
-            except (TfwizardError, OSError) as error:
-                show.report(self.app, error)
             await self.draw()
 
     @work(exclusive=True, group="dialog")
