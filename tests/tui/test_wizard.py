@@ -162,6 +162,17 @@ async def test_saving_keeps_intent_and_a_copy_can_pin_everything(tmp_path):
     assert (pinned["gpu"]["capabilities"], pinned["cuda"]["version"]) == (["8.6"], "12.5.1")
 
 
+async def test_a_name_that_the_system_refuses_does_not_end_the_wizard(tmp_path):
+    async with wizard(tensorflow_tree(tmp_path)).run_test(size=SMALL, notifications=True) as pilot:
+        await until(pilot, "Found TensorFlow")
+        await pilot.press("ctrl+s")
+        await until(pilot, "A name to keep it")
+        pilot.app.focused.value = str(tmp_path / ("x" * 300))
+        await pilot.press("enter")
+        await until(pilot, lambda: pilot.app.error or "File name too long" in words(pilot.app))
+        assert not pilot.app.error
+
+
 async def test_without_a_checkout_it_suggests_a_release_and_can_still_save(tmp_path, monkeypatch):
     upstream = tensorflow_tree(tmp_path / "upstream", "2.19")
     commit_all(upstream, "v2.19.1")

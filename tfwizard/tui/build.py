@@ -200,11 +200,9 @@ class BuildScreen(Screen[None]):
         from tfwizard.answers import files
         from tfwizard.answers.validate import changed
 
-        try:
+        with show.reporting(self.app):
             files.save(changed(files.load(file), {f"replies.{question['words']}": reply}), file)
             self.post_message(Saved(file))
-        except TfwizardError as error:
-            show.report(self.app, error)
 
     def action_help(self) -> None:
         about = (

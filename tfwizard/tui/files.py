@@ -8,7 +8,6 @@ from pathlib import Path
 from textual.app import App
 
 from tfwizard.answers import files
-from tfwizard.errors import TfwizardError
 from tfwizard.text import plain, tilde
 from tfwizard.tui import show
 from tfwizard.tui.dialogs import Confirm, Picker, Prompt
@@ -23,14 +22,12 @@ _MOST_WARNINGS = 3
 
 
 def save(app: App[None], session: Session, path: Path) -> Session | None:
-    try:
+    with show.reporting(app):
         saved = saving.save(session, path)
-    except TfwizardError as error:
-        show.report(app, error)
-        return None
-    app.post_message(Saved(path))
-    _warn_of_secrets(app, saved.withheld)
-    return saved
+        app.post_message(Saved(path))
+        _warn_of_secrets(app, saved.withheld)
+        return saved
+    return None
 
 
 def _warn_of_secrets(app: App[None], keys: Sequence[str]) -> None:
@@ -46,7 +43,7 @@ async def save_as(app: App[None], session: Session) -> Session | None:
     reply = await app.push_screen_wait(Prompt("Save", message, offered, [_INTENT, _PINNED]))
     if not reply or not reply[0]:
         return None
-    try:
+    with show.reporting(app):
         path, is_copy = files.destination(reply[0]), reply[1] == _PINNED
         if path.exists() and (is_copy or path != usual):
             question = Confirm("Replace", f"{path} exists. Its answers would be replaced.", "Keep it", "Replace them")
@@ -54,13 +51,11 @@ async def save_as(app: App[None], session: Session) -> Session | None:
                 return None
         if is_copy:
             _warn_of_secrets(app, files.save(saving.pinned(session), path))
-    except TfwizardError as error:
-        show.report(app, error)
-        return None
-    saved = session if is_copy else save(app, session, path)
-    if saved:
-        app.notify(plain(f"Saved {tilde(path)}"), markup=False)
-    return saved
+        saved = session if is_copy else save(app, session, path)
+        if saved:
+            app.notify(plain(f"Saved {tilde(path)}"), markup=False)
+            return saved
+    return None
 
 
 async def may_leave(app: App[None], session: Session) -> bool:
