@@ -14,6 +14,7 @@ from textual.widgets import Button, Input, OptionList, Static
 
 from tfwizard.tui import show
 from tfwizard.tui.choice import Choice
+from tfwizard.tui.rows import labelled
 
 T = TypeVar("T")
 
@@ -97,7 +98,7 @@ class Help(Dialog[None]):
     BINDINGS = [Binding("enter,f1", "dismiss(None)", show=False)]
 
     def __init__(self, title: str, paragraphs: Sequence[str], keys: Mapping[str, str]) -> None:
-        rows = [show.labelled(show.text(key, "bold $primary"), what) for key, what in keys.items()]
+        rows = [labelled(show.text(key, "bold $primary"), what) for key, what in keys.items()]
         texts = [Static(show.prose(paragraph), classes="paragraph") for paragraph in paragraphs]
         super().__init__(title, "esc Close", VerticalScroll(*texts, *rows))
 

@@ -27,6 +27,7 @@ from tfwizard.tui.dialogs import Help
 from tfwizard.tui.footer import Footer
 from tfwizard.tui.header import Header
 from tfwizard.tui.logpane import LogPane
+from tfwizard.tui.rows import labelled
 from tfwizard.tui.sidebar import Sidebar
 from tfwizard.tui.status import outcome_colour
 
@@ -136,7 +137,7 @@ class ResultScreen(Screen[Next]):
             yield Static(show.text(f"And {count(len(failure) - _MOST_FINDINGS, 'more finding')}."), classes="paragraph")
         yield from (
             # The sidebar has the times, where there is room for it.
-            show.labelled(show.text(label, show.MUTED), text).set_class(label == "Time", "time")
+            labelled(show.text(label, show.MUTED), text).set_class(label == "Time", "time")
             for label, text in self._facts
         )
 

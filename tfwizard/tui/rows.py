@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 
+from textual.containers import Horizontal
 from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
 
 from tfwizard.tui import show
 
@@ -51,3 +54,11 @@ class Rows(show.Lines):
                 break
             shown += lines
         return Content("\n").join(shown)
+
+
+def labelled(label: Content, body: Content | str, label_width: int | None = None) -> Widget:
+    """One row as a widget of its own, whose label may wrap too. Textual would break a long path inside a name."""
+    heading = Static(label, classes="label")
+    heading.styles.width = label_width
+    text = show.prose(body) if isinstance(body, str) else body
+    return Horizontal(heading, Rows([(None, text.expand_tabs())]).add_class("body"), classes="row")

@@ -133,29 +133,9 @@ class Lines(Widget):
         return Content("\n").join(self.lines(self.size.width))
 
 
-class Folded(Lines):
-    """Text that may hold long paths, which Textual would break in the middle of a name."""
-
-    DEFAULT_CSS = "Folded { height: auto; text-wrap: nowrap; }"
-
-    def __init__(self, content: Content, classes: str = "") -> None:
-        super().__init__(classes=classes)
-        self._whole = content.expand_tabs().split(allow_blank=True)
-
-    def lines(self, width: int) -> list[Content]:
-        return [row for line in self._whole for row in line.divide(row_starts(line.plain, width))]
-
-
 def cut_off(strip: Strip, style: Style) -> Strip:
     """A line whose last cell says that there is more."""
     return Strip.join([strip.crop(0, strip.cell_length - 1), Strip([Segment("…", style)])])
-
-
-def labelled(label: Content, body: Content | str, label_width: int | None = None) -> Widget:
-    """A row whose text wraps beside its label."""
-    heading = Static(label, classes="label")
-    heading.styles.width = label_width
-    return Horizontal(heading, Folded(prose(body) if isinstance(body, str) else body, classes="body"), classes="row")
 
 
 def mark(finding: Finding, words: str = "") -> Content:

@@ -11,6 +11,7 @@ from tfwizard.runs.events import Event
 from tfwizard.runs.state import RunState
 from tfwizard.tui import show
 from tfwizard.tui.command import Command
+from tfwizard.tui.rows import labelled
 from tfwizard.tui.steps import StepList, step_mark
 
 
@@ -51,10 +52,10 @@ def _python(version: str, outcome: str) -> Widget:
 
 
 def _value(row: Event) -> Widget:
-    return show.labelled(show.text(row["label"], show.MUTED), show.text(row["effective"]), label_width=15)
+    return labelled(show.text(row["label"], show.MUTED), show.text(row["effective"]), label_width=15)
 
 
 def _check(finding: Finding) -> Widget:
     if finding.code == PASSED:
-        return show.labelled(show.text("✓", "$success"), show.prose(finding.message, show.MUTED), label_width=2)
-    return show.labelled(show.mark(finding), finding.message, label_width=2)
+        return labelled(show.text("✓", "$success"), show.prose(finding.message, show.MUTED), label_width=2)
+    return labelled(show.mark(finding), finding.message, label_width=2)
