@@ -34,7 +34,7 @@ async def until(pilot, condition, seconds=60):
 async def type_into(pilot, key, text):
     """Replace what a field holds."""
     await until(pilot, lambda: any(field.key == key for field in pilot.app.screen.form.shown))
-    control = pilot.app.screen.fields[key].control
+    control = pilot.app.screen.form.fields[key].control
     control.focus()
     await pilot.pause()
     control.value = text

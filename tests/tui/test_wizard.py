@@ -118,7 +118,7 @@ async def test_help_lists_more_and_completion(tmp_path):
         await until(pilot, lambda: pilot.app.screen.is_attached and "/usr/bin/python3.9 ▾" in words(pilot.app))
         await pilot.press("enter", "enter", "enter", "f3")
         await type_into(pilot, "bazel.disk_cache", f"{tmp_path}/ca")
-        control = pilot.app.screen.fields["bazel.disk_cache"].control
+        control = pilot.app.screen.form.fields["bazel.disk_cache"].control
         await until(pilot, lambda: control._suggestion == f"{tmp_path}/cache folder/")
         await pilot.press("end", "right")
         await turn(pilot, "Review")
@@ -316,7 +316,7 @@ async def test_variables_are_edited_as_one_line(tmp_path):
     async with wizard(tensorflow_tree(tmp_path), settings=settings).run_test(size=SMALL) as pilot:
         burst(pilot.app, *["enter"] * 5, "c", *"envir", "enter", *"NEW")
         await until(pilot, "takes NAME=value")
-        shown = pilot.app.screen.fields["env"].control.placeholder
+        shown = pilot.app.screen.form.fields["env"].control.placeholder
         await type_into(pilot, "env", shown.replace("OLD=1", "NEW='two words'"))
         await pilot.press("enter")
         expected = {"NEW": "two words", "KEPT": "2"}

@@ -23,7 +23,7 @@ def answers_command(keys: bool, schema: bool, as_json: bool) -> None:
         ]
         print_json({"keys": listed})
     elif keys:
-        print_table([[key, setting.description or ""] for key, setting in SETTINGS.items()], header=False)
+        print_table([[key, setting.description] for key, setting in SETTINGS.items()], header=False)
     else:
         _list_files(as_json)
 

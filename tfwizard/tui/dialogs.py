@@ -60,7 +60,7 @@ class Confirm(Dialog[bool]):
     ]
 
     def __init__(self, title: str, message: str, no: str, yes: str) -> None:
-        buttons = Horizontal(Button(no, id="no", compact=True), Button(yes, id="yes", compact=True), classes="buttons")
+        buttons = Horizontal(Button(no, compact=True), Button(yes, id="yes", compact=True), classes="buttons")
         super().__init__(title, "←→ Choose   enter Confirm   esc Back", Static(show.prose(message)), buttons)
 
     @on(Button.Pressed)

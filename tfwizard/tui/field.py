@@ -85,7 +85,7 @@ class Field(VerticalGroup):
         self._completer = Completer(self.setting.is_path)
         self.control = self._make_control()
         self._note, self._more = Static(classes="note"), show.Actions(classes="more")
-        label = Static(self.setting.title or "", classes="label")
+        label = Static(self.setting.title, classes="label")
         super().__init__(Horizontal(label, self.control, self._more), self._note, id=key.replace(".", "-"))
         self._value: Any = None
         self._typing: Timer | None = None
@@ -120,7 +120,7 @@ class Field(VerticalGroup):
             words = [SYMBOLS[finding.severity], finding.message, finding.remedy if finding.severity == "error" else ""]
             self._note.update(show.prose(" ".join(words).strip(), show.COLOURS[finding.severity]))
         else:
-            self._note.update(show.prose(reason or (self.setting.description or "").partition(". ")[0].rstrip(".")))
+            self._note.update(show.prose(reason or self.setting.description.partition(". ")[0].rstrip(".")))
 
     def show_problem(self, problem: str) -> None:
         self.problem = problem

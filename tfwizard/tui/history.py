@@ -130,16 +130,14 @@ class HistoryScreen(Screen[None]):
         """The first is what Enter does."""
         run, names = self._past.run, ["rebuild", "change"] if self._past.answers else []
         new = [] if self._asked.file else ["new"]
-        match self._past.states[run].status if run else "":
-            case "running":
-                return ["attach", *names, *new]
-            case "interrupted" | "cancelled":
-                return ["resume", *names, "result", *new]
-            case "failed":
-                return ["result", "resume", *names, *new]
-            case "succeeded":
-                return [*names, "result", *new]
-        return [*names, *new]
+        by_status = {
+            "running": ["attach", *names],
+            "interrupted": ["resume", *names, "result"],
+            "cancelled": ["resume", *names, "result"],
+            "failed": ["result", "resume", *names],
+            "succeeded": [*names, "result"],
+        }
+        return by_status.get(self._past.states[run].status if run else "", names) + new
 
     @property
     def _build(self) -> KeptBuild | None:

@@ -20,7 +20,7 @@ class LogPane(show.Panel):
         self.view = LogView(path)
         self._path = path
         self._input = Input(placeholder="Search the log", compact=True)
-        self._matches = Static(id="matches")
+        self._matches = Static()
         keys = Content("  ").join(show.key_hint(key, label, f"screen.{action}") for key, label, action in _SEARCH_KEYS)
         self._search = Horizontal(self._input, self._matches, show.Actions(keys), id="search")
         self._search.display = False

@@ -146,7 +146,7 @@ class ResultScreen(Screen[Next]):
             *changes, cost = self._fix.summary
             yield Static(Content("\n").join([*map(show.prose, changes), show.prose(cost, "bold")]))
         if offers := [show.offer(*offer, is_main=not index) for index, offer in enumerate(self._offers())]:
-            yield show.Actions(Content("\n").join(offers), id="run-offers")
+            yield show.Actions(Content("\n").join(offers))
         for index, (label, text) in enumerate(self._commands):
             yield _command(label, text, index)
 

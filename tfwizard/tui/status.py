@@ -36,10 +36,8 @@ def outcome_colour(state: RunState) -> str:
 
 
 class Bar(Widget):
-    def __init__(self) -> None:
-        super().__init__()
-        self._share: float | None = None
-        self._colour, self._sweep = "primary", 0
+    _share: float | None = None
+    _colour, _sweep = "primary", 0
 
     def show(self, share: float | None, colour: str, seconds: float) -> None:
         """With no share, a block travels along the bar as the seconds pass."""
@@ -59,9 +57,7 @@ class Bar(Widget):
 class Line(Widget):
     """A row with text at each end. The left one gives way, and keeps the end of a path."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._left = self._right = Content()
+    _left = _right = Content()
 
     def show(self, left: Content, right: Content) -> None:
         self._left, self._right = left, right

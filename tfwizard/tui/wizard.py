@@ -63,7 +63,6 @@ class WizardScreen(Screen[None]):
     def __init__(self, outline: Outline, purpose: Purpose) -> None:
         super().__init__()
         self.outline, self.page, self.form = outline, FIRST if purpose == "ask" else REVIEW, Form()
-        self.fields = self.form.fields
         #: Whether the machine has been looked at, so that there is a session.
         self.has_facts = False
         self._picks_answer, self._returns_to_review, self._is_shown = purpose == "change", False, False
@@ -309,7 +308,7 @@ class WizardScreen(Screen[None]):
             field.take(picked)
 
     def action_pick_for(self, key: str) -> None:
-        self.set_focus(self.fields[key].control)
+        self.set_focus(self.form.fields[key].control)
         self.action_pick()
 
     def action_take(self, number: int) -> None:
