@@ -1,14 +1,13 @@
 """Whatever bears on the build and was not taken, each with its line."""
 
 import re
-from dataclasses import dataclass
 
 from tfwizard.answers.importer.collected import SETS_VARIABLE, Collected, Entry, brief
 from tfwizard.answers.importer.flags import find_build
 from tfwizard.answers.importer.shell import Command, Script
 from tfwizard.answers.importer.source import Checkout, as_git
 from tfwizard.codes import Code
-from tfwizard.findings import Severity
+from tfwizard.findings import Finding, Severity
 
 _BY_HAND = "Put the change in a patch, and name that in source.patches."
 _IMPORT_IT = "If it holds answers, paste its lines in its place and import again."
@@ -36,19 +35,8 @@ _EDIT = re.compile(
     r"|(?i:\b(?:edit|modify|change|replace|comment out|add|open|remove|patch)\b).{0,100}"
     r"(?:(?<![\w/.])(?:\S{0,60}/)?(?:tensorflow|third_party)/[\w/]{0,200}(?:\.(?:bzl|cc|h|py|tpl)|BUILD)\b|`WORKSPACE`)"
 )
-
-
-@dataclass(frozen=True)
-class _Remark:
-    code: Code
-    #: Follows the command's text.
-    says: str
-    remedy: str = ""
-    severity: Severity = "warning"
-
-
-_CHOOSES_PYTHON = _Remark(
-    Code.IMPORT_NOT_TAKEN, "chooses the Python, and was left out", "Set python.path to its Python."
+_CHOOSES_PYTHON = Code.IMPORT_NOT_TAKEN.warning(
+    "chooses the Python, and was left out", "Set python.path to its Python."
 )
 
 
@@ -59,8 +47,8 @@ def account_for_the_rest(
     done = {id(command) for command in taken}
     for command in script.commands:
         if id(command) not in done and (remark := _remark(command, checkout)):
-            message = f"{brief(command.text)} {remark.says}."
-            collected.note(command.line, remark.code, message, remark.remedy, severity=remark.severity)
+            message = f"{brief(command.text)} {remark.message}."
+            collected.note(command.line, Code(remark.code), message, remark.remedy, severity=remark.severity)
     for line, text, condition in script.skipped:
         if SETS_VARIABLE.search(text) or re.search(r"bazel|patch|^git |^sed |^source |--(?:config|copt|define)", text):
             message = f"{brief(text)} was left out: with the file's own values, {brief(condition)} does not hold."
@@ -73,24 +61,25 @@ def account_for_the_rest(
             collected.note(number, Code.IMPORT_NOT_TAKEN, message, "The wheel's name is package.name.")
 
 
-def _remark(command: Command, checkout: Checkout) -> _Remark | None:
+def _remark(command: Command, checkout: Checkout) -> Finding | None:
+    """Its message is the rest of a sentence that starts with the command's text."""
     if command.runs_configure:
         piped = command.piped_from
         is_fed = command.inputs or (piped and not _ONLY_ENTER.fullmatch(" ".join(piped)))
         if is_fed and checkout.holds(command.folder, command.line):
             says = "is fed replies by position. Those with no question written beside them were left out"
             remedy = "Their order differs between releases. Run the script once, and import its .tf_configure.bazelrc."
-            return _Remark(Code.IMPORT_BY_POSITION, says, remedy)
+            return Code.IMPORT_BY_POSITION.warning(says, remedy)
         return None
     if find_build(command):
         return None
     if any(map(_QUOTED_RC.match, command.words[1:3])) and "bazelrc" in command.within.text:
         says = "writes flags to an rc file, which is not followed"
-        return _Remark(Code.IMPORT_NOT_UNDERSTOOD, says, "Add those you need to bazel.flags.")
+        return Code.IMPORT_NOT_UNDERSTOOD.warning(says, "Add those you need to bazel.flags.")
     return _other_file(command, checkout) or _change(command, checkout) or _tool(command)
 
 
-def _other_file(command: Command, checkout: Checkout) -> _Remark | None:
+def _other_file(command: Command, checkout: Checkout) -> Finding | None:
     """A file that is sourced, run or copied in."""
     program, operands = command.program, command.operands
     first = operands[0] if operands else ""
@@ -99,21 +88,21 @@ def _other_file(command: Command, checkout: Checkout) -> _Remark | None:
             return None
         if first.endswith("activate"):
             return _CHOOSES_PYTHON
-        return _Remark(Code.IMPORT_NOT_FOLLOWED, "is sourced, and that file was not read", _IMPORT_IT)
+        return Code.IMPORT_NOT_FOLLOWED.warning("is sourced, and that file was not read", _IMPORT_IT)
     if program in ("COPY", "ADD") and len(operands) > 1 and not re.search(r"\.git#|/archive/", command.text):
         is_into_tree = checkout.holds(f"{command.folder}/{operands[-1]}".removesuffix("/."), command.line)
         if any(_SETTINGS_FILE.search(name) or _TREE_FILE.search(name) for name in operands) or is_into_tree:
-            return _Remark(Code.IMPORT_NOT_FOLLOWED, "copies in files that were not read", _IMPORT_IT)
+            return Code.IMPORT_NOT_FOLLOWED.warning("copies in files that were not read", _IMPORT_IT)
     script = first if program in ("bash", "sh", "expect") else command.words[0]
     if re.search(r"\.(?:sh|bash|exp)$|/configured$", script) and not re.search(
         r"(?i)conda|forge|install|pip_pack", script
     ):
         severity: Severity = "info" if checkout.is_elsewhere(command.folder) else "warning"
-        return _Remark(Code.IMPORT_NOT_FOLLOWED, "runs a script that was not read", _IMPORT_IT, severity=severity)
+        return Code.IMPORT_NOT_FOLLOWED.finding(severity, "runs a script that was not read", _IMPORT_IT)
     return None
 
 
-def _change(command: Command, checkout: Checkout) -> _Remark | None:
+def _change(command: Command, checkout: Checkout) -> Finding | None:
     """A change to the source that no answer repeats."""
     git = as_git(command)
     is_in_tree = checkout.holds(git.folder if git else command.folder, command.line)
@@ -121,14 +110,14 @@ def _change(command: Command, checkout: Checkout) -> _Remark | None:
     if applies or (git and git.verb in ("apply", "am")):
         if is_in_tree or "tensorflow" in " ".join(command.words):
             says = "patches the source, and was left out: only a named -p1 patch that is always applied can be taken"
-            return _Remark(Code.IMPORT_NOT_TAKEN, says, _BY_HAND)
-        return _Remark(Code.IMPORT_UNUSED, f"was left out, since it runs in {brief(command.folder)}", severity="info")
+            return Code.IMPORT_NOT_TAKEN.warning(says, _BY_HAND)
+        return Code.IMPORT_UNUSED.info(f"was left out, since it runs in {brief(command.folder)}")
     if git and is_in_tree and git.verb in ("cherry-pick", "revert", "merge", "rebase", "pull", "checkout", "switch"):
         remedy = "Check source.ref and source.patches."
-        return _Remark(Code.IMPORT_NOT_TAKEN, "changes the source, and was left out", remedy)
+        return Code.IMPORT_NOT_TAKEN.warning("changes the source, and was left out", remedy)
     if git and git.verb == "clone" and not checkout.fetches:
         says = "was left out, since nothing shows that it clones TensorFlow"
-        return _Remark(Code.IMPORT_UNUSED, says, "If it does, set source.url and source.ref.", severity="info")
+        return Code.IMPORT_UNUSED.info(says, "If it does, set source.url and source.ref.")
     if checkout.is_elsewhere(command.folder) and "tensorflow" not in command.text:
         return None
     is_fetched = all(fetch.line <= command.line for fetch in checkout.fetches)
@@ -140,7 +129,7 @@ def _change(command: Command, checkout: Checkout) -> _Remark | None:
         is_fetched_patch = path.endswith((".patch", ".diff")) and command.program in ("curl", "wget", "rm")
         is_tree_file = _TREE_FILE.search(path) or (is_inside and is_fetched)
         if is_tree_file and not (is_read or is_no_source or is_fetched_patch):
-            return _Remark(Code.IMPORT_NOT_TAKEN, "changes a file that the build may read, and was left out", _BY_HAND)
+            return Code.IMPORT_NOT_TAKEN.warning("changes a file that the build may read, and was left out", _BY_HAND)
     return None
 
 
@@ -158,7 +147,7 @@ def _written(command: Command) -> list[str]:
     return command.outputs + (operands if program in _EDITORS else [])
 
 
-def _tool(command: Command) -> _Remark | None:
+def _tool(command: Command) -> Finding | None:
     """A command that chooses a tool, or that builds in another way."""
     program, operands = command.program, command.operands
     verb = operands[0] if operands else ""
@@ -167,14 +156,14 @@ def _tool(command: Command) -> _Remark | None:
     chooses = (program, verb) in (("module", "load"), ("module", "add"), ("spack", "load"), ("scl", "enable"))
     if chooses or (program.endswith("alternatives") and re.search(r"gcc|clang|python|cuda", command.text)):
         remedy = "Run it before tfwizard, or name those tools in the answers."
-        return _Remark(Code.IMPORT_NOT_TAKEN, "chooses tools for the build, and was left out", remedy)
+        return Code.IMPORT_NOT_TAKEN.warning("chooses tools for the build, and was left out", remedy)
     is_bazel = re.search(r"(?i)^(?:\0\$\{)?bazel(?:isk)?\b", program)
     if is_bazel and (verb in ("run", "test", "coverage") or verb.startswith("\0")):
-        return _Remark(Code.IMPORT_NOT_TAKEN, "was left out, since only `bazel build` is read")
+        return Code.IMPORT_NOT_TAKEN.warning("was left out, since only `bazel build` is read")
     if program == "cmake" and re.search(r"tensorflow\w*/(?:lite|contrib)", command.text):
-        return _Remark(Code.IMPORT_NOT_TAKEN, "builds with CMake, and was left out")
+        return Code.IMPORT_NOT_TAKEN.warning("builds with CMake, and was left out")
     if "install" in operands and (pin := re.search(r"\bnumpy[<=~]=?[\w.$*{}]+", command.text)):
-        return _Remark(Code.IMPORT_NOT_TAKEN, f"asks for {brief(pin[0])}, which was left out", severity="info")
+        return Code.IMPORT_NOT_TAKEN.info(f"asks for {brief(pin[0])}, which was left out")
     return None
 
 
