@@ -41,11 +41,11 @@ def keep_one_build(collected: Collected, script: Script, text: str, name: str) -
     """The text with the other parts blanked. What they set is reported."""
     lines = ["", *text.split("\n")]
     builds = builds_of(script)
+    build_lines = {build.line for build in builds}
     if is_script(text, name):
         parts = list(_around_the_build(script, builds, lines))
     else:
-        parts = list(_other_sections(script, builds, lines))
-    build_lines = {build.line for build in builds}
+        parts = list(_other_sections(script, build_lines, lines))
     for part in parts:
         left_out = [
             (what, number)
@@ -114,9 +114,8 @@ def _end_of_block(lines: list[str], build_line: int) -> int:
     return len(lines)
 
 
-def _other_sections(script: Script, builds: list[Build], lines: list[str]) -> Iterator[Part]:
+def _other_sections(script: Script, build_lines: set[int], lines: list[str]) -> Iterator[Part]:
     """Of a guide's sections for the CPU and for a GPU, the fullest that has a build command is kept."""
-    build_lines = {build.line for build in builds}
     weights: dict[str, tuple[bool, int]] = {}
     sections = []
     for platform, span in _sections(lines):
@@ -127,7 +126,7 @@ def _other_sections(script: Script, builds: list[Build], lines: list[str]) -> It
             had_build, size = weights.pop(platform, (False, 0))
             size += len(SETS_VARIABLE.findall(text)) + len(OPENING.findall(text))
             weights[platform] = had_build or has_build, size
-    if len(weights) < 2 or _is_one_recipe(script, sections):
+    if len(weights) < 2 or _is_one_recipe(script, build_lines, sections):
         return
     shared = "\n".join(lines[: sections[0][1].start])
     answered = re.findall(r"TF_NEED_CUDA\W+([01])|CUDA support\? \S+ *([yn])", shared, re.IGNORECASE)
@@ -143,12 +142,12 @@ def _other_sections(script: Script, builds: list[Build], lines: list[str]) -> It
             yield Part(span, reason, is_rival=True)
 
 
-def _is_one_recipe(script: Script, sections: list[tuple[str, range]]) -> bool:
+def _is_one_recipe(script: Script, build_lines: set[int], sections: list[tuple[str, range]]) -> bool:
     """`# CUDA` over TF_NEED_CUDA=1 and `# ROCm` over TF_NEED_ROCM=0 are remarks, and offer no choice."""
     assigned = [
         {assignment.name for assignment in script.assignments if assignment.line in span} for _, span in sections[:20]
     ]
-    builds = [span for _, span in sections[:20] if any(build.line in span for build in builds_of(script))]
+    builds = [span for _, span in sections[:20] if any(line in span for line in build_lines)]
     switches = [names & {"TF_NEED_CUDA", "TF_NEED_ROCM"} for names in assigned]
     return len(builds) < 2 and any(switches) and sum(map(len, switches)) == len(set().union(*switches))
 

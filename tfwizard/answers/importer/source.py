@@ -71,14 +71,13 @@ class Checkout:
         self.build = build
         self.command = build.command if build else next(reversed(configures), None)
         self._folder = self.command.folder if self.command else ""
-        clones = [clone for command in script.commands if (clone := _clone(command))][:200]
-        named = [fetch for fetch in (*clones, *_downloads(script)) if _PROJECT.fullmatch(_name(fetch.url))]
-        entered = [clone for clone in clones if clone.folder == posixpath.basename(self._folder)]
+        self._clones = [clone for command in script.commands if (clone := _clone(command))][:200]
+        named = [fetch for fetch in (*self._clones, *_downloads(script)) if _PROJECT.fullmatch(_name(fetch.url))]
+        entered = [clone for clone in self._clones if clone.folder == posixpath.basename(self._folder)]
         #: The last is the one that is built.
         self.fetches = entered or sorted(named, key=lambda fetch: fetch.line)
         self._own = {fetch.folder for fetch in self.fetches} - {""}
-        self._others = {clone.folder for clone in clones} - self._own - {""}
-        self._clones = clones
+        self._others = {clone.folder for clone in self._clones} - self._own - {""}
 
     def is_elsewhere(self, folder: str) -> bool:
         """Whether the folder is in another project's tree."""

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import PurePath
 
@@ -222,6 +221,11 @@ class _Reader:
         self, name: str, value: str, *, is_exported: bool = False, condition: str = "", command: Command | None = None
     ) -> None:
         how: How = "default" if re.search(r"^ARG |\$\{\w+:?[-=]", self._text[:4000]) else "set"
+        condition = condition or self._undecided()
+        if name in re.findall(r'(?:-z\s+"?\$\{?|(?i:not defined)\s+)(\w+)', condition[:400]):
+            if self._scope.values.get(name):
+                return
+            condition, how = "", "default"
         assignment = Assignment(
             name=name,
             value=value,
@@ -230,21 +234,17 @@ class _Reader:
             how=how,
             is_exported=is_exported,
             in_subshell=self._in_subshell,
-            condition=condition or self._undecided(),
+            condition=condition,
             command=command,
         )
-        if name in re.findall(r'(?:-z\s+"?\$\{?|(?i:not defined)\s+)(\w+)', assignment.condition[:400]):
-            if self._scope.values.get(name):
-                return
-            assignment = replace(assignment, condition="", how="default")
         self.script.assignments.append(assignment)
         if command:
             return
         self._scope.values[name] = value
         undecided = [branch for branch in self._branches if branch.holds is None]
-        if assignment.condition and undecided:
+        if condition and undecided:
             undecided[-1].assigned.add(name)
-        elif assignment.condition:
+        elif condition:
             self._scope.forget([name])
 
 
