@@ -1,5 +1,6 @@
 """`tfwizard advise`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +12,6 @@ from tfwizard.cli.output import json_option, print_json, print_table, say, wrapp
 from tfwizard.versions import series
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from tfwizard.decide.compat.advice import Advice
     from tfwizard.facts.machine.target import Target
 

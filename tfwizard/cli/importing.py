@@ -30,7 +30,13 @@ def import_command(file: str, output: str | None, force: bool, as_json: bool) ->
     from tfwizard.answers import files
 
     imported = _imported(file)
-    saved = _save(imported, files.destination(output), force) if output and not imported.is_empty else None
+    saved = files.destination(output) if output and not imported.is_empty else None
+    if saved:
+        # Loading first also stops a script, or a file of a newer format, from being replaced.
+        if saved.exists() and files.load(saved).flat() not in ({}, imported.answers.flat()) and not force:
+            remedy = "Name another file, or add --force to replace them."
+            raise UsageError(f"{saved} already holds other answers.", remedy)
+        files.save(imported.answers, saved)
     if as_json:
         print_json(
             {
@@ -63,16 +69,6 @@ def _imported(file: str) -> "Imported":
     if len(data) > LARGEST:
         raise UsageError(f"The input is larger than the limit of {LARGEST // 1024} KB.", "Cut it down.")
     return import_text(decode(data), "standard input")
-
-
-def _save(imported: "Imported", path: Path, force: bool) -> Path:
-    from tfwizard.answers import files
-
-    # Loading first also stops a script, or a file of a newer format, from being replaced.
-    if path.exists() and files.load(path).flat() not in ({}, imported.answers.flat()) and not force:
-        raise UsageError(f"{path} already holds other answers.", "Name another file, or add --force to replace them.")
-    files.save(imported.answers, path)
-    return path
 
 
 def _report(imported: "Imported") -> None:
