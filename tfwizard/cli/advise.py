@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tfwizard.cli.options import command
-from tfwizard.cli.output import json_option, print_json, print_table, say, wrapped
+from tfwizard.cli.output import print_json, print_table, say, wrapped
 from tfwizard.versions import series
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ _SYMBOLS = {"tested": "✓", "untested": "!", "impossible": "✗"}
 
 @command("advise", "tfwizard advise --machine lab-gpu.json")
 @click.option("--machine", "file", metavar="FILE", help="Advise on the machine that `detect --save` described here.")
-@json_option
 def advise_command(file: str | None, as_json: bool) -> None:
     """Show which releases this GPU, driver and CPU can have, and with what."""
     from tfwizard.decide.compat.advice import NOTHING_FITS, recommended

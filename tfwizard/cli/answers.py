@@ -3,14 +3,13 @@
 import click
 
 from tfwizard.cli.options import command
-from tfwizard.cli.output import json_option, print_json, print_table
+from tfwizard.cli.output import print_json, print_table
 from tfwizard.text import tilde
 
 
 @command("answers", "tfwizard answers", "tfwizard answers --schema > tfwizard.schema.json")
 @click.option("--keys", is_flag=True, help="List every answer that a file or --set can give.")
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of answer files, for editors.")
-@json_option
 def answers_command(keys: bool, schema: bool, as_json: bool) -> None:
     """List the saved and bundled answer files."""
     from tfwizard.answers.model import SETTINGS, json_schema

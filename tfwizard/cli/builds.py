@@ -3,7 +3,7 @@
 import click
 
 from tfwizard.cli.options import command
-from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
+from tfwizard.cli.output import print_findings, print_json, print_table, say
 from tfwizard.findings import has_errors
 from tfwizard.runs import store
 from tfwizard.runs.summary import platform_name
@@ -11,7 +11,6 @@ from tfwizard.text import count, tilde
 
 
 @command("builds", "tfwizard builds --json")
-@json_option
 def builds_command(as_json: bool) -> None:
     """List every kept result, newest first."""
     builds = [build.to_json() for build in store.all_builds()]
@@ -40,7 +39,6 @@ def builds_command(as_json: bool) -> None:
 @click.option("--builds", "with_builds", is_flag=True, help="Also delete old builds and their default venvs.")
 @click.option("--tools", "with_tools", is_flag=True, help="Also delete supplied tools that no kept run or venv needs.")
 @click.option("--dry-run", is_flag=True, help="Show what would be deleted, and delete nothing.")
-@json_option
 def prune_command(keep: int, with_builds: bool, with_tools: bool, dry_run: bool, as_json: bool) -> int:
     """Delete old runs and their logs. Builds, venvs and tools stay, unless you add --builds or --tools."""
     from tfwizard.runs.pruning import prune

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tfwizard.cli.options import answer_options, asked_from, command
-from tfwizard.cli.output import json_option, print_findings, print_json, say
+from tfwizard.cli.output import print_findings, print_json, say
 from tfwizard.errors import TfwizardError
 from tfwizard.findings import Finding
 from tfwizard.text import count
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", required=True, metavar="DIR", help="A new folder, or an earlier bundle to complete.")
 @answer_options(needs_file=True)
 @click.option("--force", is_flag=True, help="Go past blocking findings.")
-@json_option
 def bundle_command(
     file: str, output: str, source: str | None, settings: tuple[str, ...], force: bool, as_json: bool
 ) -> int:

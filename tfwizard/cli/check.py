@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tfwizard.cli.options import answer_options, command
-from tfwizard.cli.output import json_option, print_findings, print_json, say
+from tfwizard.cli.output import print_findings, print_json, say
 from tfwizard.errors import BlockedError
 from tfwizard.findings import UNCHECKED, has_errors
 from tfwizard.text import count
@@ -11,7 +11,6 @@ from tfwizard.text import count
 
 @command("check", "tfwizard check", "tfwizard check cuda-nvcc --source ~/src/tensorflow --json")
 @answer_options(needs_file=False)
-@json_option
 def check_command(file: str | None, source: str | None, settings: tuple[str, ...], as_json: bool) -> int:
     """Learn in seconds what would fail in hour three.
 

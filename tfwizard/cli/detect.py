@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from tfwizard.cli.options import command
-from tfwizard.cli.output import json_option, print_json, print_table, say
+from tfwizard.cli.output import print_json, print_table, say
 from tfwizard.facts.machine import facts as f
 from tfwizard.text import count, tilde
 
@@ -33,7 +33,6 @@ _TITLES = {
     "--save", metavar="FILE", type=click.Path(), help="Describe this machine in FILE, so that another can build for it."
 )
 @click.option("--force", is_flag=True, help="Replace the machine that FILE already describes.")
-@json_option
 def detect_command(save: str | None, force: bool, as_json: bool) -> None:
     """Show what this machine has, and where each fact came from."""
     from tfwizard.facts.machine.detect import detect

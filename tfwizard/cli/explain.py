@@ -9,7 +9,7 @@ from typing import cast
 import click
 
 from tfwizard.cli.options import command
-from tfwizard.cli.output import json_option, print_findings, print_json, say
+from tfwizard.cli.output import print_findings, print_json, say
 from tfwizard.errors import UsageError
 from tfwizard.explain import explain_file, explain_stream
 from tfwizard.findings import Finding, has_errors
@@ -19,7 +19,6 @@ from tfwizard.versions import dotted, numbers
 
 @command("explain", "tfwizard explain", "tfwizard explain build.log --json")
 @click.argument("log", default="latest")
-@json_option
 def explain_command(log: str, as_json: bool) -> None:
     """Find the cause of a failure in a log, and say how to fix it.
 

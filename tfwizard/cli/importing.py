@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tfwizard.cli.options import command
-from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
+from tfwizard.cli.output import print_findings, print_json, print_table, say
 from tfwizard.errors import UsageError
 from tfwizard.text import count, decode, tilde
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 @click.argument("file", type=click.Path(allow_dash=True))
 @click.option("-o", "--output", metavar="OUT", type=click.Path(), help="Save the answers under this path or name.")
 @click.option("--force", is_flag=True, help="Replace the answers that OUT already holds.")
-@json_option
 def import_command(file: str, output: str | None, force: bool, as_json: bool) -> int:
     """Turn a script, rc file or transcript into answers.
 

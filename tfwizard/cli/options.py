@@ -10,14 +10,16 @@ if TYPE_CHECKING:
     from tfwizard.workflow.asked import Asked
 
 F = TypeVar("F", bound=Callable[..., Any])
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output.")
 
 # The imports below wait until they are needed, so that --help and the wizard's first frame do not wait for pydantic.
 
 
 def command(name: str, *examples: str) -> Callable[[Callable[..., Any]], click.Command]:
-    """A command whose help ends with these."""
+    """A command whose help ends with these. It takes --json, and its function gets that as `as_json`."""
     listed = "\n  ".join(["\b\nExamples:", *examples])
-    return click.command(name, epilog=listed if examples[1:] else f"Example: {examples[0]}")
+    declare = click.command(name, epilog=listed if examples[1:] else f"Example: {examples[0]}")
+    return lambda function: _json_option(declare(function))
 
 
 def _answer_files(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:

@@ -14,7 +14,6 @@ from tfwizard.findings import NOTES, SYMBOLS, UNCHECKED, Finding
 from tfwizard.text import plain
 
 COLOURS = {"error": "red", "warning": "yellow", "info": "cyan"}
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output.")
 
 
 def has_terminal() -> bool:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tfwizard.cli.options import answer_options, asked_from, command
-from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
+from tfwizard.cli.output import print_findings, print_json, print_table, say
 from tfwizard.errors import UsageError
 from tfwizard.findings import NOTES, errors_in
 from tfwizard.text import tilde
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 )
 @answer_options(needs_file=False)
 @click.option("--script", is_flag=True, help="Print a shell script that does the same without tfwizard.")
-@json_option
 def plan_command(file: str | None, source: str | None, settings: tuple[str, ...], script: bool, as_json: bool) -> None:
     """Show the steps, and asked beside effective values. Changes nothing.
 

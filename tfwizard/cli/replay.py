@@ -4,7 +4,6 @@ import click
 
 from tfwizard.cli.follow import own
 from tfwizard.cli.options import answer_options, asked_from, command
-from tfwizard.cli.output import json_option
 from tfwizard.steps import STEPS
 
 _STEP = click.Choice(STEPS, case_sensitive=False)
@@ -22,7 +21,6 @@ _STEP = click.Choice(STEPS, case_sensitive=False)
 @click.option("--until", "last", type=_STEP, metavar="STEP", default=STEPS[-1], help="The last step to run.")
 @click.option("--force", is_flag=True, help="Go past blocking findings.")
 @click.option("--detach", is_flag=True, help="Start the build and return at once.")
-@json_option
 def replay_command(
     file: str,
     source: str | None,

@@ -4,7 +4,7 @@ import click
 
 from tfwizard.cli.follow import follow, own
 from tfwizard.cli.options import command, run_argument
-from tfwizard.cli.output import has_terminal, json_option, say
+from tfwizard.cli.output import has_terminal, say
 from tfwizard.codes import Code
 from tfwizard.errors import UsageError
 from tfwizard.runs import store
@@ -18,7 +18,6 @@ from tfwizard.text import tilde
 @click.option("--save/--no-save", default=None, help="With --fix, put it in the answer file too. Default: ask.")
 @click.option("--force", is_flag=True, help="Go past blocking findings.")
 @click.option("--detach", is_flag=True, help="Start the build and return at once.")
-@json_option
 def resume_command(name: str | None, fix: bool, save: bool | None, force: bool, detach: bool, as_json: bool) -> int:
     """Go on with a build, repeating no finished work.
 

@@ -6,7 +6,7 @@ import click
 
 from tfwizard.cli.follow import follow
 from tfwizard.cli.options import command, run_argument
-from tfwizard.cli.output import has_terminal, json_option, print_findings, print_json, print_table, say
+from tfwizard.cli.output import has_terminal, print_findings, print_json, print_table, say
 from tfwizard.errors import CancelledError, UsageError
 from tfwizard.findings import has_errors
 from tfwizard.runs import store
@@ -16,7 +16,6 @@ from tfwizard.text import count, duration, tilde
 
 
 @command("runs", "tfwizard runs --json")
-@json_option
 def runs_command(as_json: bool) -> None:
     """List runs, newest first."""
     runs = store.all_runs()
@@ -51,7 +50,6 @@ def runs_command(as_json: bool) -> None:
 @command("attach", "tfwizard attach --plain")
 @run_argument
 @click.option("--plain", is_flag=True, help="Print lines, even on a terminal.")
-@json_option
 def attach_command(name: str | None, plain: bool, as_json: bool) -> int:
     """Watch a build. Leaving does not stop it.
 
@@ -71,7 +69,6 @@ def attach_command(name: str | None, plain: bool, as_json: bool) -> int:
 
 @command("cancel", "tfwizard cancel")
 @run_argument
-@json_option
 def cancel_command(name: str | None, as_json: bool) -> int:
     """Stop a build, and wait until its compilers are gone."""
     from tfwizard.workflow.start import cancel, cancel_deleted

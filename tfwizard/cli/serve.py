@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from tfwizard.cli.options import command
-from tfwizard.cli.output import json_option, print_findings, print_json, print_table, say
+from tfwizard.cli.output import print_findings, print_json, print_table, say
 from tfwizard.errors import BlockedError, CancelledError, TfwizardError, UsageError
 from tfwizard.findings import Finding, by_importance
 from tfwizard.model_server.command import address
@@ -79,7 +79,6 @@ class Report:
 )
 @click.option("--once", is_flag=True, help="Stop the server once it is proven.")
 @click.option("--print", "print_only", is_flag=True, help="Only print the command.")
-@json_option
 def serve_command(request_file: str | None, once: bool, print_only: bool, as_json: bool, **asked: Any) -> int:
     """Start a built model server and prove that it answers.
 

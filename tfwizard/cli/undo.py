@@ -1,12 +1,11 @@
 """`tfwizard undo`."""
 
 from tfwizard.cli.options import asked_from, command, source_option
-from tfwizard.cli.output import json_option, print_json, say
+from tfwizard.cli.output import print_json, say
 
 
 @command("undo", "tfwizard undo --source ~/src/serving")
 @source_option
-@json_option
 def undo_command(source: str | None, as_json: bool) -> None:
     """Take out source.patches, and the line that serving.xla_gpu_jit added."""
     from tfwizard.workflow.undo import undo

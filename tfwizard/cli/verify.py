@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from tfwizard.cli.options import answer_options, asked_from, command
-from tfwizard.cli.output import json_option, print_findings, print_json, say
+from tfwizard.cli.output import print_findings, print_json, say
 from tfwizard.errors import UsageError
 from tfwizard.runs import store, summary
 
@@ -25,7 +25,6 @@ from tfwizard.runs import store, summary
 )
 @click.option("--venv", metavar="DIR", type=click.Path(), help="Install the wheel here. Default: a temporary venv.")
 @answer_options(needs_file=False)
-@json_option
 def verify_command(
     file: str | None, python: str | None, venv: str | None, source: str | None, settings: tuple[str, ...], as_json: bool
 ) -> int:

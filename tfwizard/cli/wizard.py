@@ -8,7 +8,7 @@ import click
 
 from tfwizard.cli.follow import Printer, own
 from tfwizard.cli.options import answer_options, asked_from, command, set_option
-from tfwizard.cli.output import has_terminal, json_option, say
+from tfwizard.cli.output import has_terminal, say
 from tfwizard.errors import UsageError
 from tfwizard.runs.run import Run
 
@@ -45,7 +45,7 @@ def open_wizard(file: str | None, source: str | None, settings: tuple[str, ...])
     return show(lambda: asked_from(file, source, settings))
 
 
-@command("edit", "tfwizard edit cuda-clang --source ~/src/tensorflow")
+@click.command("edit", epilog="Example: tfwizard edit cuda-clang --source ~/src/tensorflow")
 @answer_options(needs_file=True)
 def edit_command(file: str, source: str | None, settings: tuple[str, ...]) -> int:
     """Open the wizard on an answer file."""
@@ -55,7 +55,6 @@ def edit_command(file: str, source: str | None, settings: tuple[str, ...]) -> in
 @command("demo", "tfwizard demo", "tfwizard demo --headless --set gpu.platform=cuda --set gpu.capabilities=8.6")
 @click.option("--headless", is_flag=True, help="Take the suggested answers, and show no screens.")
 @set_option
-@json_option
 def demo_command(headless: bool, settings: tuple[str, ...], as_json: bool) -> int:
     """Try the whole flow on a small sample, in about a minute.
 
