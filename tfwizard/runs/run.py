@@ -82,9 +82,10 @@ class Run:
         """running, succeeded, failed, cancelled or interrupted."""
         return self.state().status
 
-    def state(self) -> RunState:
+    def state(self, *, check_outputs: bool = True) -> RunState:
+        """`check_outputs` reads the results, to see whether they have changed."""
         watch = Watch(self)
-        watch.poll()
+        watch.poll(check_outputs=check_outputs)
         return watch.state
 
     def events(self) -> Iterator[Event]:
@@ -142,7 +143,7 @@ class Watch:
         self._was_alive = False
         self._verdict = self.state.status
 
-    def poll(self) -> list[Event]:
+    def poll(self, *, check_outputs: bool = True) -> list[Event]:
         # Asked first: a worker seen dead has written all that it ever will.
         alive = self.run.alive
         new, self._offset = events.read(self.run.events_path, self._offset)
@@ -156,7 +157,7 @@ class Watch:
             self.state.status = "running"
         else:
             self.state.end(self._verdict)
-            if new or self._was_alive:
+            if check_outputs and (new or self._was_alive):
                 with contextlib.suppress(KeyError, TypeError, OSError):
                     outputs.refresh(self.state, self.run.id)
         self._was_alive = alive

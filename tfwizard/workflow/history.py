@@ -1,9 +1,8 @@
 """What earlier runs have left: builds under way, a checkout's last answers, and the kept builds."""
 
-import contextlib
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from tfwizard.answers import files, secrets
 from tfwizard.answers.model import SETTINGS, Answers
 from tfwizard.errors import UsageError
 from tfwizard.facts.checkout.read import is_checkout
-from tfwizard.runs import events, store
+from tfwizard.runs import store
 from tfwizard.runs.builds import KeptBuild
 from tfwizard.runs.run import Run
 from tfwizard.runs.state import RunState
@@ -57,7 +56,8 @@ def recall(asked: Asked) -> History:
     clones = [] if is_checkout(asked.source) else [asked.source / name for name in ("tensorflow", "serving")]
     checkout = next(filter(is_checkout, clones), asked.source)
     latest = {run.request.source: run for run in reversed(runs[:_MOST_RUNS])}
-    states = {run: glance(run) for source, run in reversed(latest.items()) if not _is_same(source, checkout)}
+    elsewhere = [run for source, run in reversed(latest.items()) if not _is_same(source, checkout)]
+    states = {run: run.state(check_outputs=False) for run in elsewhere}
     states = {run: state for run, state in states.items() if state.status in _UNFINISHED}
     own = next((run for run in runs if _is_same(run.request.source, checkout)), None)
     answers = asked if asked.file else _last_answers(checkout)
@@ -66,18 +66,9 @@ def recall(asked: Asked) -> History:
         answers=_with_options(answers, asked) if answers else None,
         run=own,
         others=list(states),
-        states=states | ({own: glance(own)} if own else {}),
+        states=states | ({own: own.state(check_outputs=False)} if own else {}),
         builds=store.all_builds(),
     )
-
-
-def glance(run: Run) -> RunState:
-    """Like `run.state()`, without reading the results to see whether they have changed."""
-    is_alive, state = run.alive, RunState()
-    for event in events.read(run.events_path)[0]:
-        with contextlib.suppress(KeyError, TypeError):
-            state.apply(event)
-    return replace(state, status="running") if is_alive else state
 
 
 def _is_same(path: str | None, checkout: Path) -> bool:
