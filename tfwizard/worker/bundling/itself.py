@@ -20,7 +20,7 @@ from tfwizard.answers.files import bundled_dir
 from tfwizard.facts.bundle import INSTALLER, ITSELF
 from tfwizard.facts.machine.target import Target
 from tfwizard.runs.hashes import sha256
-from tfwizard.versions import within
+from tfwizard.versions import series, within
 from tfwizard.worker.bundling.folder import BundleFolder
 from tfwizard.worker.bundling.wheels import Wheelhouse, fits
 
@@ -54,8 +54,7 @@ exit 1
 def add(folder: BundleFolder, wheelhouse: Wheelhouse, target: Target) -> None:
     own = metadata.distribution("tfwizard")
     name = _write_wheel(folder, own, _own_files(own))
-    versions = [".".join(platform.python_version_tuple()[:2])]
-    versions += [version for version in _pythons_there(target) if version not in versions]
+    versions = list(dict.fromkeys([series(platform.python_version()), *_pythons_there(target)]))
     for dependency in _dependencies(own).values():
         pin = f"{dependency.name}=={dependency.version}"
         if not dependency.read_text("RECORD"):

@@ -49,8 +49,7 @@ def _fetch_unpinned(download: Download, cache: Path, mirrors: str, log: Callable
     """Bazel does not say which file it got for an address that has no checksum, so it is asked for once more."""
     for url in [mirrored for original in download.urls for mirrored in _rewritten(original, mirrors)]:
         try:
-            with network.open_url(url) as response:
-                content = response.read()
+            content = network.read_url(url)
         except network.ERRORS as error:
             log(f"tfwizard: cannot download {without_login(url)}: {error}")
             continue

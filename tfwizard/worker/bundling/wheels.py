@@ -46,14 +46,10 @@ class Wheelhouse:
         self._venv = work / "pips" / re.sub(r"\W", "_", os.path.realpath(python))[-100:]
         self.path.mkdir(exist_ok=True)
 
-    @property
-    def python(self) -> str:
-        """A venv's, so that it has a pip and none of the user's packages."""
-        install.make_venv(self._context, MakeVenv(python=self._base_python, path=str(self._venv)))
-        return str(self._venv / "bin/python")
-
     def _pip(self, command: str) -> list[str]:
-        return [self.python, "-m", "pip", command, "--disable-pip-version-check", "--no-input"]
+        """In a venv, so that there is a pip and none of the user's packages."""
+        install.make_venv(self._context, MakeVenv(python=self._base_python, path=str(self._venv)))
+        return [str(self._venv / "bin/python"), "-m", "pip", command, "--disable-pip-version-check", "--no-input"]
 
     def _has(self, arguments: Sequence[str]) -> bool:
         """pip copies nothing that is in its destination already."""

@@ -101,12 +101,7 @@ class Downloads:
         """A small index, which gives the hashes of other files and has none itself."""
         self.require_network(path)
         url = f"{network.base_url(origin)}/{path}"
-
-        def attempt() -> bytes:
-            with network.open_url(url) as response:
-                return response.read()
-
-        return _with_retries(origin, url, attempt)
+        return _with_retries(origin, url, lambda: network.read_url(url))
 
     def reach(self, origin: Origin, path: str) -> None:
         """Fail with the reason if a file cannot be asked for."""

@@ -83,6 +83,11 @@ def open_url(url: str, headers: dict[str, str] | None = None) -> http.client.HTT
     return response
 
 
+def read_url(url: str) -> bytes:
+    with open_url(url) as response:
+        return response.read()
+
+
 def refusal(origin: Origin, url: str, error: Exception) -> TfwizardError:
     """Whether it was a proxy that wants a password, an untrusted certificate, or no route."""
     cause = error if isinstance(error, urllib.error.HTTPError) else getattr(error, "reason", error)
