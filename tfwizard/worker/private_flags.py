@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,10 +50,7 @@ def private_flags(context: Context, action: Bazel) -> Iterator[PrivateFlags]:
     # A power cut leaves these behind.
     for stale in context.run.path.glob("private-*"):
         stale.unlink(missing_ok=True)
-    if not private.files:
-        yield private
-        return
-    with _removed_at_exit(list(private.files)):
+    with _removed_at_exit(list(private.files)) if private.files else nullcontext():
         for path, text in private.files.items():
             path.touch(0o600)
             path.write_bytes(os.fsencode(text))

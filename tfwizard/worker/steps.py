@@ -76,9 +76,14 @@ def run_steps(context: Context) -> None:
         _run_plan(context, resumed=resumed)
 
 
+def plans_of(plan: Plan) -> dict[str, Plan]:
+    """By the version of Python that each is for."""
+    return {series(each.tool_versions.get("python")): each for each in (plan, *plan.further)}
+
+
 def _run_for_each_python(context: Context, *, resumed: bool) -> None:
     """One that fails does not hold up the others. The run ends on the one that fared worst."""
-    plans = {series(plan.tool_versions["python"]): plan for plan in (context.plan, *context.plan.further)}
+    plans = plans_of(context.plan)
     failures: dict[str, TfwizardError] = {}
 
     def turn_to(version: str, *, begins: bool) -> None:
@@ -182,8 +187,7 @@ def _prepare(context: Context) -> bool:
         steps = _selected(context)
         context.emit("planned", title=context.plan.title, steps=steps)
         findings = all_findings(decision) if builds else decision.findings
-        for finding in findings:
-            context.report(finding)
+        context.report(*findings)
         # A run that only checks is stopped by whatever would stop the whole.
         context.stop_for(blocking(findings, steps or context.plan.steps))
         write_atomic(run.resolved_path, sharing.resolved_text(decision.resolution.answers, path), 0o600)

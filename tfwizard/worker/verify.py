@@ -54,7 +54,7 @@ def unproven(context: Context, action: Unproven) -> None:
 
 
 def _runner(context: Context, library_dirs: Sequence[str] = ()) -> Runner:
-    env = dict(context.tool_env)
+    env = context.tool_env
     if library_dirs:
         env["LD_LIBRARY_PATH"] = ":".join(filter(None, [*library_dirs, env.get("LD_LIBRARY_PATH")]))
     return partial(stream, context, env=env)

@@ -11,18 +11,13 @@ from tfwizard.decide.build import Build
 from tfwizard.facts.bundle import ITSELF, WHEELS
 from tfwizard.prove.rehearsal import PROBES
 from tfwizard.system import read_optional
-from tfwizard.versions import series
 from tfwizard.worker import bazel
 from tfwizard.worker.bundling import itself, repositories, requirements, supplies
 from tfwizard.worker.bundling.folder import BundleFolder
 from tfwizard.worker.bundling.private_run import RecordingRun
 from tfwizard.worker.bundling.wheels import Wheelhouse
 from tfwizard.worker.bundling.workspace_log import Command, Download
-
-
-def plans_of(plan: Plan) -> dict[str, Plan]:
-    """By the version of Python that each is for."""
-    return {series(each.tool_versions.get("python")): each for each in (plan, *plan.further)}
+from tfwizard.worker.steps import plans_of
 
 
 def pip_users(plan: Plan) -> Iterator[tuple[str, actions.Command | actions.Install]]:

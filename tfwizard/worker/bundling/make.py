@@ -34,7 +34,7 @@ from tfwizard.worker.bundling.folder import BundleFolder
 from tfwizard.worker.bundling.private_run import Listener, PrivateRun, RecordingRun
 from tfwizard.worker.bundling.wheels import Wheelhouse
 from tfwizard.worker.provision import from_bundle, packs, shared_cache
-from tfwizard.worker.steps import run_steps
+from tfwizard.worker.steps import plans_of, run_steps
 from tfwizard.workflow import bundles, changes
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.asked import gather as asked_for
@@ -239,7 +239,7 @@ class _Bundler:
         run = PrivateRun(self.work / "proof", bundled, self.listener, force=self.force)
         with self._running(run):
             assert run.bundle
-            for version, plan in gathering.plans_of(run.plan).items():
+            for version, plan in plans_of(run.plan).items():
                 needs = run.bundle.manifest.requirements.get(version, [])
                 for (python, _), needed in zip(gathering.pip_users(plan), needs, strict=False):
                     Wheelhouse(run, self.folder, layout.WHEELS, python=python, work=self.work).require(needed)
