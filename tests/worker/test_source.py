@@ -222,4 +222,4 @@ def test_releases_come_from_the_repository_and_offline_from_the_table(tmp_path, 
     ],
 )
 def test_the_newest_release_that_suits_the_machine_is_recommended(changes, expected):
-    assert releases.recommend(Asked(), "tensorflow", releases.known("tensorflow"), workstation(**changes)) == expected
+    assert releases.recommend(Asked(), releases.known("tensorflow"), workstation(**changes)) == expected

@@ -9,15 +9,13 @@ from pathlib import Path
 from tfwizard.runs import places
 from tfwizard.system import data_dir, read_json_table, read_optional, write_atomic
 
-
-def _site_folders(venv: Path) -> list[Path]:
-    return list(venv.glob("lib*/python*/site-packages"))
+_SITE_FOLDERS = "lib*/python*/site-packages"
 
 
 def _installed_record(venv: Path, wheel: Path) -> Path | None:
     """pip's list of the files that it installed under this wheel's name and version."""
     wanted = "-".join(wheel.name.split("-")[:2]).lower() + ".dist-info"
-    records = (record for folder in _site_folders(venv) for record in folder.glob("*.dist-info/RECORD"))
+    records = venv.glob(f"{_SITE_FOLDERS}/*.dist-info/RECORD")
     return next((record for record in records if record.parent.name.lower() == wanted), None)
 
 
@@ -44,7 +42,7 @@ def is_taken_over(venv: Path, wheel: Path, installed: float) -> bool:
     """Whether something else has taken the place of a wheel that was installed at that time."""
     record = _installed_record(venv, wheel)
     if not record:
-        return bool(_site_folders(venv))
+        return any(venv.glob(_SITE_FOLDERS))
     # Events are timed to the millisecond.
     return record.stat().st_mtime > installed + 0.001 and not holds(venv, wheel)
 

@@ -7,7 +7,6 @@ from tfwizard.codes import Code
 from tfwizard.decide.actions import Bazel
 from tfwizard.decide.decision import Decision
 from tfwizard.decide.offers import supplier_for
-from tfwizard.decide.toolchain import Tool
 from tfwizard.findings import NOTES, Finding
 from tfwizard.workflow import shell
 
@@ -46,7 +45,7 @@ def downloads(decision: Decision) -> list[Download]:
         origin, megabytes = ("already here", 0) if is_here else (f"from {supply.provider}", supply.megabytes)
         download = Download(supply.title, by="tfwizard", origin=origin, megabytes=megabytes, licences=supply.licences)
         found.append(download)
-    tools = [tool for tool in vars(build.toolchain).values() if isinstance(tool, Tool) and tool.origin == "downloaded"]
+    tools = [tool for tool in vars(build.toolchain).values() if tool.origin == "downloaded"]
     names = [f"{_TOOL_NAMES.get(tool.kind, tool.kind)} {tool.version}".strip() for tool in tools]
     if build.tree.tensorflow:
         found.append(Download(", ".join([*names, "libraries"]) if names else "The libraries that it needs", "Bazel"))

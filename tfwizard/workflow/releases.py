@@ -51,7 +51,7 @@ def described(asked: Asked, tags: Sequence[str], machine: Machine) -> dict[str, 
     return {tag: by_series[series(tag)] for tag in tags if series(tag) in by_series}
 
 
-def recommend(asked: Asked, project: str, tags: list[str], machine: Machine) -> str:
+def recommend(asked: Asked, tags: list[str], machine: Machine) -> str:
     """Empty if none fits."""
     rows = described(asked, tags, machine)
     if not rows:

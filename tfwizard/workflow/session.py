@@ -68,7 +68,7 @@ class Session:
         asked = replace(self.asked, answers=self.asked.answers.put("source.ref", None))
         tree = find_tree(asked, required=False)
         tags = releases.known(tree.project)
-        release = None if tree.present else releases.recommend(asked, tree.project, tags, self.machine) or tags[0]
+        release = None if tree.present else releases.recommend(asked, tags, self.machine) or tags[0]
         if release == self.asked.answers.source.ref:
             return self
         asked = replace(asked, answers=asked.answers.put("source.ref", release))
@@ -123,7 +123,7 @@ class Session:
         return releases.described(self.asked, tags, self.machine)
 
     def recommend(self, tags: list[str]) -> str:
-        return releases.recommend(self.asked, self.tree.project, tags, self.machine)
+        return releases.recommend(self.asked, tags, self.machine)
 
     @cached_property
     def recommended(self) -> str:

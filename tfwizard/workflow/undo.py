@@ -31,16 +31,10 @@ def take_out(path: Path) -> Undone:
     ledger.carry_out(path, update)
     restored = [path / name for name in update.writes]
     summary = [f"Restored {count(len(restored), 'file')} that patches had changed."] if restored else []
-    if _remove_xla_line(path):
-        restored.append(path / xla.BUILD_FILE)
-        summary.append(f"Took the line out of {path / xla.BUILD_FILE}.")
-    return Undone(sorted(set(restored)), summary)
-
-
-def _remove_xla_line(path: Path) -> bool:
     file = path / xla.BUILD_FILE
     before = file.read_bytes().decode(errors="surrogateescape") if file.exists() else ""
-    after = xla.without_line(before, xla.LINE)
-    if after != before:
+    if (after := xla.without_line(before, xla.LINE)) != before:
         write_atomic(file, after)
-    return after != before
+        restored.append(file)
+        summary.append(f"Took the line out of {file}.")
+    return Undone(sorted(set(restored)), summary)

@@ -207,7 +207,7 @@ def test_a_generic_amd_target_covers_only_its_family(tree):
 @pytest.mark.parametrize(("gpu", "tag"), [("3.0", "v2.3.0"), ("2.1", ""), ("8.6", "v2.22.1")])
 def test_the_wizards_default_release_is_the_recommendation(gpu, tag):
     machine = workstation(**card(gpu, driver="470.256.02" if gpu != "8.6" else "580.65.06"))
-    assert releases.recommend(Asked(Answers()), "tensorflow", releases.known("tensorflow"), machine) == tag
+    assert releases.recommend(Asked(Answers()), releases.known("tensorflow"), machine) == tag
 
 
 @pytest.mark.parametrize("release", ["2.19", "2.22"])
