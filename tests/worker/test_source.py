@@ -17,6 +17,7 @@ from tfwizard.runs.rescue import rescued_dir
 from tfwizard.workflow import releases
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.fetching import cloning_mark
+from tfwizard.workflow.session import Session
 
 
 @pytest.fixture
@@ -222,4 +223,4 @@ def test_releases_come_from_the_repository_and_offline_from_the_table(tmp_path, 
     ],
 )
 def test_the_newest_release_that_suits_the_machine_is_recommended(changes, expected):
-    assert releases.recommend(Asked(), releases.known("tensorflow"), workstation(**changes)) == expected
+    assert Session.open(Asked(), workstation(**changes)).recommended == expected

@@ -10,11 +10,7 @@ from tfwizard.decide.compat.advice import Advice
 from tfwizard.decide.compat.releases import RELEASES, REPOSITORIES, SERVING_RELEASES
 from tfwizard.decide.fits import GFX_OVERRIDE, hardware_of
 from tfwizard.facts.checkout import git
-from tfwizard.facts.machine.facts import Machine
 from tfwizard.facts.machine.target import Target
-from tfwizard.versions import series
-from tfwizard.workflow.asked import Asked
-from tfwizard.workflow.gather import target_of
 
 
 def known(project: str) -> list[str]:
@@ -44,17 +40,3 @@ def table(target: Target, answers: Answers | None = None) -> Sequence[Advice]:
         hardware = replace(hardware, gpus=named)
     has_avx = target.architecture != "x86_64" or any(name.startswith("avx") for name in target.cpu_features)
     return advice.advise(hardware, platform, has_avx=has_avx)
-
-
-def described(asked: Asked, tags: Sequence[str], machine: Machine) -> dict[str, Advice]:
-    by_series = {series(row.version): row for row in table(target_of(asked.answers, machine), asked.answers)}
-    return {tag: by_series[series(tag)] for tag in tags if series(tag) in by_series}
-
-
-def recommend(asked: Asked, tags: list[str], machine: Machine) -> str:
-    """Empty if none fits."""
-    rows = described(asked, tags, machine)
-    if not rows:
-        return tags[0]
-    best = advice.recommended(list(rows.values()))
-    return next((tag for tag, row in rows.items() if row is best), "")

@@ -8,7 +8,7 @@ from typing import Any, Self
 from tfwizard.answers import secrets
 from tfwizard.answers.validate import changed
 from tfwizard.codes import Code
-from tfwizard.decide.compat.advice import NOTHING_FITS, Advice
+from tfwizard.decide.compat.advice import NOTHING_FITS, Advice, recommended
 from tfwizard.decide.decision import Decision, blocking
 from tfwizard.decide.resolve.resolver import Resolution
 from tfwizard.facts.checkout.tree import Tree
@@ -16,8 +16,10 @@ from tfwizard.facts.machine.detect import detect
 from tfwizard.facts.machine.facts import Machine
 from tfwizard.findings import Finding
 from tfwizard.steps import STEPS
+from tfwizard.versions import series
 from tfwizard.workflow import bundles, history, rebuilding, releases
 from tfwizard.workflow.asked import Asked
+from tfwizard.workflow.gather import target_of
 from tfwizard.workflow.outline import find_tree
 from tfwizard.workflow.prepare import all_findings, prepare
 from tfwizard.workflow.trying import with_trials
@@ -68,7 +70,7 @@ class Session:
         asked = replace(self.asked, answers=self.asked.answers.put("source.ref", None))
         tree = find_tree(asked, required=False)
         tags = releases.known(tree.project)
-        release = None if tree.present else releases.recommend(asked, tags, self.machine) or tags[0]
+        release = None if tree.present else self.recommend(tags) or tags[0]
         if release == self.asked.answers.source.ref:
             return self
         asked = replace(asked, answers=asked.answers.put("source.ref", release))
@@ -120,10 +122,17 @@ class Session:
         return releases.known(self.tree.project)
 
     def advice(self, tags: Sequence[str]) -> dict[str, Advice]:
-        return releases.described(self.asked, tags, self.machine)
+        answers = self.asked.answers
+        by_series = {series(row.version): row for row in releases.table(target_of(answers, self.machine), answers)}
+        return {tag: by_series[series(tag)] for tag in tags if series(tag) in by_series}
 
     def recommend(self, tags: list[str]) -> str:
-        return releases.recommend(self.asked, tags, self.machine)
+        """Empty if none fits."""
+        rows = self.advice(tags)
+        if not rows:
+            return tags[0]
+        best = recommended(list(rows.values()))
+        return next((tag for tag, row in rows.items() if row is best), "")
 
     @cached_property
     def recommended(self) -> str:

@@ -12,8 +12,8 @@ from tests.support.trees import tensorflow_tree, write_files
 from tfwizard.answers.model import Answers
 from tfwizard.decide.release import assume_tree
 from tfwizard.facts.machine import facts as f
-from tfwizard.workflow import releases
 from tfwizard.workflow.asked import Asked
+from tfwizard.workflow.session import Session
 
 INSTALLED = {"tools.source": "installed"}
 ARM = t.host(architecture="aarch64", cpu="neoverse-v2", microarchitecture="neoverse_v2", cpu_features=("sve",))
@@ -207,7 +207,7 @@ def test_a_generic_amd_target_covers_only_its_family(tree):
 @pytest.mark.parametrize(("gpu", "tag"), [("3.0", "v2.3.0"), ("2.1", ""), ("8.6", "v2.22.1")])
 def test_the_wizards_default_release_is_the_recommendation(gpu, tag):
     machine = workstation(**card(gpu, driver="470.256.02" if gpu != "8.6" else "580.65.06"))
-    assert releases.recommend(Asked(Answers()), releases.known("tensorflow"), machine) == tag
+    assert Session.open(Asked(Answers()), machine).recommended == tag
 
 
 @pytest.mark.parametrize("release", ["2.19", "2.22"])
