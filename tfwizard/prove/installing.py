@@ -55,7 +55,4 @@ def _write_loader(site: Path, folders: list[str], roots: list[str]) -> list[Find
         # An earlier build's CUDA must not be loaded for this one.
         return rescue.replace(starter, b"# This build loads no CUDA.\n", "install") if starter.exists() else []
     line = f"import {_LOADER.stem}; {_LOADER.stem}.watch({folders!a}, {roots!a})\n"
-    return [
-        *rescue.replace(module, _LOADER.read_bytes(), "install"),
-        *rescue.replace(starter, line.encode(), "install"),
-    ]
+    return rescue.replace(module, _LOADER.read_bytes(), "install") + rescue.replace(starter, line.encode(), "install")

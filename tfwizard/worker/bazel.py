@@ -67,7 +67,7 @@ def run(context: Context, action: Bazel) -> Result:
         if error.code in _OUT_OF_MEMORY:
             jobs = max(_jobs(context, action) // 2, 1)
             _announce(context, retry, error.code, f"Killed, most likely for memory. Going on with --jobs={jobs}", jobs)
-        elif error.code == Code.DOWNLOAD_TLS_UNTRUSTED and not _has_trust_store(context):
+        elif error.code == Code.DOWNLOAD_TLS_UNTRUSTED and "trustStore" not in " ".join(_java_flags(context)):
             _announce(context, retry, error.code, "Bazel's Java does not trust a server. Giving it the system's CAs")
         elif error.code == Code.DOWNLOAD_UNREACHABLE and not context.bundle:
             _announce(context, retry, error.code, f"A download failed. Trying again in {2**retry} s")
@@ -102,10 +102,6 @@ def _java_flags(context: Context) -> list[str]:
     history, _ = events.read(context.run.events_path)
     was_refused = any(event["event"] == "retry" and event["code"] == Code.DOWNLOAD_TLS_UNTRUSTED for event in history)
     return connection.java_flags(context.build_env, with_system_certificates=was_refused)
-
-
-def _has_trust_store(context: Context) -> bool:
-    return any("trustStore" in flag for flag in _java_flags(context))
 
 
 def _as_run(context: Context, action: Bazel, downloads: BazelDownloads) -> Bazel:

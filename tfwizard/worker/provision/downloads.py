@@ -168,11 +168,8 @@ class _Transfer:
             resumed = file.seek(0, os.SEEK_END) > 0
             if not self._complete(file) and not (resumed and self._complete(file)):
                 remedy = "Nothing was kept. Try again, or check the mirror."
-                raise TfwizardError(
-                    f"{without_logins(self._url)} does not match its SHA-256.",
-                    remedy,
-                    code=Code.DOWNLOAD_CHECKSUM_MISMATCH,
-                )
+                message = f"{without_logins(self._url)} does not match its SHA-256."
+                raise TfwizardError(message, remedy, code=Code.DOWNLOAD_CHECKSUM_MISMATCH)
             self._partial.replace(self._target)
 
     def _wait_for_others(self, file: BinaryIO) -> None:

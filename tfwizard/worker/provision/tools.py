@@ -15,12 +15,9 @@ from tfwizard.worker.provision.downloads import Download, Downloads
 
 
 def is_ready(supply: Supply) -> bool:
-    return os.path.exists(supply.path) and (os.path.exists(f"{supply.folder}/{READY}") or _is_release(supply))
-
-
-def _is_release(supply: Supply) -> bool:
-    """Bazel's own release is one file, which is there whole or not at all."""
-    return supply.parts[0].origin == "bazel"
+    # Bazel's own release is one file, which is there whole or not at all.
+    is_release = supply.parts[0].origin == "bazel"
+    return os.path.exists(supply.path) and (is_release or os.path.exists(f"{supply.folder}/{READY}"))
 
 
 def provide(supply: Supply, downloads: Downloads) -> list[str]:
