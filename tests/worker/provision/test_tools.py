@@ -3,17 +3,20 @@
 import json
 import os
 import shutil
+import ssl
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from tests.support.commands import program, tfwizard
-from tests.support.mirror import Reports, sha256
+from tests.support.mirror import Reports, private_ca, serving, sha256
 from tests.worker.dialogue.harness import Harness
+from tfwizard.answers.connection import is_about_connection
 from tfwizard.decide.supply import digest, pinned
 from tfwizard.errors import TfwizardError
 from tfwizard.facts.machine.bazel import launcher
@@ -201,6 +204,18 @@ def test_git_is_not_supplied_to_one_who_wants_only_installed_tools(mirror, tmp_p
     monkeypatch.setenv("TFWIZARD_TOOLS_SOURCE", setting)
     actions.provide_git(harness.context)
     assert not mirror.requests
+
+
+def test_a_python_for_verify_comes_from_a_mirror_whose_ca_is_saved_as_der(tmp_path):
+    ca, certificate = private_ca(tmp_path)
+    (tmp_path / "ca.cer").write_bytes(ssl.PEM_cert_to_DER_cert(ca.read_text()))
+    with serving(certificate) as server:
+        server.add_package("python", "3.11.9", {"bin/python3.11": ""})
+        server.add_package("pip", "24.0", {"bin/pip": ""})
+        shell = {name: value for name, value in os.environ.items() if not is_about_connection(name)}
+        named = {"TFWIZARD_CONDA_MIRROR": f"{server.url}/conda-forge", "SSL_CERT_FILE": str(tmp_path / "ca.cer")}
+        with mock.patch.dict(os.environ, shell | named | {"TFWIZARD_TOOLS_SOURCE": "auto"}, clear=True):
+            assert os.path.exists(supply_python("3.11", tmp_path / "venv", print))
 
 
 def test_a_misspelt_source_of_tools_is_refused_before_a_python_is_supplied(mirror, tmp_path, monkeypatch):

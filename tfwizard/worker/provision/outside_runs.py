@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfwizard.decide.resolve.tools import source_in
 from tfwizard.decide.supply import ARCHITECTURES, PYTHONS
-from tfwizard.worker.provision import cleanup, tools
+from tfwizard.worker.provision import cleanup, connection, tools
 from tfwizard.worker.provision.actions import own_supplier
 from tfwizard.worker.provision.downloads import Downloads, Reporter, default_folder
 
@@ -15,6 +15,7 @@ from tfwizard.worker.provision.downloads import Downloads, Reporter, default_fol
 def supply_python(version: str, venv: Path, say: Callable[[str], None]) -> str | None:
     if source_in(os.environ) == "installed" or version not in PYTHONS or platform.machine() not in ARCHITECTURES:
         return None
+    os.environ.update(connection.variables(os.environ, {}))
     python = own_supplier().python(version)
     tools.provide(python, Downloads(default_folder(), Reporter(say)))
     cleanup.note_user(Path(python.folder), str(venv))
