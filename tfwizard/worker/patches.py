@@ -53,7 +53,7 @@ def apply(context: Context, paths: Sequence[str]) -> None:
     with as_findings():
         update = patching.work_out(context.source, paths)
         ledger.carry_out(context.source, update)
-    for patch in update.applied:
+    for patch in update.patcher.applied:
         context.log(f"tfwizard: the checkout has {patch.name} (SHA-256 {patch.sha256})")
     if update.writes:
         context.log(f"tfwizard: changed {count(len(update.writes), 'file')}: {', '.join(update.writes)}")

@@ -49,10 +49,10 @@ def taken_out(root: Path, paths: Sequence[str]) -> list[Finding]:
 
 
 def _remarks(update: Update) -> Iterator[Finding]:
-    for name in update.present:
+    for name in update.patcher.present:
         message = f"The checkout already has the changes of {name}, so it is skipped and `undo` leaves them."
         yield Code.PATCH_ALREADY_APPLIED.info(message, key=KEY)
-    for name in update.inexact:
+    for name in update.patcher.inexact:
         message = f"{name} fits only with less context or other white space than it has."
         yield Code.PATCH_INEXACT.info(message, "`git diff` shows the result once it is applied.", key=KEY)
     if update.edited:
@@ -62,7 +62,7 @@ def _remarks(update: Update) -> Iterator[Finding]:
 
 def script_lines(root: Path, paths: Sequence[str]) -> list[str]:
     """Shell commands that apply the patches in the checkout's folder, and do nothing when run again."""
-    applied = work_out(root, paths).applied if paths else []
+    applied = work_out(root, paths).patcher.applied if paths else []
     if not applied:
         return []
     return [

@@ -163,7 +163,7 @@ def test_patches_applied_by_hand_are_skipped_and_stay(root):
     for patch in patches:
         git(root, "apply", patch)
     before = snapshot(root)
-    assert apply(root, *patches).present == ["fix.patch", "second.patch"]
+    assert apply(root, *patches).patcher.present == ["fix.patch", "second.patch"]
     apply(root)
     assert snapshot(root) == before
 
@@ -175,7 +175,7 @@ def test_lines_added_by_hand_are_not_added_again_where_they_would_fit_twice(root
         root, lambda copy: (copy / "BUILD").write_text("a\nb\nc\nnew\nd\ne\nf\na\nb\nc\nd\ne\nf\n"), "diff", "-U1"
     )
     git(root, "apply", patch)
-    assert apply(root, patch).present == ["fix.patch"]
+    assert apply(root, patch).patcher.present == ["fix.patch"]
     assert snapshot(root) == expected
 
 
@@ -230,7 +230,7 @@ def test_a_patch_that_the_user_has_committed_is_theirs(root):
     patch, expected = make_patch(root, change_everything)
     apply(root, patch)
     git(root, "commit", "--all", "--message=mine")
-    assert apply(root, patch).present == ["fix.patch"]
+    assert apply(root, patch).patcher.present == ["fix.patch"]
     apply(root)
     assert snapshot(root) == expected
 

@@ -40,11 +40,8 @@ class Update:
 
     ledger: Ledger
     writes: dict[str, Change]
-    #: The patches, each with the options that it needed.
-    applied: list[Patch]
-    #: Names of patches: those that the checkout had already, and those that fit inexactly.
-    present: list[str]
-    inexact: list[str]
+    #: How each patch went in.
+    patcher: Patcher
     #: The files in which the user has changed patched lines. They stay as they are.
     edited: list[str]
 
@@ -129,14 +126,8 @@ def work_out(root: Path, patches: Sequence[Patch]) -> Update:
         for name, new in patcher.files.items()
         if name not in edited and new not in (current[name], _without_own_lines(current[name]))
     }
-    return Update(
-        Ledger(patches=listed, commit=git.commit(root), changes=changes) if patches else Ledger(),
-        writes,
-        applied=patcher.applied,
-        present=patcher.present,
-        inexact=patcher.inexact,
-        edited=edited,
-    )
+    ledger = Ledger(patches=listed, commit=git.commit(root), changes=changes) if patches else Ledger()
+    return Update(ledger, writes, patcher, edited)
 
 
 def carry_out(root: Path, update: Update) -> None:
