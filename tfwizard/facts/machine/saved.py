@@ -27,7 +27,8 @@ _Gfx = Annotated[str, StringConstraints(pattern=r"^(gfx[0-9]{1,2}[0-9a-f]{2})?$"
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    # Its patterns are slow to compile, and most builds read no such file.
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
 
 class _NvidiaGpu(_Strict):
