@@ -51,6 +51,18 @@ async def launch(pilot):
     await pilot.press("enter")
 
 
+@pytest.mark.parametrize("few_cores", [0, 10_000])
+async def test_the_log_moves_while_bazel_compiles_on_any_number_of_cores(build, monkeypatch, few_cores):
+    monkeypatch.setattr("tfwizard.tui.build._FEW_CORES", few_cores)
+    async with wizard(file=build.file).run_test(size=(80, 24)) as pilot:
+        await launch(pilot)
+        await until(pilot, "1,210 / 4,000 actions")
+        with store.find().log_path.open("a") as log:
+            log.write("a later line\n")
+        await until(pilot, "a later line")
+        assert store.find().state().step == "build"
+
+
 async def test_a_second_enter_starts_no_second_run(build):
     async with wizard(file=build.file).run_test(size=(80, 24)) as pilot:
         await until(pilot, "Enter saves the answers and builds")

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 #: Redrawing is what a viewer costs, so the log moves no faster than this.
 _POLL_SECONDS = 0.5
+#: With so few, each frame slows the compilers measurably. While they run, the screen then moves only with the gauges.
+_FEW_CORES = 4
 _ACTIVITY_LINES = 60
 _KEYS = {
     "↑ ↓": "Scroll. Also page up, page down, home, end and the wheel",
@@ -103,9 +106,10 @@ class BuildScreen(Screen[None]):
         events = {event["event"]: event for event in self._watch.poll()}
         self._latest |= events
         self._ended = self._watch.state.status != "running"
-        has_grown = self._log_pane.catch_up()
-        if has_grown:
-            self._activity = activity.current(self._log_pane.view.file.tail(_ACTIVITY_LINES))
+        is_only_compiling = not self._ended and self._watch.state.step == "build" and events.keys() <= {"progress"}
+        if is_only_compiling and len(os.sched_getaffinity(0)) <= _FEW_CORES:
+            return
+        has_grown = self._read_log()
         if events.keys() & {"effective", "finding", "python", "step"} or self._ended:
             self.call_after_refresh(self._sidebar.renew, self._latest.get("effective"))
         if events or has_grown or self._ended:
@@ -117,6 +121,12 @@ class BuildScreen(Screen[None]):
             self.refresh_bindings()
             self.app.bell()
             self.action_result()
+
+    def _read_log(self) -> bool:
+        """Whether it has grown."""
+        if has_grown := self._log_pane.catch_up():
+            self._activity = activity.current(self._log_pane.view.file.tail(_ACTIVITY_LINES))
+        return has_grown
 
     def _draw(self) -> None:
         state, now = self._watch.state, time.time()
@@ -130,6 +140,7 @@ class BuildScreen(Screen[None]):
         while not self._ended:
             await self._gauges.sample(gpu_is_in_use=self._watch.state.step == "verify")
             self._gauges.display = True
+            self._read_log()
             self._draw()
             await asyncio.sleep(SAMPLE_SECONDS)
         self._gauges.display = False
