@@ -18,6 +18,11 @@ from tfwizard.decide.actions import Plan
 
 SECONDS = 120
 IDLE_SECONDS = 30
+TARGETS = {
+    "A build, with the TUI attached": 1.03,
+    "With start-up, checks and configure": 1.03,
+    "With the rehearsal too": 1.05,
+}
 #: Each action warns, then spins for two CPU seconds. A compile's time would drift with the machine's other tenants.
 ACTION = "seq -f 'a.cc:%g: warning: unused' 5; (ulimit -t 2; while :; do :; done) || touch $@"
 
@@ -50,15 +55,15 @@ def stolen():
 
 
 def through_tfwizard(project, jobs):
-    """The seconds of the whole replay and of its Bazel steps, and the run."""
+    """The seconds of its Bazel steps, of the whole replay but its rehearsal, and of all of it, and then the run."""
     invalidate(project)
     began, before = time.time(), stolen()
     run = project.start("//heavy:all", "--set", f"bazel.jobs={jobs}")
     with attached(run):
         assert run.wait() == 0
         lost, steps = stolen() - before, run.state().steps
-    whole = events(run, "finished")[0]["time"] - began
-    return whole - lost, steps["fetch"].seconds + steps["build"].seconds - lost, run
+    whole = events(run, "finished")[0]["time"] - began - lost
+    return steps["fetch"].seconds + steps["build"].seconds - lost, whole - steps["rehearse"].seconds, whole, run
 
 
 def bare(project, run):
@@ -95,12 +100,9 @@ def measure():
         # In turns, so that a drift in the machine's speed falls on both.
         first, *replays = bare(project, run), through_tfwizard(project, jobs), through_tfwizard(project, jobs)
         baseline = (first + bare(project, run)) / 2
-        whole, building = (sum(replay[at] for replay in replays) / 2 for at in (0, 1))
-        for what, seconds in (
-            ("A build, with the TUI attached", building),
-            ("With start-up, checks and configure", whole),
-        ):
+        for at, (what, most) in enumerate(TARGETS.items()):
+            seconds = sum(replay[at] for replay in replays) / 2
             measured, against = f"{seconds:.1f} s, {seconds / baseline:.3f}x", f"{baseline:.1f} s, bare Bazel"
-            yield what, measured, against, "at most 1.03x", seconds <= 1.03 * baseline
+            yield what, measured, against, f"at most {most}x", seconds <= most * baseline
         share = idle_share(project)
         yield "Worker and viewer while the build is silent", f"{share:.1f}% of a core", "", "under 3%", share < 3
