@@ -182,3 +182,8 @@ def test_a_venv_stays_its_own_when_python_only_writes_bytecode():
     assert venvs.is_own(venv)
     shutil.copy(venv / "lib/module.py", venv / "lib/mine.py")
     assert not venvs.is_own(venv)
+
+
+def test_an_image_whose_record_has_no_name_is_listed_with_no_path(tmp_path):
+    record = {"run": "1", "answers": {}, "sha256": None, "verify": None, "tools": {}}
+    assert builds.KeptBuild(tmp_path / "image.build.json", record).to_json()["path"] is None

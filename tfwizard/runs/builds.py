@@ -43,9 +43,9 @@ class KeptBuild:
         return self.record_path.with_name(self.record_path.name.removesuffix(SUFFIX))
 
     @property
-    def result(self) -> str:
-        """Its path, or the image's name."""
-        return str(self.record.get("result") if self.is_image else self.path)
+    def result(self) -> str | None:
+        """Its path, or the image's name if its record has one."""
+        return self.record.get("result") if self.is_image else str(self.path)
 
     @property
     def condition(self) -> str:

@@ -86,4 +86,4 @@ class Record(Dialog[None]):
         super().__init__("Record", "↑↓ Scroll   y Copy the path   esc Close", body)
 
     def action_copy(self) -> None:
-        copy(self.app, self._build.result)
+        copy(self.app, str(self._build.result))
