@@ -75,8 +75,8 @@ class BuildScreen(Screen[None]):
 
     def _turn_to(self, run: Run) -> None:
         self._watch = Watch(run)
-        #: The latest event of each kind.
-        self._latest: dict[str, Event] = {}
+        #: The event that began the current one of several Pythons.
+        self._python: Event | None = None
         self._activity = activity.Activity()
         self._log_pane, self._progress, self._gauges = LogPane(run.log_path), Progress(), Gauges()
         self._track, self._sidebar = StepTrack(self._watch.state), Sidebar(run.id, self._watch.state)
@@ -104,14 +104,14 @@ class BuildScreen(Screen[None]):
         if self._ended:
             return
         events = {event["event"]: event for event in self._watch.poll()}
-        self._latest |= events
+        self._python = events.get("python", self._python)
         self._ended = self._watch.state.status != "running"
         is_only_compiling = not self._ended and self._watch.state.step == "build" and events.keys() <= {"progress"}
         if is_only_compiling and len(os.sched_getaffinity(0)) <= _FEW_CORES:
             return
         has_grown = self._read_log()
         if events.keys() & {"effective", "finding", "python", "step"} or self._ended:
-            self.call_after_refresh(self._sidebar.renew, self._latest.get("effective"))
+            self.call_after_refresh(self._sidebar.renew)
         if events or has_grown or self._ended:
             self._draw()
         if events.keys() & {"question", "reply"}:
@@ -133,7 +133,7 @@ class BuildScreen(Screen[None]):
         self._header.show(show.text(f"Run {self._watch.run.id}", show.MUTED), state.title)
         self._track.refresh()
         self._sidebar.steps.show(now)
-        self._progress.show(state, self._activity, self._latest.get("python"), now)
+        self._progress.show(state, self._activity, self._python, now)
 
     @work(exclusive=True, group="load")
     async def _sample(self) -> None:
@@ -154,7 +154,7 @@ class BuildScreen(Screen[None]):
         while self.app.screen is not self:
             await self.app.pop_screen()
         can_go_back = len(self.app.screen_stack) > 2
-        result = ResultScreen(run, state, effective=self._latest.get("effective"), fix=fix, can_go_back=can_go_back)
+        result = ResultScreen(run, state, fix=fix, can_go_back=can_go_back)
         choice = await self.app.push_screen_wait(result)
         if choice in ("resume", "anyway"):
             await self._go_on(partial(_resume, run, force=choice == "anyway"))

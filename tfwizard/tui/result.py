@@ -17,7 +17,6 @@ from textual.widgets import Static
 from tfwizard.errors import BlockedError
 from tfwizard.findings import Finding
 from tfwizard.runs import summary
-from tfwizard.runs.events import Event
 from tfwizard.runs.run import Run
 from tfwizard.runs.state import RunState
 from tfwizard.text import count, duration, tilde
@@ -72,11 +71,9 @@ class ResultScreen(Screen[Next]):
         Binding("f1", "help", "Help"),
     ]
 
-    def __init__(
-        self, run: Run, state: RunState, *, effective: Event | None, fix: "Proposal | None", can_go_back: bool
-    ) -> None:
+    def __init__(self, run: Run, state: RunState, *, fix: "Proposal | None", can_go_back: bool) -> None:
         super().__init__(classes="run")
-        self._run, self._state, self._effective, self._fix = run, state, effective, fix
+        self._run, self._state, self._fix = run, state, fix
         facts = _joined(summary.facts(run, state))
         self._facts = [(label, text) for label, text in facts if not label.startswith((*_COMMANDS, *_AS_KEYS))]
         self._commands = [(label, text) for label, text in facts if label.startswith(_COMMANDS)]
@@ -118,7 +115,7 @@ class ResultScreen(Screen[Next]):
         has_failed = bool(self._state.failure) and self._state.status == "failed"
         self.query_one("#run-details").border_title = "What went wrong" if has_failed else "Details"
         self._next.border_title = "The fix" if self._fix else "Next"
-        self.query_one(Sidebar).renew(self._effective)
+        self.query_one(Sidebar).renew()
         log = self.query_one(LogPane)
         log.catch_up()
         if line := error_line(self._state):

@@ -20,7 +20,6 @@ class Sidebar(VerticalScroll, can_focus=False):
         super().__init__()
         self.steps = StepList(state)
         self._run_id, self._state = run_id, state
-        self._effective: Event | None = None
         self._is_filled = False
 
     def compose(self) -> ComposeResult:
@@ -30,7 +29,7 @@ class Sidebar(VerticalScroll, can_focus=False):
         if pythons := self._state.pythons:
             yield show.Panel("Pythons", *(_python(version, python.outcome) for version, python in pythons.items()))
         yield show.Panel(f"Steps for Python {self._state.python}" if pythons else "Steps", self.steps)
-        if values := [row for row in (self._effective or {}).get("values", ()) if row["effective"]]:
+        if values := [row for row in self._state.effective or () if row["effective"]]:
             yield show.Panel("Built with", *map(_value, values))
         notable = [finding for finding in self._state.findings if finding.code == PASSED or finding.severity != "info"]
         # A resumed run, and each of several Pythons, reports the same again.
@@ -40,9 +39,9 @@ class Sidebar(VerticalScroll, can_focus=False):
         if self._state.status == "running":
             yield show.Panel("Leave, and come back with", Command(f"tfwizard attach {self._run_id}"))
 
-    def renew(self, effective: Event | None) -> None:
+    def renew(self) -> None:
         """It is empty until the first call, so that the log need not wait for it."""
-        self._effective, self._is_filled = effective, True
+        self._is_filled = True
         self.refresh(recompose=True)
 
 
