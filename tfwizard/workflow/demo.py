@@ -37,12 +37,16 @@ def take_notices(folder: Path) -> list[Finding]:
     return [Finding.from_json(notice) for notice in notices]
 
 
+def _has_gpu_that_cannot_build() -> bool:
+    gpus = nvidia.gpus()
+    can_build = any(gpu.usable for gpu in gpus) and any(toolkit.nvcc for toolkit in cuda.toolkits())
+    return bool(gpus or gpus.error) and not can_build
+
+
 def demo(settings: Mapping[str, Any]) -> Asked:
     defaults = {} if os.environ.get(SOURCE_VARIABLE) else {"bazel.source": "auto"}
     # The sample cannot download CUDA as TensorFlow does, and a demo should end in a build.
     wants_gpu = any(key.lower().startswith(("gpu.", "cuda.")) for key in settings)
-    gpus = nvidia.gpus()
-    can_use_gpu = any(gpu.usable for gpu in gpus) and any(toolkit.nvcc for toolkit in cuda.toolkits())
-    if (gpus or gpus.error) and not wants_gpu and not can_use_gpu:
+    if not wants_gpu and _has_gpu_that_cannot_build():
         defaults["gpu.platform"] = "none"
     return gather(None, copy_sample(cache_dir() / "sample"), defaults | dict(settings))

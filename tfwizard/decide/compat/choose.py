@@ -71,10 +71,12 @@ def cost(build: Combination) -> tuple[int, ...]:
 
 def best(candidates: Sequence[Combination], unavoidable: tuple[int, ...] = (0, 0, 0, 0)) -> Combination:
     """The first of those that cost least. None can cost less than what they were made from."""
+    costs = []
     for candidate in candidates:
-        if cost(candidate) <= unavoidable:
+        costs.append(cost(candidate))
+        if costs[-1] <= unavoidable:
             return candidate
-    return min(candidates, key=cost)
+    return candidates[costs.index(min(costs))]
 
 
 def nearest_first(versions: Iterable[str], usual: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tfwizard.capabilities import coverage
 from tfwizard.facts.checkout.tree import Mark
@@ -78,7 +79,7 @@ class Combination:
     #: The flags that Bazel gets, from rc files and answers, as `--name=value`.
     flags: frozenset[str] = frozenset()
 
-    @property
+    @cached_property
     def served(self) -> tuple[str, ...]:
         """The machine's GPUs that can run this build."""
         return tuple(gpu for gpu in self.hardware.gpus if coverage(gpu, self.capabilities) != "none")

@@ -56,8 +56,8 @@ def _groups(root: Path, controller: str) -> Iterator[Path]:
 
 def _cpu_limits(root: Path) -> Iterator[int]:
     for group in _groups(root, "cpu"):
-        quota, period = read_optional(group / "cpu.cfs_quota_us"), read_optional(group / "cpu.cfs_period_us")
-        text = read_optional(group / "cpu.max") or quota + period
+        if not (text := read_optional(group / "cpu.max")):
+            text = read_optional(group / "cpu.cfs_quota_us") + read_optional(group / "cpu.cfs_period_us")
         if limit := re.fullmatch(r"(\d+)\s+(\d+)\s*", text):
             yield math.ceil(int(limit[1]) / int(limit[2]))
 

@@ -31,7 +31,7 @@ def get_bazel(context: Context, action: GetBazel) -> None:
     if not program:
         if not action.version:
             raise TfwizardError("This checkout does not say which Bazel it needs.", "Name one in bazel.path.")
-        choices = [with_lock(context, supply) for supply in own_supplier().bazels(action.version, action.source)]
+        choices = [_with_lock(context, supply) for supply in own_supplier().bazels(action.version, action.source)]
         locked = [supply for supply in choices if supply.lock]
         supply, lock = tools.provide_bazel(locked or choices, context.downloads)
         _keep_lock(context, supply, lock)
@@ -41,7 +41,7 @@ def get_bazel(context: Context, action: GetBazel) -> None:
 
 def provide(context: Context, action: Provide) -> None:
     try:
-        _keep_lock(context, action.supply, tools.provide(with_lock(context, action.supply), context.downloads))
+        _keep_lock(context, action.supply, tools.provide(_with_lock(context, action.supply), context.downloads))
     except TfwizardError as error:
         if not action.optional:
             raise
@@ -81,7 +81,7 @@ def note_users(context: Context) -> None:
                 cleanup.note_user(Path(supply.folder), output["path"])
 
 
-def with_lock(context: Context, supply: Supply) -> Supply:
+def _with_lock(context: Context, supply: Supply) -> Supply:
     """With the packages that an earlier attempt, or the run that is being repeated, has had."""
     return replace(supply, lock=lock_of(supply, files.load(context.run.resolved_path).tools.lock or ()))
 
