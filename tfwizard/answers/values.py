@@ -133,7 +133,7 @@ def _capabilities(value: object) -> tuple[str, ...]:
 
 
 def _paths(value: object, info: ValidationInfo) -> tuple[str, ...]:
-    items = value if isinstance(value, list | tuple) else _as_a_shell_would(text(value).removeprefix("[]"))
+    items = value if isinstance(value, list | tuple) else shell_words(text(value).removeprefix("[]"))
     return tuple(_path(item, info) for item in items)
 
 
@@ -150,7 +150,7 @@ def _by_commas(typed: str) -> list[str]:
     return re.split(r"[\s,]+", typed)
 
 
-def _as_a_shell_would(typed: str) -> list[str]:
+def shell_words(typed: str) -> list[str]:
     try:
         return shlex.split(typed)
     except ValueError:
@@ -162,7 +162,7 @@ def _flags(items: tuple[str, ...]) -> tuple[str, ...]:
     for item in items:
         # An item such as "--jobs 4" is two words, unless it is the value of the flag before.
         is_value = bool(words) and words[-1].lstrip("-") in TAKES_VALUE
-        words += (*_as_a_shell_would(item),) if re.match(r"-[\w-]+ ", item) and not is_value else (item,)
+        words += (*shell_words(item),) if re.match(r"-[\w-]+ ", item) and not is_value else (item,)
     for before, word, after in zip(("=", *words), words, (*words[1:], ""), strict=False):
         if word == "--" or (not word.startswith("-") and ("=" in before or not before.startswith("-"))):
             raise ValueError(f"{word!r} is not a flag; flags start with --, and targets go in bazel.targets")
@@ -266,9 +266,9 @@ Capabilities = Annotated[tuple[str, ...], BeforeValidator(_capabilities), _schem
 Configs = Annotated[tuple[str, ...], _list_of(_config, _by_commas), _LIST]
 PythonVersions = Annotated[tuple[str, ...], _list_of(_python_version, _by_commas), _LIST]
 Targets = Annotated[tuple[str, ...], _list_of(_target, _by_commas), _LIST]
-Flags = Annotated[tuple[str, ...], _list_of(str, _as_a_shell_would), AfterValidator(_flags), _LIST]
-Lines = Annotated[tuple[str, ...], _list_of(str, _as_a_shell_would), _LIST]
-Headers = Annotated[tuple[str, ...], _list_of(_header, _as_a_shell_would), _LIST]
+Flags = Annotated[tuple[str, ...], _list_of(str, shell_words), AfterValidator(_flags), _LIST]
+Lines = Annotated[tuple[str, ...], _list_of(str, shell_words), _LIST]
+Headers = Annotated[tuple[str, ...], _list_of(_header, shell_words), _LIST]
 CacheUrl = Annotated[str, _url("http", "https", "grpc", "grpcs")]
 ExecutorUrl = Annotated[str, _url("grpc", "grpcs")]
 GitUrl = Annotated[str, BeforeValidator(_git_url)]

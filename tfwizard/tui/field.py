@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +17,7 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from tfwizard.answers.validate import as_text, clean_value
+from tfwizard.answers.values import shell_words
 from tfwizard.findings import SYMBOLS, Finding
 from tfwizard.text import plain
 from tfwizard.tui import show
@@ -51,13 +51,6 @@ def _complete_path(typed: str) -> str | None:
     except OSError:
         return None
     return folder + slash + plain(min(names)) if names else None
-
-
-def _words(typed: str) -> list[str]:
-    try:
-        return shlex.split(typed)
-    except ValueError:
-        raise ValueError("has a quote that is not closed") from None
 
 
 class Line(Input):
@@ -153,7 +146,7 @@ class Field(VerticalGroup):
         if self.key != ENV:
             return {self.key: clean_value(self.key, typed) if typed else None}
         changes: dict[str, Any] = {f"env.{word.partition('=')[0]}": None for word in self._value or ()}
-        for word in _words(typed):
+        for word in shell_words(typed):
             name, equals, value = word.partition("=")
             if not (name and equals):
                 raise ValueError("takes NAME=value, with quotes around a value that has spaces")
