@@ -60,7 +60,7 @@ def _is_as_in_head(repository: Path, name: str, file: File | None) -> bool:
         return False
     with tempfile.NamedTemporaryFile(prefix="tfwizard-") as copy:
         Path(copy.name).write_bytes(file.content)
-        blob = git.git(repository, "hash-object", f"--path={name}", copy.name).stdout.strip()
+        blob = git.ask(repository, "hash-object", f"--path={name}", copy.name)
     return git.in_head(repository, name) == (file.git_mode, blob)
 
 

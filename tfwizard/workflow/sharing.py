@@ -38,34 +38,31 @@ def with_release(answers: Answers, checkout: Path, project: str) -> Answers:
     return _from(answers, ref, _repository(checkout, ref))
 
 
-def _ask(checkout: Path, *arguments: str) -> str:
-    return git.git(checkout, *arguments).stdout.strip()
-
-
 def _release(checkout: Path) -> str:
     """An exact release tag, else a branch that has an upstream, else the commit."""
     commit = git.commit(checkout)
     if not commit:
         return ""
-    tags = _ask(checkout, "for-each-ref", "--points-at=HEAD", "--format=%(refname:strip=2)", "refs/tags", git.FETCHED)
+    places = ("refs/tags", git.FETCHED)
+    tags = git.ask(checkout, "for-each-ref", "--points-at=HEAD", "--format=%(refname:strip=2)", *places)
     if releases := [tag for tag in tags.split() if re.fullmatch(r"v?\d+\.\d+\.\d+(-?rc\d+)?", tag)]:
         return max(releases, key=lambda tag: ("rc" not in tag, numbers(tag)))
-    branch = _ask(checkout, "symbolic-ref", "--short", "HEAD")
+    branch = git.ask(checkout, "symbolic-ref", "--short", "HEAD")
     # Under another name than its upstream's, or with commits that are not there, it would be another branch elsewhere.
     is_shared = (
         re.fullmatch(r"\w[\w./+-]*", branch)
-        and _ask(checkout, "config", f"branch.{branch}.merge") == f"refs/heads/{branch}"
-        and _ask(checkout, "rev-list", "--count", "@{upstream}..HEAD") == "0"
+        and git.ask(checkout, "config", f"branch.{branch}.merge") == f"refs/heads/{branch}"
+        and git.ask(checkout, "rev-list", "--count", "@{upstream}..HEAD") == "0"
     )
     return branch if is_shared else commit
 
 
 def _repository(checkout: Path, ref: str) -> str | None:
     """Where the ref came from, without a login."""
-    branch = _ask(checkout, "symbolic-ref", "--short", "HEAD")
-    remote = _ask(checkout, "config", f"branch.{branch}.remote") or "origin"
-    fetched_from = _ask(checkout, "config", git.fetched_from(ref))
-    url = fetched_from if "/" in fetched_from else _ask(checkout, "config", f"remote.{remote}.url")
+    branch = git.ask(checkout, "symbolic-ref", "--short", "HEAD")
+    remote = git.ask(checkout, "config", f"branch.{branch}.remote") or "origin"
+    fetched_from = git.ask(checkout, "config", git.fetched_from(ref))
+    url = fetched_from if "/" in fetched_from else git.ask(checkout, "config", f"remote.{remote}.url")
     # The user of an ssh URL is a part of the address.
     url = re.sub(r"^(https?://).*@|^(\w+://[^/:@]*):.*(@)", r"\1\2\3", url)
     try:

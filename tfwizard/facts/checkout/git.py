@@ -30,9 +30,13 @@ def git(path: Path, *arguments: str, timeout: float = 120) -> Output:
     return probe("git", "-C", path, *arguments, timeout=timeout, env=environment(path))
 
 
+def ask(path: Path, *arguments: str) -> str:
+    return git(path, *arguments).stdout.strip()
+
+
 def commit(path: Path, ref: str = "HEAD") -> str:
     """Empty if the folder is not a repository, or does not know the ref."""
-    return git(path, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}").stdout.strip()
+    return ask(path, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
 
 
 def is_at(path: Path, ref: str, is_wanted_url: Callable[[str], bool]) -> bool:
@@ -44,7 +48,7 @@ def is_at(path: Path, ref: str, is_wanted_url: Callable[[str], bool]) -> bool:
         return bool(head)
     # A fork's branch or tag has the same name as the original's.
     is_fetched = head == commit(path, f"{FETCHED}/{ref}")
-    return is_fetched and is_wanted_url(git(path, "config", fetched_from(ref)).stdout.strip())
+    return is_fetched and is_wanted_url(ask(path, "config", fetched_from(ref)))
 
 
 def fetched_from(ref: str) -> str:
@@ -54,12 +58,12 @@ def fetched_from(ref: str) -> str:
 
 def in_git_dir(path: Path, name: str) -> Path:
     """In a worktree or a submodule, `.git` is a file that names the real folder."""
-    elsewhere = (path / ".git").is_file() and git(path, "rev-parse", "--absolute-git-dir").stdout.strip()
+    elsewhere = (path / ".git").is_file() and ask(path, "rev-parse", "--absolute-git-dir")
     return Path(elsewhere or path / ".git") / name
 
 
 def is_shallow(path: Path) -> bool:
-    return git(path, "rev-parse", "--is-shallow-repository").stdout.strip() == "true"
+    return ask(path, "rev-parse", "--is-shallow-repository") == "true"
 
 
 def names(path: Path, command: str, *arguments: str) -> list[str]:
