@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from tfwizard.answers import files
 from tfwizard.decide.actions import GetBazel
 from tfwizard.decide.supply import Supply, lock_of
 from tfwizard.facts.machine.target import Target
@@ -22,9 +21,8 @@ def bazel_of(context: Context) -> Supply | None:
 
 def of_run(context: Context) -> list[Supply]:
     """With the packages that the run has had. One that the build can do without may have been out of reach."""
-    lock = files.load(context.run.resolved_path).tools.lock or ()
     supplies = filter(None, [*context.plan.supplies, bazel_of(context)])
-    return [replace(supply, lock=lock_of(supply, lock)) for supply in supplies if tools.is_ready(supply)]
+    return actions.with_locks(context, filter(tools.is_ready, supplies))
 
 
 def add(context: Context, folder: BundleFolder, supply: Supply, target: Target) -> None:

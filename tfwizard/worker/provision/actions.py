@@ -4,7 +4,7 @@ import os
 import platform
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +31,7 @@ def get_bazel(context: Context, action: GetBazel) -> None:
     if not program:
         if not action.version:
             raise TfwizardError("This checkout does not say which Bazel it needs.", "Name one in bazel.path.")
-        choices = [_with_lock(context, supply) for supply in own_supplier().bazels(action.version, action.source)]
+        choices = with_locks(context, own_supplier().bazels(action.version, action.source))
         locked = [supply for supply in choices if supply.lock]
         supply, lock = tools.provide_bazel(locked or choices, context.downloads)
         _keep_lock(context, supply, lock)
@@ -41,7 +41,8 @@ def get_bazel(context: Context, action: GetBazel) -> None:
 
 def provide(context: Context, action: Provide) -> None:
     try:
-        _keep_lock(context, action.supply, tools.provide(_with_lock(context, action.supply), context.downloads))
+        (supply,) = with_locks(context, [action.supply])
+        _keep_lock(context, supply, tools.provide(supply, context.downloads))
     except TfwizardError as error:
         if not action.optional:
             raise
@@ -81,9 +82,10 @@ def note_users(context: Context) -> None:
                 cleanup.note_user(Path(supply.folder), output["path"])
 
 
-def _with_lock(context: Context, supply: Supply) -> Supply:
+def with_locks(context: Context, supplies: Iterable[Supply]) -> list[Supply]:
     """With the packages that an earlier attempt, or the run that is being repeated, has had."""
-    return replace(supply, lock=lock_of(supply, files.load(context.run.resolved_path).tools.lock or ()))
+    lock = files.load(context.run.resolved_path).tools.lock or ()
+    return [replace(supply, lock=lock_of(supply, lock)) for supply in supplies]
 
 
 def _keep_lock(context: Context, supply: Supply, lock: list[str]) -> None:
