@@ -75,8 +75,6 @@ class BuildScreen(Screen[None]):
 
     def _turn_to(self, run: Run) -> None:
         self._watch = Watch(run)
-        #: The event that began the current one of several Pythons.
-        self._python: Event | None = None
         self._activity = activity.Activity()
         self._log_pane, self._progress, self._gauges = LogPane(run.log_path), Progress(), Gauges()
         self._track, self._sidebar = StepTrack(self._watch.state), Sidebar(run.id, self._watch.state)
@@ -103,18 +101,17 @@ class BuildScreen(Screen[None]):
     def _poll(self) -> None:
         if self._ended:
             return
-        events = {event["event"]: event for event in self._watch.poll()}
-        self._python = events.get("python", self._python)
+        events = {event["event"] for event in self._watch.poll()}
         self._ended = self._watch.state.status != "running"
-        is_only_compiling = not self._ended and self._watch.state.step == "build" and events.keys() <= {"progress"}
+        is_only_compiling = not self._ended and self._watch.state.step == "build" and events <= {"progress"}
         if is_only_compiling and len(os.sched_getaffinity(0)) <= _FEW_CORES:
             return
         has_grown = self._read_log()
-        if events.keys() & {"effective", "finding", "python", "step"} or self._ended:
+        if events & {"effective", "finding", "python", "step"} or self._ended:
             self.call_after_refresh(self._sidebar.renew)
         if events or has_grown or self._ended:
             self._draw()
-        if events.keys() & {"question", "reply"}:
+        if events & {"question", "reply"}:
             self.refresh_bindings()
             self.action_answer()
         if self._ended:
@@ -133,7 +130,7 @@ class BuildScreen(Screen[None]):
         self._header.show(show.text(f"Run {self._watch.run.id}", show.MUTED), state.title)
         self._track.refresh()
         self._sidebar.steps.show(now)
-        self._progress.show(state, self._activity, self._python, now)
+        self._progress.show(state, self._activity, now)
 
     @work(exclusive=True, group="load")
     async def _sample(self) -> None:

@@ -6,7 +6,6 @@ from textual.widget import Widget
 from textual.widgets import Digits, Static
 
 from tfwizard.runs.activity import Activity
-from tfwizard.runs.events import Event
 from tfwizard.runs.state import RunState
 from tfwizard.runs.summary import headline, time_left
 from tfwizard.text import duration
@@ -80,12 +79,12 @@ class Progress(show.Panel):
         meter = Horizontal(self._digits, VerticalGroup(bar, self._figures, self._activity), id="meter")
         super().__init__("", meter, self._retry)
 
-    def show(self, state: RunState, activity: Activity, python: Event | None, now: float) -> None:
+    def show(self, state: RunState, activity: Activity, now: float) -> None:
         is_running, counter = state.status == "running", state.progress
         elapsed = max((now if is_running else state.updated) - state.began, 0) if state.began else 0
         share = _share(state)
         percent = "" if share is None else f"{int(share * 100)}%"
-        self.border_title = show.text(_title(state, python))
+        self.border_title = show.text(_title(state))
         self.border_subtitle = f"Elapsed {duration(elapsed)}"
         self._bar.show(share, outcome_colour(state), elapsed)
         self._percent.update(percent, layout=False)
@@ -104,9 +103,11 @@ class Progress(show.Panel):
         self._retry.update(show.text(retry, "$warning"), layout=False)
 
 
-def _title(state: RunState, python: Event | None) -> str:
+def _title(state: RunState) -> str:
     title = _DOING.get(state.step, "Starting") if state.status == "running" else state.status.title()
-    return f"{title} · Python {python['version']}, {python['number']} of {python['of']}" if python else title
+    if not state.python:
+        return title
+    return f"{title} · Python {state.python}, {list(state.pythons).index(state.python) + 1} of {len(state.pythons)}"
 
 
 def _share(state: RunState) -> float | None:
