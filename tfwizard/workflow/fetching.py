@@ -85,7 +85,7 @@ def foresee(path: Path, source: Source) -> Iterator[Finding]:
 
 
 def _switch(path: Path, ref: str) -> Finding:
-    now = git.ask(path, "symbolic-ref", "--short", "HEAD") or git.commit(path)[:12]
+    now = git.current_branch(path) or git.commit(path)[:12]
     branch = git.rescue_branch(path)
     kept = f"Its commit is on no branch, and will be put on {branch}." if branch else "No commit is lost."
     message = f"This checkout will be switched from {now} to {ref}. {kept}"

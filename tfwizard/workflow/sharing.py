@@ -47,7 +47,7 @@ def _release(checkout: Path) -> str:
     tags = git.ask(checkout, "for-each-ref", "--points-at=HEAD", "--format=%(refname:strip=2)", *places)
     if releases := [tag for tag in tags.split() if re.fullmatch(r"v?\d+\.\d+\.\d+(-?rc\d+)?", tag)]:
         return max(releases, key=lambda tag: ("rc" not in tag, numbers(tag)))
-    branch = git.ask(checkout, "symbolic-ref", "--short", "HEAD")
+    branch = git.current_branch(checkout)
     # Under another name than its upstream's, or with commits that are not there, it would be another branch elsewhere.
     is_shared = (
         re.fullmatch(r"\w[\w./+-]*", branch)
@@ -59,7 +59,7 @@ def _release(checkout: Path) -> str:
 
 def _repository(checkout: Path, ref: str) -> str | None:
     """Where the ref came from, without a login."""
-    branch = git.ask(checkout, "symbolic-ref", "--short", "HEAD")
+    branch = git.current_branch(checkout)
     remote = git.ask(checkout, "config", f"branch.{branch}.remote") or "origin"
     fetched_from = git.ask(checkout, "config", git.fetched_from(ref))
     url = fetched_from if "/" in fetched_from else git.ask(checkout, "config", f"remote.{remote}.url")

@@ -39,6 +39,11 @@ def commit(path: Path, ref: str = "HEAD") -> str:
     return ask(path, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
 
 
+def current_branch(path: Path) -> str:
+    """Empty if HEAD is on no branch."""
+    return ask(path, "symbolic-ref", "--short", "HEAD")
+
+
 def is_at(path: Path, ref: str, is_wanted_url: Callable[[str], bool]) -> bool:
     head = commit(path)
     if not head and "safe.directory" in git(path, "rev-parse").stderr:
