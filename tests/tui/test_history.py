@@ -7,6 +7,8 @@ from tests.support.machines import workstation
 from tests.support.pilot import burst, click_on, until, wizard, words
 from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
+from tfwizard.runs.builds import KeptBuild
+from tfwizard.tui.record import Record
 
 SMALL = (80, 24)
 
@@ -55,3 +57,13 @@ async def test_enter_does_what_the_last_run_calls_for(tmp_path, status, first):
     async with wizard(tree).run_test(size=SMALL) as pilot:
         await until(pilot, "Rebuild")
         assert first in pilot.app.focused.highlighted_option.prompt.plain
+
+
+@pytest.mark.parametrize(("name", "copied"), [({"result": "serving:gpu"}, "serving:gpu"), ({}, "")])
+async def test_an_images_name_is_copied_only_if_its_record_has_one(tmp_path, name, copied):
+    record = {"run": "1", "answers": {}, "sha256": None, "verify": None, "tools": {}} | name
+    async with wizard(tensorflow_tree(tmp_path)).run_test(size=SMALL) as pilot:
+        await until(pilot, "Found TensorFlow")
+        await pilot.app.push_screen(Record(KeptBuild(tmp_path / "image.build.json", record)))
+        await pilot.press("y")
+        assert pilot.app.clipboard == copied

@@ -86,4 +86,5 @@ class Record(Dialog[None]):
         super().__init__("Record", "↑↓ Scroll   y Copy the path   esc Close", body)
 
     def action_copy(self) -> None:
-        copy(self.app, str(self._build.result))
+        if self._build.result:
+            copy(self.app, self._build.result)
