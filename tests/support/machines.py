@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tfwizard.answers.validate import build
+from tfwizard.checkout.read import read_tree
 from tfwizard.decide.build import Build
 from tfwizard.decide.decision import decide
-from tfwizard.facts.checkout.read import read_tree
 from tfwizard.facts.machine import facts as f
 from tfwizard.facts.machine.programs import NAMES
 from tfwizard.facts.machine.target import Target

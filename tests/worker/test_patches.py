@@ -5,8 +5,8 @@ from tests.support.repositories import commit_all, git
 from tests.support.serving import serving_tree
 from tests.support.trees import tensorflow_tree, write_files
 from tfwizard.answers import files
+from tfwizard.checkout import ledger
 from tfwizard.decide.plan import xla
-from tfwizard.facts.checkout import ledger
 from tfwizard.workflow import changes, patching
 from tfwizard.workflow.start import resume
 from tfwizard.workflow.undo import undo

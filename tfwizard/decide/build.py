@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from tfwizard.answers.model import Answers
+from tfwizard.checkout.bazelrc import Effective, Option, options_in
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.products import Product, product_of
 from tfwizard.decide.supply import Supply
 from tfwizard.decide.toolchain import Toolchain, toolchain_of
-from tfwizard.facts.bazelrc import Effective, Option, options_in
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine.facts import Compiler, Disk, Library, Machine, Python, Toolkit, at
 from tfwizard.facts.machine.target import Target
 from tfwizard.facts.surroundings import Surroundings

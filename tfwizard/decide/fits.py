@@ -9,12 +9,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tfwizard import capabilities
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat import choose, cuda, releases, rows
 from tfwizard.decide.compat.combination import Combination, Hardware, Source
 from tfwizard.decide.compat.gpu_rows import overridden_gfx
 from tfwizard.decide.compat.row import Part
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine.facts import Compiler, Python, Toolkit, at
 from tfwizard.facts.machine.target import Target
 from tfwizard.versions import numbers, series, within

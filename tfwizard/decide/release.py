@@ -8,9 +8,9 @@ from typing import Literal
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from tfwizard.checkout.tree import SERVER_TARGET, WHEEL_NAMES, BazelNeed, Downloads, Tree
 from tfwizard.decide.compat import assumed, cuda, releases, rows
 from tfwizard.decide.compat.combination import Combination
-from tfwizard.facts.checkout.tree import SERVER_TARGET, WHEEL_NAMES, BazelNeed, Downloads, Tree
 from tfwizard.versions import dotted, numbers, within
 
 

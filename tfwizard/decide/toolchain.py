@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tfwizard.answers.model import Answers
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine.facts import Machine, at
 
 #: Already here, to be supplied by tfwizard, downloaded by the build itself, or in a container image.

@@ -1,1 +1,1 @@
-"""What is so: this machine, the checkout, and what Bazel makes of its rc files."""
+"""This package detects what is so on this machine, and reads saved machines and bundles."""

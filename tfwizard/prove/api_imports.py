@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfwizard.facts.checkout.common import workspace_text
+from tfwizard.checkout.common import workspace_text
 from tfwizard.system import read_optional
 
 _ROOTS = ("tensorflow.python", "tensorflow.python.modules_with_exports")

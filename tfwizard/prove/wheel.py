@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tfwizard.answers.model import Answers
+from tfwizard.checkout.bazelrc import options_in
 from tfwizard.codes import Code
 from tfwizard.decide.expected import Expected
 from tfwizard.errors import UsageError
 from tfwizard.explain import explain_text
-from tfwizard.facts.bazelrc import options_in
 from tfwizard.facts.machine import compilers, pythons
 from tfwizard.facts.machine.facts import Python
 from tfwizard.facts.machine.load import gpu_load

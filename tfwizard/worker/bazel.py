@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfwizard.checkout.bazelrc import options_in
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Bazel
-from tfwizard.facts.bazelrc import options_in
 from tfwizard.facts.bundle import MAKE_AGAIN
 from tfwizard.facts.machine import allocation
 from tfwizard.runs import events

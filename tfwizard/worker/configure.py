@@ -6,11 +6,11 @@ import re
 import shlex
 from pathlib import Path
 
+from tfwizard.checkout import bazelrc
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Configure, ReadBack
 from tfwizard.decide.plan import configure, effective
 from tfwizard.errors import TfwizardError
-from tfwizard.facts import bazelrc
 from tfwizard.findings import errors_in
 from tfwizard.folders import BARE_PATH
 from tfwizard.runs import rescue

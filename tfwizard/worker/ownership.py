@@ -10,10 +10,10 @@ from typing import Any
 
 from tfwizard.answers import files
 from tfwizard.answers.model import Key
+from tfwizard.checkout import git
+from tfwizard.checkout.read import is_checkout, read_tree
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
-from tfwizard.facts.checkout import git
-from tfwizard.facts.checkout.read import is_checkout, read_tree
 from tfwizard.runs import places
 from tfwizard.runs.builds import KeptBuild
 from tfwizard.runs.hashes import sha256

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+from tfwizard.checkout import git
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Bazel, Collect
 from tfwizard.errors import TfwizardError
-from tfwizard.facts.checkout import git
 from tfwizard.prove import instructions, standalone
 from tfwizard.runs import builds, places
 from tfwizard.runs.hashes import sha256

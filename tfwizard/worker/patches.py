@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tfwizard.answers import files
 from tfwizard.answers.model import Answers
-from tfwizard.facts.checkout import ledger
-from tfwizard.facts.checkout.patches import PatchError, read_bytes
+from tfwizard.checkout import ledger
+from tfwizard.checkout.patches import PatchError, read_bytes
 from tfwizard.runs.run import Run
 from tfwizard.system import write_atomic
 from tfwizard.text import count

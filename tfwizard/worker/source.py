@@ -5,12 +5,12 @@ from pathlib import Path
 
 from tfwizard.answers import git_login
 from tfwizard.answers.model import Source
+from tfwizard.checkout import files, git
+from tfwizard.checkout.read import is_checkout, read_tree
 from tfwizard.codes import Code
 from tfwizard.decide.compat.releases import REPOSITORIES
 from tfwizard.errors import BlockedError
 from tfwizard.facts.bundle import SOURCE
-from tfwizard.facts.checkout import files, git
-from tfwizard.facts.checkout.read import is_checkout, read_tree
 from tfwizard.runs.rescue import keep_copy
 from tfwizard.system import read_optional, write_atomic
 from tfwizard.worker import patches

@@ -7,10 +7,10 @@ from typing import Any, get_args
 
 from tfwizard.answers import files
 from tfwizard.answers.model import Answers
+from tfwizard.checkout.read import read_tree
 from tfwizard.decide.actions import Action, Plan
 from tfwizard.decide.decision import blocking
 from tfwizard.errors import BlockedError, TfwizardError, UsageError
-from tfwizard.facts.checkout.read import read_tree
 from tfwizard.facts.machine import saved
 from tfwizard.findings import errors_in
 from tfwizard.runs import backup, leftovers

@@ -9,8 +9,8 @@ from typing import Any
 from tfwizard.answers import files, secrets
 from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import changed, clean_key
+from tfwizard.checkout.read import enclosing_checkout
 from tfwizard.errors import UsageError
-from tfwizard.facts.checkout.read import enclosing_checkout
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from tfwizard.answers.connection import is_about_connection
 from tfwizard.answers.model import SETTINGS, Answers, Fix, Key
 from tfwizard.answers.setting import table_key
 from tfwizard.answers.validate import changed
+from tfwizard.checkout import git
+from tfwizard.checkout.read import enclosing_checkout, is_checkout
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Provide
 from tfwizard.decide.build import Build
@@ -18,8 +20,6 @@ from tfwizard.decide.checks import advice
 from tfwizard.decide.decision import Decision
 from tfwizard.errors import BlockedError
 from tfwizard.facts.bundle import ANSWERS, MAKE_AGAIN, Bundle, Entry, read_bundle
-from tfwizard.facts.checkout import git
-from tfwizard.facts.checkout.read import enclosing_checkout, is_checkout
 from tfwizard.findings import Finding
 from tfwizard.runs.hashes import sha256
 from tfwizard.text import count

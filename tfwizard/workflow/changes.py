@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from tfwizard.checkout import files, git, ledger
+from tfwizard.checkout.files import File
+from tfwizard.checkout.patches import PatchError
+from tfwizard.checkout.tree import Tree
 from tfwizard.codes import Code
 from tfwizard.decide.plan import xla
-from tfwizard.facts.checkout import files, git, ledger
-from tfwizard.facts.checkout.files import File
-from tfwizard.facts.checkout.patches import PatchError
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.findings import Finding
 
 

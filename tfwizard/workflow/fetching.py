@@ -7,11 +7,11 @@ from typing import Final
 
 from tfwizard.answers.git_login import without_secrets
 from tfwizard.answers.model import Source
+from tfwizard.checkout import git
+from tfwizard.checkout.read import is_checkout, read_tree
+from tfwizard.checkout.tree import Tree
 from tfwizard.codes import Code
 from tfwizard.decide.compat.releases import REPOSITORIES
-from tfwizard.facts.checkout import git
-from tfwizard.facts.checkout.read import is_checkout, read_tree
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine.host import disk
 from tfwizard.findings import Finding
 from tfwizard.versions import agree

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from tfwizard.answers import secrets
 from tfwizard.answers.model import SETTINGS, Answers
+from tfwizard.checkout import bazelrc
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.build import Build
 from tfwizard.decide.plan import configure, xla
 from tfwizard.errors import UsageError
-from tfwizard.facts import bazelrc
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine import saved
 from tfwizard.facts.machine.detect import including
 from tfwizard.facts.machine.facts import Machine

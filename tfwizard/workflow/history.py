@@ -8,8 +8,8 @@ from typing import Any
 
 from tfwizard.answers import files, secrets
 from tfwizard.answers.model import SETTINGS, Answers
+from tfwizard.checkout.read import is_checkout
 from tfwizard.errors import UsageError
-from tfwizard.facts.checkout.read import is_checkout
 from tfwizard.runs import store
 from tfwizard.runs.builds import KeptBuild
 from tfwizard.runs.run import Run

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfwizard.answers import secrets
+from tfwizard.checkout.read import is_checkout, read_tree
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.build import Build
 from tfwizard.decide.resolve import extras, results, target
 from tfwizard.decide.resolve.resolver import Resolution, Resolver
-from tfwizard.facts.checkout.read import is_checkout, read_tree
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine.facts import Host, Machine
 from tfwizard.facts.machine.target import Target
 from tfwizard.facts.surroundings import Surroundings

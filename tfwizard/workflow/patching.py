@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
+from tfwizard.checkout import ledger
+from tfwizard.checkout.ledger import Update
+from tfwizard.checkout.patches import Patch, PatchError, read_patch, readings
+from tfwizard.checkout.tree import Tree
 from tfwizard.codes import Code
-from tfwizard.facts.checkout import ledger
-from tfwizard.facts.checkout.ledger import Update
-from tfwizard.facts.checkout.patches import Patch, PatchError, read_patch, readings
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.findings import Finding
 from tfwizard.workflow.changes import some_of
 

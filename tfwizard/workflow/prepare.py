@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.decision import Decision, decide
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine.facts import Machine
 from tfwizard.findings import Finding, by_importance
 from tfwizard.workflow import bundles, changes, patching, trying

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from tfwizard import capabilities
 from tfwizard.answers.model import Answers
+from tfwizard.checkout import git
 from tfwizard.decide.compat import advice
 from tfwizard.decide.compat.advice import Advice
 from tfwizard.decide.compat.releases import RELEASES, REPOSITORIES, SERVING_RELEASES
 from tfwizard.decide.fits import GFX_OVERRIDE, hardware_of
-from tfwizard.facts.checkout import git
 from tfwizard.facts.machine.target import Target
 
 

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from tfwizard.answers import secrets
 from tfwizard.answers.validate import changed
+from tfwizard.checkout.tree import Tree
 from tfwizard.codes import Code
 from tfwizard.decide.compat.advice import NOTHING_FITS, Advice, recommended
 from tfwizard.decide.decision import Decision, blocking
 from tfwizard.decide.resolve.resolver import Resolution
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.facts.machine.detect import detect
 from tfwizard.facts.machine.facts import Machine
 from tfwizard.findings import Finding

@@ -6,8 +6,8 @@ from pathlib import Path
 from tfwizard.answers import files, secrets
 from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import clean_value
+from tfwizard.checkout import git
 from tfwizard.decide.compat.releases import REPOSITORIES
-from tfwizard.facts.checkout import git
 from tfwizard.versions import numbers
 from tfwizard.workflow.fetching import is_at, may_move
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfwizard.checkout import ledger
+from tfwizard.checkout.read import read_tree
 from tfwizard.decide.plan import xla
-from tfwizard.facts.checkout import ledger
-from tfwizard.facts.checkout.read import read_tree
 from tfwizard.system import write_atomic
 from tfwizard.text import count
 from tfwizard.workflow.start import claim_checkout

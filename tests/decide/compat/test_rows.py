@@ -5,11 +5,11 @@ from dataclasses import fields, replace
 
 import pytest
 
+from tfwizard.checkout.tree import Mark
 from tfwizard.decide.compat import assumed
 from tfwizard.decide.compat.choose import Compiler, Offer, pick
 from tfwizard.decide.compat.combination import Combination, Hardware
 from tfwizard.decide.compat.rows import ROWS, problems, workarounds
-from tfwizard.facts.checkout.tree import Mark
 
 ARM = Hardware("aarch64")
 UNTESTED, UNSUPPORTED, UNCOVERED = (

@@ -17,11 +17,11 @@ import pytest
 from tests.support.commands import program, tfwizard
 from tests.support.real import bazel_bin, need
 from tests.support.trees import tensorflow_tree, write_files
+from tfwizard.checkout import bazelrc
+from tfwizard.checkout.read import read_tree
 from tfwizard.decide.actions import Plan
 from tfwizard.decide.plan.effective import READERS
 from tfwizard.decide.release import with_tables
-from tfwizard.facts import bazelrc
-from tfwizard.facts.checkout.read import read_tree
 from tfwizard.runs import store
 
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("any-checkout")]

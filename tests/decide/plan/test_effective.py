@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.checkout.old_trees import old_tree
 from tests.decide.plan.helpers import (
     CPU,
     GCC,
@@ -18,15 +19,14 @@ from tests.decide.plan.helpers import (
     plan,
     run_configure,
 )
-from tests.facts.checkout.old_trees import old_tree
 from tests.support.corpus import corpus_files
 from tests.support.trees import tensorflow_tree, write_files
+from tfwizard.checkout import bazelrc
+from tfwizard.checkout.tree import Script
 from tfwizard.decide.actions import Configure
 from tfwizard.decide.plan import effective
 from tfwizard.decide.plan.configure import predict
 from tfwizard.errors import TfwizardError
-from tfwizard.facts import bazelrc
-from tfwizard.facts.checkout.tree import Script
 from tfwizard.system import read_optional
 from tfwizard.worker import configure
 

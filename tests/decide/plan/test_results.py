@@ -2,13 +2,13 @@
 
 import pytest
 
+from tests.checkout.old_trees import old_tree
 from tests.decide.plan.helpers import CPU, WITH_NVCC, context_for, plan
-from tests.facts.checkout.old_trees import old_tree
 from tests.support.commands import program
 from tests.support.trees import PIP, tensorflow_tree, write_files
 from tfwizard.answers import files
+from tfwizard.checkout.read import read_tree
 from tfwizard.decide.release import with_tables
-from tfwizard.facts.checkout.read import read_tree
 from tfwizard.worker import package
 
 CUDNN, RUNTIME = "nvidia-cudnn-cu12", "nvidia-cuda-runtime-cu12"

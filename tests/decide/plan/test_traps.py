@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.checkout.old_trees import SHELL, old_tree
 from tests.decide.plan.helpers import (
     CLANG,
     CPU,
@@ -15,7 +16,6 @@ from tests.decide.plan.helpers import (
     plan,
     run_configure,
 )
-from tests.facts.checkout.old_trees import SHELL, old_tree
 from tests.support.machines import fact, planned, workstation
 from tests.support.trees import tensorflow_tree, write_files
 from tfwizard.errors import UsageError

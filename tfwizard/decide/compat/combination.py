@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tfwizard.capabilities import coverage
-from tfwizard.facts.checkout.tree import Mark
+from tfwizard.checkout.tree import Mark
 
 
 @dataclass(frozen=True)

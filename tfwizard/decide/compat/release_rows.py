@@ -1,9 +1,9 @@
 """Releases against CUDA and its compilers, cuDNN, NCCL, TensorRT and ROCm."""
 
+from tfwizard.checkout.tree import Mark
 from tfwizard.codes import Code
 from tfwizard.decide.compat.combination import Combination
 from tfwizard.decide.compat.row import Evidence, Row, When, Words, for_all_code, read, shown
-from tfwizard.facts.checkout.tree import Mark
 from tfwizard.versions import within
 
 _CUB = "The gpu_prim.h of {release} does not compile against the CUB of CUDA {cuda}."

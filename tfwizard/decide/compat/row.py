@@ -5,9 +5,9 @@ from dataclasses import KW_ONLY, dataclass, fields
 from functools import cache, cached_property
 from typing import Literal, NewType
 
+from tfwizard.checkout.tree import Mark
 from tfwizard.codes import Code
 from tfwizard.decide.compat.combination import Combination, Source
-from tfwizard.facts.checkout.tree import Mark
 from tfwizard.steps import Step
 from tfwizard.versions import within
 

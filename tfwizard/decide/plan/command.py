@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from tfwizard.answers.model import AnyKey
+from tfwizard.checkout.bazelrc import Effective, Line, evaluate
 from tfwizard.decide.actions import Expectation
 from tfwizard.facts import bazel_flags as bazel
-from tfwizard.facts.bazelrc import Effective, Line, evaluate
 from tfwizard.versions import within
 
 

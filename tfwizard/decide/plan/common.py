@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfwizard.answers.model import SETTINGS
+from tfwizard.checkout import bazelrc
 from tfwizard.decide.actions import Bazel, Command, Configure, Plan, ReadBack, Steps
 from tfwizard.decide.build import Build
 from tfwizard.decide.expected import Expected
@@ -12,7 +13,6 @@ from tfwizard.decide.plan import configure, delivery, environment, rehearsal, su
 from tfwizard.decide.plan.command import CommandLine
 from tfwizard.decide.plan.effective import Row, compare
 from tfwizard.facts import bazel_flags as bazel_versions
-from tfwizard.facts import bazelrc
 from tfwizard.steps import STEPS
 from tfwizard.versions import within
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tfwizard.answers.questions import QUESTIONS
+from tfwizard.checkout.tree import Script
 from tfwizard.decide.actions import Configure
 from tfwizard.decide.build import Build
 from tfwizard.decide.plan import environment, toolchain
-from tfwizard.facts.checkout.tree import Script
 from tfwizard.folders import Folders
 
 _YES_NO: dict[object, str] = {True: "y", False: "n"}

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from tfwizard import capabilities
+from tfwizard.checkout.bazelrc import Effective, Line, Option, evaluate
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Expectation, ReadBack
-from tfwizard.facts.bazelrc import Effective, Line, Option, evaluate
 from tfwizard.findings import Finding
 from tfwizard.versions import agree
 

@@ -2,11 +2,11 @@
 
 from tfwizard.answers.questions import DEFINES
 from tfwizard.answers.setting import table_key
+from tfwizard.checkout.bazelrc import evaluate
 from tfwizard.decide.build import Build
 from tfwizard.decide.plan import common, configure, container, toolchain, xla
 from tfwizard.decide.plan.command import CommandLine
 from tfwizard.decide.plan.common import Draft
-from tfwizard.facts.bazelrc import evaluate
 
 
 def draft(build: Build) -> Draft:

@@ -3,9 +3,9 @@
 import difflib
 import re
 
+from tfwizard.checkout.tree import SERVERS
 from tfwizard.decide.actions import EditFile
 from tfwizard.decide.build import Build
-from tfwizard.facts.checkout.tree import SERVERS
 
 BUILD_FILE = f"{SERVERS}/BUILD"
 AFTER = '"@org_tensorflow//tensorflow/compiler/jit:xla_cpu_jit",'

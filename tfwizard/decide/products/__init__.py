@@ -1,9 +1,9 @@
 """What a build delivers. A product owns its targets, its packaging and its proof."""
 
 from tfwizard.answers.model import Answers
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.products import libraries, serving, wheels
 from tfwizard.decide.products.product import Product
-from tfwizard.facts.checkout.tree import Tree
 
 __all__ = ["Product", "offered", "product_of"]
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.actions import Collect, LibraryLayout, Steps, VerifyLibrary
 from tfwizard.decide.expected import Expected
 from tfwizard.decide.products.product import Product
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.versions import within
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.actions import Action, Command, MakeVenv
 from tfwizard.decide.compat.gpu_rows import first_cudnn_without
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.versions import numbers, series, within
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.actions import Steps, Unproven
 from tfwizard.decide.expected import Expected
-from tfwizard.facts.checkout.tree import Tree
 
 if TYPE_CHECKING:
     from tfwizard.decide.build import Build

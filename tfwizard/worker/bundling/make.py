@@ -12,6 +12,8 @@ from typing import Any
 
 from tfwizard.answers import files, secrets
 from tfwizard.answers.model import Answers, Key
+from tfwizard.checkout.patches import read_bytes
+from tfwizard.checkout.read import read_tree
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat.releases import REPOSITORIES
@@ -20,8 +22,6 @@ from tfwizard.decide.supply import Supply
 from tfwizard.errors import BlockedError, TfwizardError, UsageError
 from tfwizard.facts import bundle as layout
 from tfwizard.facts.bundle import Bundle, BundledSource, Manifest, read_bundle
-from tfwizard.facts.checkout.patches import read_bytes
-from tfwizard.facts.checkout.read import read_tree
 from tfwizard.facts.machine import saved
 from tfwizard.findings import Finding
 from tfwizard.runs import leftovers, locks

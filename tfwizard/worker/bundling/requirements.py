@@ -8,10 +8,10 @@ from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import Any
 
+from tfwizard.checkout.tensorflow import PIP_PACKAGE
+from tfwizard.checkout.tree import Tree
 from tfwizard.decide.actions import Bazel, Install
 from tfwizard.errors import TfwizardError
-from tfwizard.facts.checkout.tensorflow import PIP_PACKAGE
-from tfwizard.facts.checkout.tree import Tree
 from tfwizard.system import probe
 from tfwizard.worker import bazel
 from tfwizard.worker.context import Context

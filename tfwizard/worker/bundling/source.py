@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfwizard.facts.checkout import git
+from tfwizard.checkout import git
 from tfwizard.worker.provision.packs import run_git
 from tfwizard.workflow import changes
 

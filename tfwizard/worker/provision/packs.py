@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
+from tfwizard.checkout import git
 from tfwizard.errors import TfwizardError
-from tfwizard.facts.checkout import git
 
 
 def run_git(

@@ -5,7 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
-from tfwizard.facts.checkout.tree import Script
+from tfwizard.checkout.tree import Script
 from tfwizard.system import read_optional
 
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|PREFIX|LIBDIR|INCLUDEDIR|PYTHONPATH")

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from tests.facts.checkout.old_trees import SHELL, old_tree
+from tests.checkout.old_trees import SHELL, old_tree
 from tests.support.machines import planned
 from tests.support.trees import tensorflow_tree, write_files
+from tfwizard.checkout.read import read_tree
 from tfwizard.decide.release import with_tables
 from tfwizard.errors import UsageError
-from tfwizard.facts.checkout.read import read_tree
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import pytest
 
 from tests.support.real import BAZELS, bazel_bin
 from tests.support.trees import write_files
+from tfwizard.checkout import bazelrc
 from tfwizard.errors import UsageError
-from tfwizard.facts import bazelrc
 from tfwizard.system import read_optional
 
 pytestmark = pytest.mark.full

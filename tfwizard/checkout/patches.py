@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from tfwizard.checkout import files, git
+from tfwizard.checkout.files import File, Files
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
-from tfwizard.facts.checkout import files, git
-from tfwizard.facts.checkout.files import File, Files
 from tfwizard.system import Output
 from tfwizard.text import encoding_of, plain
 

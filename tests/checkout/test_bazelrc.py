@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.trees import write_files
+from tfwizard.checkout import bazelrc
 from tfwizard.errors import UsageError
-from tfwizard.facts import bazelrc
 from tfwizard.system import read_optional
 
 

@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from tfwizard.facts import bazelrc
-from tfwizard.facts.checkout import common
-from tfwizard.facts.checkout.common import first_match
-from tfwizard.facts.checkout.tree import WHEEL_NAMES, Downloads, Mark, Script, Tree
+from tfwizard.checkout import bazelrc, common
+from tfwizard.checkout.common import first_match
+from tfwizard.checkout.tree import WHEEL_NAMES, Downloads, Mark, Script, Tree
 from tfwizard.system import read_optional
 
 PIP_PACKAGE = "tensorflow/tools/pip_package"

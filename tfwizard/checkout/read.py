@@ -3,12 +3,11 @@
 import os
 from pathlib import Path
 
+from tfwizard.checkout import bazelrc, common, serving, tensorflow
+from tfwizard.checkout.script import read_script
+from tfwizard.checkout.tree import Script, Tree
 from tfwizard.codes import Code
 from tfwizard.errors import UsageError
-from tfwizard.facts import bazelrc
-from tfwizard.facts.checkout import common, serving, tensorflow
-from tfwizard.facts.checkout.script import read_script
-from tfwizard.facts.checkout.tree import Script, Tree
 from tfwizard.system import read_optional
 
 SAMPLE_MARK = "tfwizard_sample"

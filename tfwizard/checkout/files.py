@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfwizard.facts.checkout import git
+from tfwizard.checkout import git
 from tfwizard.system import write_atomic
 
 

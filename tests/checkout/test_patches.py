@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.repositories import commit_all, git
 from tests.support.trees import write_files
-from tfwizard.facts.checkout import files, ledger
-from tfwizard.facts.checkout.patches import PatchError
+from tfwizard.checkout import files, ledger
+from tfwizard.checkout.patches import PatchError
 from tfwizard.workflow import changes, patching
 
 LINES = "".join(f"line {number}\n" for number in range(1, 41))

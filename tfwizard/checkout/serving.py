@@ -4,12 +4,11 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from tfwizard.facts import bazelrc
-from tfwizard.facts.checkout import common
-from tfwizard.facts.checkout.common import first_match
-from tfwizard.facts.checkout.script import read_script
-from tfwizard.facts.checkout.tensorflow import read_version as read_tensorflow_version
-from tfwizard.facts.checkout.tree import SERVER_TARGET, SERVERS, Downloads, Script, Tree
+from tfwizard.checkout import bazelrc, common
+from tfwizard.checkout.common import first_match
+from tfwizard.checkout.script import read_script
+from tfwizard.checkout.tensorflow import read_version as read_tensorflow_version
+from tfwizard.checkout.tree import SERVER_TARGET, SERVERS, Downloads, Script, Tree
 from tfwizard.system import read_optional
 
 _DOCKERFILE = "tensorflow_serving/tools/docker/Dockerfile"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from tfwizard.checkout import files, git
+from tfwizard.checkout.files import ConflictError, File, Files
+from tfwizard.checkout.patches import Patch, Patcher, PatchError
 from tfwizard.codes import Code
-from tfwizard.facts.checkout import files, git
-from tfwizard.facts.checkout.files import ConflictError, File, Files
-from tfwizard.facts.checkout.patches import Patch, Patcher, PatchError
 from tfwizard.system import state_of, write_atomic
 
 #: A file before and after a change.

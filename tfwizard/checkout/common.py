@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from tfwizard.facts import bazelrc
+from tfwizard.checkout import bazelrc
+from tfwizard.checkout.tree import BazelNeed, Downloads
 from tfwizard.facts.bazel_flags import WORKSPACE_RC_FROM
-from tfwizard.facts.checkout.tree import BazelNeed, Downloads
 from tfwizard.system import read_optional
 from tfwizard.versions import within
 
