@@ -71,9 +71,16 @@ def packed(capability: str) -> str:
 
 
 def code_names(capabilities: Sequence[str], *, ptx: bool = True) -> list[str]:
-    """`sm_75, compute_86`. Spelt out because the build sorts dotted ones as text, which gives PTX to 8.6 over 12.0."""
-    ascending = ordered(capabilities)
-    return [("compute_" if ptx and target == ascending[-1] else "sm_") + packed(target) for target in ascending]
+    """Name machine code for each capability, and PTX for the highest: `sm_75, sm_86, compute_86`.
+
+    The highest is named twice because TensorFlow's kernel generator reads `compute_86` as PTX alone, where clang and
+    nvcc add machine code. Dotted names will not do: the build sorts them as text, which gives PTX to 8.6 over 12.0.
+    """
+    ascending = [packed(target) for target in ordered(capabilities)]
+    names = [f"sm_{target}" for target in ascending]
+    if ptx and ascending:
+        names.append(f"compute_{ascending[-1]}")
+    return names
 
 
 def coverage(gpu: str, built: Sequence[str], *, ptx: bool = True) -> Literal["native", "jit", "none"]:

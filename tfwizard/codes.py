@@ -132,7 +132,7 @@ class Code(StrEnum):
     # Verify
     BUILD_DIFFERS = "build-differs", "The installed build is not what the answers ask for."
     COMPUTATION_FAILED = "computation-failed", "A computation failed, or gave a wrong result."
-    NO_GPU_TO_PROVE = "no-gpu-to-prove", "The build is as asked, and there is no GPU here."
+    NO_GPU_TO_PROVE = "no-gpu-to-prove", "There is no GPU here, or it is full, hidden or not one that the build is for."
     NOT_INSTALLED = "not-installed", "That Python has no TensorFlow."
     VERIFY_FAILED = "verify-failed", "The test ended early, without a word."
 
@@ -242,6 +242,7 @@ class Code(StrEnum):
     GPU_ARCH_UNSUPPORTED_BY_COMPILER = "gpu-arch-unsupported-by-compiler"
     GPU_NOT_COVERED_BY_BUILD = "gpu-not-covered-by-build"
     GPU_NOT_VISIBLE = "gpu-not-visible"
+    GRPC_GETTID = "grpc-gettid"
     GPU_SUPPORT_OFF = "gpu-support-off"
     HEADER_MISSING = "header-missing"
     HERMETIC_VERSION_UNLISTED = "hermetic-version-unlisted"
@@ -298,6 +299,7 @@ class Code(StrEnum):
     TOO_MANY_OPEN_FILES = "too-many-open-files"
     UNDECLARED_INCLUSION = "undeclared-inclusion"
     UNDEFINED_BAZEL_CONFIG = "undefined-bazel-config"
+    UNOPTIMISED_LINK_FAILS = "unoptimised-link-fails"
     UNKNOWN_FAILURE = "unknown-failure"
     UNTESTED_CUDA_VERSION = "untested-cuda-version"
     WARNING_IS_ERROR = "warning-is-error"

@@ -1,7 +1,7 @@
 import pytest
 
 from tfwizard.runs import events, store
-from tfwizard.runs.estimate import Estimator, profiles
+from tfwizard.runs.estimate import Estimator, GrowingTotal, profiles
 from tfwizard.runs.run import Request
 
 
@@ -65,3 +65,20 @@ def test_another_release_is_no_guide():
 
 def test_an_unfinished_build_is_no_guide():
     assert earlier_profiles(ending="running") == []
+
+
+def growing_at_each(reports):
+    total = GrowingTotal()
+    return [total.is_growing(*report) for report in reports]
+
+
+def test_the_total_of_an_old_bazel_is_no_measure_of_the_whole():
+    # From the wheel of 2.0.4 under Bazel 0.26.1, which had over 5,000 actions to run.
+    done = [614, 616, 617, 619, 623, 627, 640, 644, 649, 664, 676, 684, 692, 700, 725, 755, 785, 823, 834, 871]
+    totals = [726, 728, 729, 731, 735, 740, 760, 764, 771, 792, 807, 817, 828, 841, 870, 904, 938, 977, 988, 1030]
+    assert all(growing_at_each(zip(done, totals, strict=True))[2:])
+
+
+def test_a_total_that_jumps_once_or_gains_a_few_is_believed():
+    assert not any(growing_at_each([(0, 17), *((done, 1218) for done in range(157, 1200, 40))]))
+    assert not any(growing_at_each((done, 20_000 + done // 100) for done in range(100, 20_000, 100)))

@@ -117,6 +117,13 @@ class Effective:
         """Those that reach the compiler for every C++ file. Bazel puts every --cxxopt after every --copt."""
         return [option.value for name in ("copt", "cxxopt") for option in self.all(name)]
 
+    @property
+    def is_unoptimised(self) -> bool:
+        """Say whether the last -O flag turns optimisation off, or there is none and Bazel's mode has none either."""
+        levels = [flag for flag in self.compiler_flags if flag.startswith("-O")]
+        mode = self.last("compilation_mode")
+        return levels[-1] == "-O0" if levels else bool(mode and mode.value != "opt")
+
     def last(self, name: str) -> Option | None:
         return next(reversed(self.all(name)), None)
 

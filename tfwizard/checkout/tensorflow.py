@@ -6,7 +6,7 @@ from typing import Literal
 
 from tfwizard.checkout import bazelrc, common
 from tfwizard.checkout.common import first_match
-from tfwizard.checkout.tree import WHEEL_NAMES, Downloads, Mark, Script, Tree
+from tfwizard.checkout.tree import WHEEL_NAMES, Dependency, Downloads, Mark, Script, Tree
 from tfwizard.system import read_optional
 
 PIP_PACKAGE = "tensorflow/tools/pip_package"
@@ -21,6 +21,12 @@ _GFX_LISTS = (
     "tensorflow/compiler/xla/stream_executor/device_description.h",
     "tensorflow/stream_executor/device_description.h",
 )
+_PINS: dict[Dependency, str] = {
+    "abseil": r'(?:abseil-cpp/archive/|ABSL_COMMIT = ")([0-9a-f]{40})',
+    "grpc": r"grpc/grpc/archive/(?:refs/tags/)?([\w.]+?)\.tar",
+    "cutlass": r"cutlass/archive/([0-9a-f]{40})",
+}
+_NVIDIA_REQUIREMENTS = "ci/official/requirements_updater/nvidia-requirements.txt"
 _BUILD_IMPORTS = r"""^\s*['"]((?:numpy|six|packaging|requests|opt_einsum|keras_\w+)\b[^'";]*)['"]"""
 
 
@@ -35,7 +41,9 @@ def read(path: Path, script: Script, version: str) -> Tree:
     need = common.bazel_need(path, read_optional(script.file))
     rc_files = common.rc_files(path, need)
     lines = bazelrc.read([script.rc_template], path, read_optional) + common.own_lines(path, rc_files)
-    hermetic_cc = bazelrc.evaluate(lines, []).variable("USE_HERMETIC_CC_TOOLCHAIN")
+    defaults = bazelrc.evaluate(lines, [])
+    hermetic_cc = defaults.variable("USE_HERMETIC_CC_TOOLCHAIN")
+    workspace = common.workspace_text(path)
     hermetic_cuda = "HERMETIC_CUDA_VERSION" in asks
     locked = common.locked_pythons(file.name for file in path.glob("requirements_lock_*"))
     setup = read_optional(path / PIP_PACKAGE / "setup.py") + read_optional(path / PIP_PACKAGE / "setup.py.tpl")
@@ -69,25 +77,35 @@ def read(path: Path, script: Script, version: str) -> Tree:
         hermetic_compiler=bool(hermetic_cc and hermetic_cc.value == "1"),
         compiler_architectures=common.compiler_architectures(read_optional(path / "WORKSPACE")),
         marks={mark: mark.value[1] in text for mark in Mark if (text := read_optional(path / mark.value[0]))},
+        pins=_pins(path, workspace),
         gfx_targets=_gfx_targets(path),
         rocm_compilers=_rocm_compilers(rocm_rules),
         rocm_variable=first_match(r'^_ROCM_TOOLKIT_PATH = "(\w+)"', rocm_rules) or "ROCM_PATH",
         rocm_libraries=_rocm_libraries(rocm_rules),
         rocm_clang_headers=tuple(re.findall(r'/llvm/lib/clang/([\d.]+)/include"', rocm_rules)),
-        python_variable=_python_variable(path) if locked else "",
+        python_variable=_python_variable(workspace) if locked else "",
         pythons=locked,
         requirements=() if locked else _requirements(setup),
-        programs=_programs(path, script, packing),
+        programs=_programs(path, script, packing, defaults),
         packer="" if one_step else f"bazel-bin/{PIP_PACKAGE}/build_pip_package",
         result_dir=f"bazel-bin/{PIP_PACKAGE}/wheel_house" if one_step else "",
         packs_without_path=bool(wheel_rule) and "use_default_shell_env" not in wheel_rule,
         cuda_extra=dict(re.findall(r"^ +'(nvidia-[a-z-]+-cu\d+) *([=>]=[^']+)',", setup, re.MULTILINE)),
+        cuda_requirements=dict(
+            re.findall(r"^(nvidia-[\w-]+)([<>=].*)", read_optional(path / _NVIDIA_REQUIREMENTS), re.MULTILINE)
+        ),
+        versions_as_snapshot="python_wheel_version_suffix_repository" in workspace,
         wheel_names=_wheel_names(one_step, packing),
     )
 
 
-def _python_variable(path: Path) -> str:
-    return "HERMETIC_PYTHON_VERSION" if "python_init_" in common.workspace_text(path) else "TF_PYTHON_VERSION"
+def _python_variable(workspace: str) -> str:
+    return "HERMETIC_PYTHON_VERSION" if "python_init_" in workspace else "TF_PYTHON_VERSION"
+
+
+def _pins(path: Path, workspace: str) -> dict[Dependency, str]:
+    texts = [workspace, *(read_optional(path / folder / "third_party/absl/workspace.bzl") for folder in _RULE_FOLDERS)]
+    return {name: pin for name, pattern in _PINS.items() if (pin := first_match(pattern, *texts))}
 
 
 def _requirements(setup: str) -> tuple[str, ...]:
@@ -95,9 +113,16 @@ def _requirements(setup: str) -> tuple[str, ...]:
     return (*found, "wheel", "setuptools")
 
 
-def _programs(path: Path, script: Script, packing: str) -> tuple[str, ...]:
+def _programs(path: Path, script: Script, packing: str, defaults: bazelrc.Effective) -> tuple[str, ...]:
     text = read_optional(script.file)
-    wanted = {"patchelf": "patchelf" in packing, "rsync": "\n  rsync" in packing, "swig": "SWIG_PATH" in text}
+    # With the pywrap rules, packing returns before it would patch any library.
+    pywrap = defaults.variable("USE_PYWRAP_RULES")
+    skips_patching = pywrap and pywrap.value and "  if dests:\n    return" in packing
+    wanted = {
+        "patchelf": "patchelf" in packing and not skips_patching,
+        "rsync": "\n  rsync" in packing,
+        "swig": "SWIG_PATH" in text,
+    }
     wanted["xxd"] = "xxd -i" in read_optional(path / _EMBEDDING_RULE)
     return ("git", "perl", "zip", "unzip", *(name for name, needed in wanted.items() if needed))
 

@@ -11,16 +11,25 @@ from tfwizard.versions import agree, within
 WHEEL_NAMES = {"cuda": "tensorflow", "rocm": "tensorflow_rocm", "none": "tensorflow_cpu"}
 SERVERS = "tensorflow_serving/model_servers"
 SERVER_TARGET = f"//{SERVERS}:tensorflow_model_server"
+#: The bundled libraries whose pins show a known fault.
+Dependency = Literal["abseil", "grpc", "cutlass"]
 
 
 class Mark(Enum):
-    """A text in a source file that shows a known fault, even in a fork or a patched tree."""
+    """A text in a source file that shows a known fault or a feature, even in a fork or a patched tree."""
 
     CUB_LOAD = "tensorflow/core/kernels/gpu_prim.h", "ThreadLoadVolatilePointer<Eigen::half>"
     CUB_STORE = "tensorflow/core/kernels/gpu_prim.h", "ThreadStoreVolatilePtr<Eigen::half>"
     UNINDENTED_VERSIONS = "third_party/gpus/find_cuda_config.py", 're.match("#define %s'
     OLD_GRAPH_NODES = "third_party/xla/xla/stream_executor/cuda/cuda_command_buffer.cc", "cuGraphAddNode("
     TENSOR_MAPS = "third_party/xla/xla/stream_executor/cuda/cuda_executor.cc", "cuTensorMapEncodeTiled("
+    AMBIGUOUS_CLOUD_SELECT = (
+        "tensorflow/core/platform/default/build_config.bzl",
+        '"//tensorflow:windows_and_api_version_2": [],\n        "//tensorflow:no_gcp_support": [],',
+    )
+    HAS_PYBIND11 = "tensorflow/workspace.bzl", 'name = "pybind11"'
+    HAS_RULES_PYTHON = "tensorflow/workspace.bzl", 'name = "rules_python"'
+    HAS_CUDA_LIBRARY = "third_party/gpus/cuda/build_defs.bzl.tpl", "def cuda_library("
 
 
 @dataclass(frozen=True)
@@ -131,6 +140,8 @@ class Tree:
     compiler_architectures: tuple[str, ...] = ()
     #: A mark whose file is not there has no entry.
     marks: Mapping[Mark, bool] = field(default_factory=dict)
+    #: The commit or tag of each bundled library, where its workspace files show one.
+    pins: Mapping[Dependency, str] = field(default_factory=dict)
     #: The AMD targets that it accepts at run time.
     gfx_targets: tuple[str, ...] = ()
     #: The host compilers whose path its ROCm rules read, and the variable in which they take ROCm's.
@@ -152,6 +163,10 @@ class Tree:
     packs_without_path: bool = False
     #: The packages of the wheel's CUDA extra, with their limits. Empty where they follow the build's own CUDA.
     cuda_extra: Mapping[str, str] = field(default_factory=dict)
+    #: The limits of NVIDIA's packages in a wheel whose extra follows the build's own CUDA.
+    cuda_requirements: Mapping[str, str] = field(default_factory=dict)
+    #: Whether its wheel is versioned as a development snapshot, unless a variable says otherwise.
+    versions_as_snapshot: bool = False
     wheel_names: Mapping[str, str] = field(default_factory=dict)
     #: Whether XLA's GPU compiler is linked in, can be added or cannot be had. Empty where nobody asks.
     xla_gpu_jit: Literal["", "linked", "addable", "unavailable"] = ""

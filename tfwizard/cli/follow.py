@@ -99,13 +99,13 @@ class Printer:
         self._findings = []
 
     def _progress(self, event: Event) -> None:
-        text = f"{event['done']:,} / {event['total']:,}"
+        text = summary.counted(event)
         if event.get("unit") == "bytes":
             text = f"{event['what']}: {event['done'] / 1e6:,.0f} of {event['total'] / 1e6:,.0f} MB"
         text = ", ".join(filter(None, [text, summary.time_left(event)]))
         if self._on_terminal:
             filled = _BAR * event["done"] // event["total"]
-            line = f"  {'█' * filled}{'░' * (_BAR - filled)} {text}"
+            line = f"  {text}" if event.get("growing") else f"  {'█' * filled}{'░' * (_BAR - filled)} {text}"
             click.echo(f"\r{line[: shutil.get_terminal_size().columns - 1]}\x1b[K", nl=False)
             self._has_bar = True
         elif event["time"] - self._last_progress >= _PLAIN_PROGRESS_SECONDS:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tfwizard.answers.model import Answers
-from tfwizard.checkout.bazelrc import Effective, Option, options_in
+from tfwizard.checkout.bazelrc import Effective, Option, files_read, options_in
 from tfwizard.checkout.tree import Tree
 from tfwizard.decide.products import Product, product_of
 from tfwizard.decide.supply import Supply
@@ -96,6 +96,14 @@ class Build:
             elif name == "platforms" and (named := _PLATFORM_CPU.search(value)):
                 cpu = named[0]
         return "" if cpu in _OWN_CPUS.get(self.machine.host.architecture, ()) else cpu
+
+    @property
+    def rc_files(self) -> list[Path]:
+        """List the rc files that Bazel reads for this build, in its order."""
+        if self.builds_image:
+            return list(self.tree.rc_files)
+        startup = self.answers.bazel.startup_flags or ()
+        return files_read(self.tree.path, self.tree.rc_files, startup, self.surroundings.folders.home)
 
     # What was found of the tools that are installed.
 

@@ -15,6 +15,7 @@ from tfwizard.decide.compat import choose, cuda, releases, rows
 from tfwizard.decide.compat.combination import Combination, Hardware, Source
 from tfwizard.decide.compat.gpu_rows import overridden_gfx
 from tfwizard.decide.compat.row import Part
+from tfwizard.facts.machine.cpu_flags import features_of
 from tfwizard.facts.machine.facts import Compiler, Python, Toolkit, at
 from tfwizard.facts.machine.target import Target
 from tfwizard.versions import numbers, series, within
@@ -35,6 +36,7 @@ def source_of(tree: Tree) -> Source:
         newest_clang=tree.downloads.newest_clang,
         compiler_architectures=tree.compiler_architectures,
         marks=tree.marks,
+        pins=tree.pins,
     )
 
 
@@ -49,7 +51,9 @@ def hardware_of(target: Target, platform: str, gfx_override: str = "") -> Hardwa
 
 
 def as_choice(compiler: Compiler) -> choose.Compiler:
-    return choose.Compiler(compiler.kind, compiler.version, compiler.libstdcxx, assembler=compiler.assembler)
+    return choose.Compiler(
+        compiler.kind, compiler.version, compiler.libstdcxx, assembler=compiler.assembler, glibc=compiler.links_glibc
+    )
 
 
 def combination(build: Build) -> Combination:
@@ -80,6 +84,7 @@ def combination(build: Build) -> Combination:
         bazel="" if build.builds_image else toolchain.bazel.version,
         bazel_downloaded=not answers.bazel.path,
         flags=_flags(build),
+        unoptimised=build.effective.is_unoptimised,
     )
     if toolchain.compiler.origin == "downloaded":
         return choose.with_compiler(given, DOWNLOADED_CLANG)
@@ -110,7 +115,9 @@ def _image_cuda(build: Build) -> str:
 def _cpu_features(build: Build) -> tuple[str, ...]:
     flags = build.answers.compiler.opt_flags or ""
     native = build.target.cpu_features if build.answers.compiler.native_cpu or NATIVE.search(flags) else ()
-    return (*native, "avx512fp16") if _WITH_FP16.search(flags) else native
+    named = [feature for model in re.findall(r"-march=(\S+)", flags) for feature in sorted(features_of(model))]
+    one_by_one = re.findall(r"-m(avx512\w+)", flags)
+    return (*native, *named, *one_by_one, *(["avx512fp16"] if _WITH_FP16.search(flags) else []))
 
 
 def _lld(build: Build, compiler: Compiler) -> str:

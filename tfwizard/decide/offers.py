@@ -177,6 +177,13 @@ def describe(build: Build, supplies: Iterable[Supply]) -> str:
     return f"{', '.join(supply.title for supply in supplies)} from {supplies[0].provider}, {to_get(build, supplies)}"
 
 
+def bazel_to_supply(build: Build) -> Supply | None:
+    """Choose the Bazel that is here already, or else the preferred one. Its source may have none that works."""
+    choices = supplier_for(build).bazels(build.tree.bazel.wanted or "0", build.answers.bazel.source or "")
+    here = [choice for choice in choices if choice.folder in build.surroundings.supplied]
+    return next(iter(here or choices), None)
+
+
 def to_get(build: Build, supplies: Iterable[Supply]) -> str:
     """What it takes to have these."""
     megabytes = sum(supply.megabytes for supply in supplies if supply.folder not in build.surroundings.supplied)

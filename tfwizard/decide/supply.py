@@ -35,6 +35,8 @@ PROGRAMS = {
 }
 #: The oldest Bazel on conda-forge that comes with a Java it can run on.
 OLDEST_CONDA_BAZEL = "4.2.2"
+#: It can stand in for Bazel from this version on. It cannot load a workspace that was written for an older one.
+CONDA_STANDS_IN_FROM = "3"
 
 #: The file that a finished folder has. It holds the lock.
 READY = "ready"
@@ -234,15 +236,17 @@ class Supplier:
             part, megabytes = Part("", "bazel", (version,)), 55
         else:
             # conda-forge lacks many releases. A later one of the same major version is compatible.
-            later = f"bazel>={version},<{numbers(version)[0] + 1}"
-            fallback = later if within(version, OLDEST_CONDA_BAZEL) else f"bazel={OLDEST_CONDA_BAZEL}"
+            version = conda_bazel(version)
+            fallback = f"bazel>={version},<{numbers(version)[0] + 1}"
             part, megabytes = Part("", "conda-forge", (f"bazel={version}",), fallback=(fallback,)), 290
         return replace(self._supply("bazel", version, megabytes, part), root=f"{self.cache}/bazel")
 
     def bazels(self, version: str, source: str) -> list[Supply]:
-        """Those that `bazel.source` allows, the preferred one first."""
-        release, package = self.bazel(version, "bazel"), self.bazel(version, "conda-forge")
-        return {"release": [release], "conda-forge": [package]}.get(source, [release, package])
+        """List those that `bazel.source` allows and that can work, the preferred one first."""
+        choices = [] if source == "conda-forge" else [self.bazel(version, "bazel")]
+        if source != "release" and within(version, CONDA_STANDS_IN_FROM):
+            choices.append(self.bazel(version, "conda-forge"))
+        return choices
 
     def _gnu(self, version: str) -> Part:
         # Left to itself the solver takes the newest sysroot and libstdc++, and the output would need those.
@@ -262,6 +266,11 @@ class Supplier:
             root=root,
             host_glibc=self.host_glibc,
         )
+
+
+def conda_bazel(wanted: str) -> str:
+    """Give the version to ask conda-forge for, when a checkout wants this one."""
+    return wanted if within(wanted, OLDEST_CONDA_BAZEL) else OLDEST_CONDA_BAZEL
 
 
 def is_usable_folder(folder: str) -> bool:

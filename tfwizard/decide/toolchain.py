@@ -7,6 +7,7 @@ from typing import Literal
 from tfwizard.answers.model import Answers
 from tfwizard.checkout.tree import Tree
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG
+from tfwizard.decide.supply import conda_bazel
 from tfwizard.facts.machine.facts import Machine, at
 
 #: Already here, to be supplied by tfwizard, downloaded by the build itself, or in a container image.
@@ -57,12 +58,15 @@ def toolchain_of(answers: Answers, tree: Tree, machine: Machine, supplied: Colle
     else:
         kind = compiler.kind if compiler else answers.compiler.kind or ""
         compiler_tool = tool(kind, compiler.version if compiler else "", answers.compiler.path)
+    supplied_bazel = conda_bazel(tree.bazel.wanted) if answers.bazel.source == "conda-forge" and not bazel else ""
     rocm_version = rocm.version if rocm else ""
     uses_cudnn = platform == "cuda" and tree.uses_cudnn
     return Toolchain(
         compiler=compiler_tool,
         python=tool("python", python.version if python else "", answers.python.path),
-        bazel=tool("bazel", (bazel and bazel.version) or tree.bazel.wanted, answers.bazel.path, "supplied"),
+        bazel=tool(
+            "bazel", (bazel and bazel.version) or supplied_bazel or tree.bazel.wanted, answers.bazel.path, "supplied"
+        ),
         cuda=tool("cuda", cuda.version, cuda.path, nvidia) if platform == "cuda" else Tool(),
         cudnn=tool("cudnn", cuda.cudnn_version, cuda.cudnn_path, nvidia) if uses_cudnn else Tool(),
         rocm=tool("rocm", rocm_version, answers.rocm.path) if platform == "rocm" else Tool(),

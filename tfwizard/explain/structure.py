@@ -192,8 +192,7 @@ def _linking(situation: Situation) -> Diagnosis | None:
             "If this is your own program, link all of TensorFlow's libraries (-ltensorflow_cc -ltensorflow_framework, "
             "or Lite's and its dependencies), with the headers, C++ standard and _GLIBCXX_USE_CXX11_ABI of that build."
         )
-        cures = (own_program, remedies.tested_compiler)
-        return Diagnosis("linking-failed", "The linker cannot find a part of TensorFlow.", cures)
+        return Diagnosis("linking-failed", "The linker cannot find a part of TensorFlow.", own_program)
     if not component:
         return None
     message = f"Linking {component} failed."
@@ -206,9 +205,17 @@ def _linking(situation: Situation) -> Diagnosis | None:
             return Diagnosis("linking-failed", message, linked)
     if re.search(r"unknown option|unrecognized option|internal error", situation.error):
         lld = remedies.add_flags("--linkopt=-fuse-ld=lld", "--host_linkopt=-fuse-ld=lld", why="with lld installed")
-        return Diagnosis("linking-failed", f"{message} This linker does not suit it.", (remedies.tested_compiler, lld))
+        # Another linker repeats only the links, and another compiler repeats everything.
+        return Diagnosis("linking-failed", f"{message} This linker does not suit it.", (lld, remedies.tested_compiler))
     if re.search(r"undefined (?:reference|symbol).*(?:@GLIBC|std::|__cxa)", situation.error.split("(")[0]):
-        return Diagnosis("linking-failed", f"{message} The C or C++ library is not the one that it was compiled for.")
+        message += " The C or C++ library is not the one that it was compiled for."
+        return Diagnosis("linking-failed", message, remedies.tested_compiler)
+    if re.search(r"multiple definition|duplicate symbol", situation.error):
+        twice = (
+            "Take one of the two files that the error names out of the link. They usually come from TF_SYSTEM_LIBS, "
+            "an overridden repository or a --linkopt. Only the link is done again."
+        )
+        return Diagnosis("linking-failed", f"{message} Two of its inputs define the same symbol.", twice)
     return Diagnosis("linking-failed", message)
 
 

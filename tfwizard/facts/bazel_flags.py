@@ -3,7 +3,7 @@
 ACTION_ENV_FROM = "0.4.5"
 WORKSPACE_RC_FROM = "0.18"
 REPO_ENV_FROM = "0.29"
-REHEARSAL_FROM = "2.0"
+REHEARSAL_FROM = "0.17"
 LOCAL_RAM_FROM = "0.25"
 NAMED_RESOURCES_FROM = "7.2"
 RELEASES_URL = "https://github.com/bazelbuild/bazel/releases/download"

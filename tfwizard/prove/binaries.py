@@ -1,18 +1,15 @@
 """What a compiled file says of itself."""
 
 import re
-import struct
+import shutil
+import tempfile
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 _MARK = re.compile(rb"<tfwizard (\w+)=([ -=?-~]*)>")
-_FATBIN_MAGIC = struct.pack("<IH", 0xBA55ED50, 1)
-_FATBIN_HEADER = struct.Struct("<6xHQ")
-#: The kind of an entry, the sizes of its header and its code, and its capability.
-_FATBIN_ENTRY = struct.Struct("<H2xIQ12xI")
-_PTX = 1
 
 
 def marks(file: Path) -> dict[str, str]:
@@ -20,20 +17,33 @@ def marks(file: Path) -> dict[str, str]:
     return {name.decode(): value.decode().strip() for name, value in _MARK.findall(file.read_bytes())}
 
 
-def fatbin(file: Path) -> bytes:
-    """The GPU code in an object file, in the form that the driver loads. Empty if there is none."""
-    data = file.read_bytes()
-    start = data.find(_FATBIN_MAGIC)
-    return data[start : start + sum(_FATBIN_HEADER.unpack_from(data, start))] if start >= 0 else b""
+def compiled_files(result: Path) -> Iterator[IO[bytes]]:
+    """Open each shared library in a wheel or a folder in turn, or else the one file that is named."""
+    if result.suffix == ".whl" and zipfile.is_zipfile(result):
+        with zipfile.ZipFile(result) as wheel:
+            for name in (name for name in wheel.namelist() if ".so" in name):
+                # Every step back in a compressed file would unpack it again from its start.
+                with wheel.open(name) as member, tempfile.TemporaryFile() as copy:
+                    shutil.copyfileobj(member, copy)
+                    copy.seek(0)
+                    yield copy
+        return
+    for file in result.rglob("*.so*") if result.is_dir() else [result]:
+        if file.is_file() and not file.is_symlink():
+            with file.open("rb") as stream:
+                yield stream
 
 
-def gpu_code(image: bytes) -> Iterator[str]:
-    """`sm_86` for each piece of machine code in a fatbin, and `compute_86` for each piece of PTX."""
-    offset = _FATBIN_HEADER.unpack_from(image)[0] if image else 0
-    while offset + _FATBIN_ENTRY.size <= len(image):
-        kind, header_size, code_size, capability = _FATBIN_ENTRY.unpack_from(image, offset)
-        yield f"{'compute' if kind == _PTX else 'sm'}_{capability}"
-        offset += max(header_size + code_size, _FATBIN_ENTRY.size)
+def sections(stream: IO[bytes]) -> dict[str, tuple[int, int]]:
+    """Find where each section begins and ends. A file that is not ELF has none."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    try:
+        elf: Any = ELFFile(stream)
+        return {part.name: (part["sh_offset"], part["sh_offset"] + part["sh_size"]) for part in elf.iter_sections()}
+    except ELFError:
+        return {}
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,31 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from tfwizard.codes import Code
-from tfwizard.decide.actions import Unproven
+from tfwizard.decide.actions import Unproven, Verify, VerifyLibrary
 from tfwizard.decide.compat.floor import exceeds
 from tfwizard.findings import Finding
-from tfwizard.prove import proof
+from tfwizard.prove import gpu_code, proof
 from tfwizard.prove.proof import Proof
 from tfwizard.runs.builds import KeptBuild
 
 
 def left_unproven(build: KeptBuild, action: Unproven) -> Proof:
-    if too_new := list(_above_floor(build.record.get("needs") or {}, action.floor)):
-        return proof.failed(too_new)
+    if errors := [*_above_floor(build.record.get("needs") or {}, action.floor), *_wrong_gpu_code(build, action)]:
+        return proof.failed(errors)
     copy, argv = _there(build)
     command = shlex.join(argv)
     result = proof.unproven(action.reason, f"Copy it to that machine, and run `{command}` there.")
     return replace(result, report={**result.report, "copy": copy, "command": command})
+
+
+def _wrong_gpu_code(build: KeptBuild, action: Unproven) -> Iterator[Finding]:
+    """Compare the GPU code and the CUDA that the result's own files show with the answers."""
+    expected = next((later.expected for later in action.postponed if isinstance(later, Verify | VerifyLibrary)), None)
+    if expected and expected.platform == "cuda":
+        code = gpu_code.read(build.path)
+        about = {"capabilities": code.names, "cuda": gpu_code.cuda_version(build.path)}
+        found = list(proof.differences(about, expected, used=(), unused=(), native=()))
+        yield from proof.difference_errors(found, expected, code)
 
 
 def _above_floor(needs: Mapping[str, str], floor: Mapping[str, str]) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
-"""Judge what a verify script reported: proven, failed, or built as asked with no GPU here to prove it."""
+"""Judge what a verify script reported: proven, failed, or left unproven for want of a GPU."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from tfwizard.codes import Code
 from tfwizard.decide.expected import Expected
 from tfwizard.findings import Finding, by_importance, has_errors
 from tfwizard.prove import cpu_features
+from tfwizard.prove.gpu_code import GpuCode
 from tfwizard.versions import agree, series, within
 
 Report = Mapping[str, Any]
@@ -30,6 +31,21 @@ class Proof:
         return {"findings": findings, "outcome": self.outcome, "headline": self.headline, **self.report}
 
 
+@dataclass(frozen=True)
+class UntriedGpu:
+    """A GPU that says nothing about the build, because it is full, hidden or of another kind."""
+
+    reason: str
+    #: How the sentence that names the command ends, such as `when it is free`.
+    when: str
+    #: Whether the build stays unproven even if other GPUs pass.
+    is_needed: bool = True
+
+
+_NO_GPU = UntriedGpu("There is no GPU here to prove the rest.", "where one is")
+_KERNELS = {"compiled": "its compiled kernels", "generated": "its generated kernels, such as add, multiply and cast"}
+
+
 def failed(findings: list[Finding], report: Report | None = None) -> Proof:
     return Proof("failed", f"Not proven: {findings[0].message}", report or {"checks": [], "timings": []}, findings)
 
@@ -45,53 +61,98 @@ def judge(
     log: str,
     *,
     explained: list[Finding],
-    gpus_here: Mapping[str, bool],
+    has_gpu: bool,
     cpu_here: Collection[str] = (),
+    code: GpuCode | None = None,
+    untried: Sequence[UntriedGpu] = (),
+    command: str = "tfwizard verify",
 ) -> Proof:
-    """`explained` is what the script's own output shows; `gpus_here` says which kinds of GPU work on this machine."""
-    build, on_gpu = report.get("build"), any(device != "CPU" for device in report.get("devices", ()))
+    """Give the verdict on a report.
+
+    `explained` is what the program's own output shows, and `has_gpu` says whether a GPU of the build's kind works on
+    this machine. `code` is what the build's binaries hold, and `command` repeats the proof.
+    """
+    build = report.get("build")
+    on_gpu = any(device != "CPU" for device in report.get("devices", ()))
     findings = [] if report.get("finished") else explained or [Code.VERIFY_FAILED.error("The test ended early.")]
+    not_compared: list[str] = []
     if build:
-        findings += [*_compare(report, expected, log, cpu_here), *_wrong_results(report)]
-        if "devices" in report and not on_gpu and gpus_here.get(build["platform"]):
+        used, unused = _instruction_sets(report, log, cpu_here)
+        found = differences(build, expected, used=used, unused=unused, native=cpu_here)
+        findings += [*difference_errors(list(found), expected, code), *_wrong_results(report)]
+        not_compared = _not_compared(build, expected, knows_instruction_sets=bool(used or unused))
+        if has_gpu and not on_gpu and not untried:
             message = "This machine has a GPU and the build supports it, yet it sees none."
-            remedy = "Check LD_LIBRARY_PATH and CUDA_VISIBLE_DEVICES, and run `tfwizard check`."
+            remedy = "Check LD_LIBRARY_PATH, and run `tfwizard check`."
             findings += [*explained, Code.GPU_NOT_VISIBLE.error(message, remedy)]
         elif _wrong_results(report):
             findings += explained
+    if not_compared:
+        findings.append(Code.UNCHECKED.info(f"This build does not report {' or '.join(not_compared)}."))
     findings = by_importance({(finding.code, finding.message): finding for finding in findings}.values())
     if has_errors(findings) or not build or not report.get("finished"):
         return failed(findings, report)
-    is_compared = any(vars(expected).values())
-    if build["platform"] != "none" and not on_gpu:
-        message = "No GPU is here, so the GPU code was not run."
-        findings.append(Code.NO_GPU_TO_PROVE.warning(message, "Run `tfwizard verify` where one is."))
-        correct = "Built as asked, and correct" if is_compared else "Correct"
-        headline = f"{correct} on the CPU. There is no GPU here to prove the rest."
-        return Proof("unproven", headline, report, by_importance(findings))
-    loads = "a program links against it" if build.get("kind") == "library" else "it imports"
-    imports = f"{loads}, is what was asked for," if is_compared and build.get("kind") != "library" else loads
+
+    is_library = build.get("kind") == "library"
+    is_as_asked = any(vars(expected).values()) and not not_compared
+    missed = [gpu for gpu in untried if gpu.is_needed or not on_gpu]
+    if build["platform"] != "none" and not on_gpu and not missed:
+        missed = [_NO_GPU]
+    findings += [Code.NO_GPU_TO_PROVE.warning(gpu.reason, f"Run `{command}` {gpu.when}.") for gpu in missed]
+    findings += [Code.UNCHECKED.info(gpu.reason) for gpu in untried if gpu not in missed]
     devices = ", ".join(report["devices"])
-    return Proof("proven", f"Proven: {imports} and computes correctly on {devices}.", report, findings)
+    if missed:
+        correct = "Built as asked, and correct" if is_as_asked else "Correct"
+        headline = f"{correct} on {devices if on_gpu else 'the CPU'}. {missed[0].reason}"
+        return Proof("unproven", headline, report, by_importance(findings))
+    if is_library:
+        loads = "a program links against it"
+    else:
+        loads = "it imports, is what was asked for," if is_as_asked else "it imports"
+    return Proof("proven", f"Proven: {loads} and computes correctly on {devices}.", report, by_importance(findings))
 
 
-def _compare(report: Report, expected: Expected, log: str, cpu_here: Collection[str]) -> Iterator[Finding]:
+def _instruction_sets(report: Report, log: str, cpu_here: Collection[str]) -> tuple[set[str], set[str]]:
+    """Work out which instruction sets the build is known to use, and which it is known not to."""
     build = report["build"]
     if "cpu_features" in build:
         used = set(build["cpu_features"])
-        unused = set(cpu_features.TRACKED) - used
-    else:
-        unused = cpu_features.unused_in_log(log)
-        # Silence means that it uses all that this CPU has, once a release that would have said so has computed.
-        would_say = report.get("checks") and within(build["name"], "1.15") and "Lite" not in build["name"]
-        used = set(cpu_here) - unused if would_say else set()
-    for key, asked, built in differences(build, expected, used=used, unused=unused, native=cpu_here):
+        return used, set(cpu_features.TRACKED) - used
+    unused = cpu_features.unused_in_log(log)
+    # Silence means that it uses all that this CPU has, once a release that would have said so has computed.
+    would_say = report.get("checks") and within(build["name"], "1.15") and "Lite" not in build["name"]
+    return (set(cpu_here) - unused if would_say else set()), unused
+
+
+def _not_compared(build: Report, expected: Expected, *, knows_instruction_sets: bool) -> list[str]:
+    """Name what the answers ask for and the build gives no account of."""
+    if expected.platform not in (None, build["platform"]):
+        return []
+    names = {"capabilities": "its GPU targets", "cuda": "its CUDA", "compiler": "its compiler"}
+    missing = [words for name, words in names.items() if getattr(expected, name) and not build.get(name)]
+    flags = expected.cpu_flags or expected.opt_flags or ""
+    asks_for_cpu = any(flag.startswith("-m") for flag in flags.split())
+    if asks_for_cpu and (not knows_instruction_sets or cpu_features.asked_for(flags, ()) is None):
+        missing.append(f"whether it has the instructions of {flags}")
+    return missing
+
+
+def difference_errors(found: Sequence[Difference], expected: Expected, code: GpuCode | None) -> Iterator[Finding]:
+    """Report each difference, and each asked GPU for which some kernels have no machine code."""
+    for key, asked, built in found:
         message = f"The answers ask for {asked}, but this was built with {built}."
         yield Code.BUILD_DIFFERS.error(message, "Install what these answers built.", key=key)
-    names = {"capabilities": "its GPU targets", "cuda": "its CUDA", "compiler": "its compiler"}
-    unreported = [words for name, words in names.items() if getattr(expected, name) and not build.get(name)]
-    if unreported and expected.platform in (None, build["platform"]):
-        yield Code.UNCHECKED.info(f"This build does not report {' or '.join(unreported)}.")
+    if not code or any(key in ("gpu.platform", "gpu.capabilities") for key, _, _ in found):
+        return
+    for gpu in expected.capabilities:
+        if kinds := code.kinds_without_machine_code(gpu):
+            kernels = " or ".join(_KERNELS[kind] for kind in kinds)
+            yield Code.BUILD_DIFFERS.error(
+                f"This build has no machine code for capability {gpu} in {kernels}.",
+                "Build it again. Until then they run only on a driver that is as new as the build's CUDA.",
+                evidence="\n".join(f"{kind}: {' '.join(sorted(names))}" for kind, names in code.kinds.items()),
+                key="gpu.capabilities",
+            )
 
 
 def differences(

@@ -1,6 +1,5 @@
 """Read back what the probes were really built with, and hold it against the answers."""
 
-import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,14 +10,14 @@ from tfwizard import capabilities
 from tfwizard.codes import Code
 from tfwizard.decide.expected import Expected
 from tfwizard.findings import Finding
-from tfwizard.prove import binaries, cpu_features
+from tfwizard.prove import binaries, cpu_features, gpu_code
+from tfwizard.prove.devices import cannot_run_now
 from tfwizard.prove.proof import differences
 from tfwizard.system import probe
 
 #: The Bazel repository of the probes.
 PROBES = Path(__file__).parent / "probes"
 _RUN_KERNEL = Path(__file__).parent / "scripts/run_kernel.py"
-_NOT_NOW = re.compile("no CUDA-capable device|out of memory|busy or unavailable")
 
 
 def measure(files: Iterable[Path], gpu_image: bytes) -> dict[str, Any]:
@@ -26,7 +25,7 @@ def measure(files: Iterable[Path], gpu_image: bytes) -> dict[str, Any]:
     build: dict[str, Any] = {}
     for file in files:
         build |= binaries.marks(file)
-    if code := sorted(set(binaries.gpu_code(gpu_image))):
+    if code := sorted(gpu_code.code_in(gpu_image, 0, len(gpu_image))):
         build["capabilities"] = code
     if "cpu_features" in build:
         build["cpu_features"] = build["cpu_features"].split()
@@ -74,7 +73,7 @@ def run_kernel(image: bytes, env: Mapping[str, str]) -> Finding:
     if "ok" in verdicts:
         return Code.PASSED.info(f"The probe kernel ran on {verdicts.count('ok')} of {len(verdicts)} GPUs.")
     said = verdicts[0] if verdicts else result.text.rpartition("\n")[2]
-    if not verdicts or _NOT_NOW.search(said):
+    if not verdicts or cannot_run_now(said):
         return Code.UNCHECKED.info(f"The probe kernel could not be run now: {said}")
     if "no kernel image" in said:
         message = "No GPU here can run a kernel that this build compiles."

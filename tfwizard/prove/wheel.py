@@ -1,6 +1,7 @@
 """Prove an installed package by running a script in its own Python."""
 
 import re
+import shlex
 import shutil
 import threading
 from collections.abc import Callable
@@ -15,16 +16,18 @@ from tfwizard.explain import explain_text
 from tfwizard.facts.machine import compilers, pythons
 from tfwizard.facts.machine.facts import Python
 from tfwizard.facts.machine.load import gpu_load
+from tfwizard.facts.machine.search import describe_all
 from tfwizard.findings import Finding
+from tfwizard.prove import devices
+from tfwizard.prove.devices import ProofProgram, Runner
 from tfwizard.prove.proof import Proof
-from tfwizard.prove.report import Runner, judged, scratch_report
 
 _SCRIPTS = Path(__file__).parent / "scripts"
 
 
 def find_python(path: str) -> Python:
     program = Path(path) / "bin/python" if Path(path).is_dir() else Path(shutil.which(path) or path)
-    python = pythons.describe(str(program.absolute()))
+    python = describe_all(pythons.describe, [str(program.absolute())], is_named=True).first
     if not python:
         raise UsageError(f"{path} is not a Python that runs.", "Name the interpreter that has TensorFlow installed.")
     return python
@@ -56,19 +59,17 @@ def prove(python: Python, script: str, expected: Expected, run: Runner, show_loa
         while not finished.wait(1) and (load := gpu_load()):
             show_load(load)
 
+    # PYTHONPATH is ignored. An environment must not borrow from the user's own packages either.
+    isolation = ["-E"] if python.kind == "system" else ["-E", "-s"]
+    command = shlex.join(["tfwizard", "verify", "--python", python.path])
+    program = ProofProgram([python.path, *isolation, str(_SCRIPTS / f"{script}.py")], run, command)
     watcher = threading.Thread(target=watch_load, daemon=True)
     watcher.start()
-    with scratch_report() as report:
-        # Away from the source tree and PYTHONPATH. An environment must not borrow from the user's own packages either.
-        isolation = ["-E"] if python.kind == "system" else ["-E", "-s"]
-        try:
-            status, log = run(
-                [python.path, *isolation, str(_SCRIPTS / f"{script}.py"), str(report)], str(report.parent)
-            )
-        finally:
-            finished.set()
-            watcher.join()
-        return judged(report, status, log, expected=expected, explain=lambda text: _explain(python, text), about={})
+    try:
+        return devices.prove(program, expected, lambda log: _explain(python, log))
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def _explain(python: Python, log: str) -> list[Finding]:

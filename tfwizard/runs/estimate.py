@@ -5,8 +5,10 @@ the heavy files first in one run and last in the next. So nothing is shown unles
 """
 
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tfwizard.runs import events, store
 from tfwizard.runs.run import Run
@@ -16,6 +18,7 @@ _SAME_SIZE = 0.03
 _LEAST_SECONDS = 20
 _MOST_DISAGREEMENT = 2
 _MARGIN = 1.25
+_RECENT_REPORTS = 8
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,24 @@ class Profile:
     def seconds_left(self, actions_left: int) -> float | None:
         index = bisect_left(self.points, (actions_left, 0.0))
         return self.points[index][1] if index < len(self.points) else None
+
+
+class GrowingTotal:
+    """Notices that Bazel is still finding actions, so that its count is no share of the whole.
+
+    An old Bazel finds each action just before it runs it, and so reports 719 of 728 with a tenth of the work done.
+    """
+
+    def __init__(self) -> None:
+        self._reports: deque[tuple[int, int]] = deque(maxlen=_RECENT_REPORTS)
+
+    def is_growing(self, done: int, total: int) -> bool:
+        if not self._reports or self._reports[-1] != (done, total):
+            self._reports.append((done, total))
+        first_done, first_total = self._reports[0]
+        # Any Bazel's total jumps once, when its analysis ends.
+        rises = sum(later > earlier for (_, earlier), (_, later) in pairwise(self._reports))
+        return rises > 1 and (total - first_total) * 2 >= done - first_done
 
 
 class Estimator:

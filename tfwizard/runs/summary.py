@@ -11,6 +11,7 @@ from tfwizard.runs.state import PythonState, RunState
 from tfwizard.text import duration, tilde
 
 Fact = tuple[str, str]
+_CHECK_STATUSES = ("failed", "passed", "skipped")
 
 
 def headline(state: RunState) -> str:
@@ -28,6 +29,13 @@ def headline(state: RunState) -> str:
 
 def platform_name(platform: str | None) -> str:
     return {"none": "CPU", "cuda": "CUDA", "rocm": "ROCm"}.get(platform or "", "")
+
+
+def counted(progress: Event, unit: str = "") -> str:
+    """Say how many are done, and of how many if that is known yet."""
+    if progress.get("growing"):
+        return " ".join(filter(None, [f"{progress['done']:,}", unit, "done, and Bazel is still finding more"]))
+    return f"{progress['done']:,} / {progress['total']:,} {unit}".strip()
 
 
 def time_left(progress: Event) -> str:
@@ -49,8 +57,12 @@ def proof_facts(proof: Mapping[str, Any]) -> Iterator[Fact]:
         yield "Made with", ", ".join(filter(None, [*parts, " ".join(build.get("cpu_features", ()))]))
     speeds = {timing["device"]: f", {timing['gflops']:,} GFLOP/s" for timing in proof["timings"]}
     for device in proof.get("devices", ()):
-        checks = [f"{check['name']} {check['status']}" for check in proof["checks"] if check["device"] == device]
-        yield device, ", ".join(checks) + speeds.get(device, "")
+        by_status: dict[str, list[str]] = {}
+        for check in proof["checks"]:
+            if check["device"] == device:
+                by_status.setdefault(check["status"], []).append(check["name"])
+        groups = [f"{', '.join(by_status[status])} {status}" for status in _CHECK_STATUSES if status in by_status]
+        yield device, "; ".join(groups) + speeds.get(device, "")
 
 
 def facts(run: Run, state: RunState) -> Iterator[Fact]:

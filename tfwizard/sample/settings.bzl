@@ -9,7 +9,8 @@ def _cuda_compile(env, toolkit):
     if env.get("TF_CUDA_CLANG") == "1":
         command = [env["CLANG_CUDA_COMPILER_PATH"], "--cuda-path=" + toolkit, "-Wno-unknown-cuda-version", "-fPIC"]
         command += ["--cuda-gpu-arch=sm_" + number for _, number in targets]
-        command += ["--no-cuda-include-ptx=sm_" + number for kind, number in targets if kind == "sm"]
+        command.append("--no-cuda-include-ptx=all")
+        command += ["--cuda-include-ptx=sm_" + number for kind, number in targets if kind == "compute"]
         return command + ["-DCLANG_TARGETS=" + ",".join([number + "0" for _, number in targets])]
     command = [toolkit + "/bin/nvcc", "-ccbin", env["GCC_HOST_COMPILER_PATH"], "-Xcompiler", "-fPIC"]
     for kind, number in targets:

@@ -231,7 +231,7 @@ def _action_line(action: str) -> Content:
 def _standing(state: RunState) -> Content:
     headline, progress = summary.headline(state), state.progress
     if state.status == "running" and progress:
-        parts = [f"{progress['done']:,} / {progress['total']:,}", summary.time_left(progress)]
+        parts = [summary.counted(progress), summary.time_left(progress)]
         headline += f" {', '.join(filter(None, parts))}"
     return show.text(headline, _COLOURS.get(headline[0], "$warning"))
 

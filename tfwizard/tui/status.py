@@ -7,7 +7,7 @@ from textual.widgets import Digits, Static
 
 from tfwizard.runs.activity import Activity
 from tfwizard.runs.state import RunState
-from tfwizard.runs.summary import headline, time_left
+from tfwizard.runs.summary import counted, headline, time_left
 from tfwizard.text import duration
 from tfwizard.tui import show
 
@@ -113,7 +113,7 @@ def _title(state: RunState) -> str:
 def _share(state: RunState) -> float | None:
     if state.status == "succeeded":
         return 1
-    if state.progress and state.progress["total"]:
+    if state.progress and state.progress["total"] and not state.progress.get("growing"):
         return min(float(state.progress["done"] / state.progress["total"]), 1)
     return None if state.status == "running" else 0
 
@@ -126,7 +126,7 @@ def _figures(state: RunState) -> str:
     if counter.get("unit") == "bytes":
         total = f" of {counter['total'] / _MB:,.0f}" if counter["total"] else ""
         return f"{counter['done'] / _MB:,.0f}{total} MB"
-    return f"{counter['done']:,} / {counter['total']:,} {'objects' if state.step == 'source' else 'actions'}"
+    return counted(counter, "objects" if state.step == "source" else "actions")
 
 
 def _what(words: str) -> Content:

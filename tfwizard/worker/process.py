@@ -18,7 +18,7 @@ from tfwizard.errors import TfwizardError
 from tfwizard.explain import explain_file
 from tfwizard.findings import errors_in
 from tfwizard.runs import leftovers
-from tfwizard.runs.estimate import Estimator, profiles
+from tfwizard.runs.estimate import Estimator, GrowingTotal, profiles
 from tfwizard.system import signal_group
 from tfwizard.text import plain
 from tfwizard.versions import dotted, numbers
@@ -39,6 +39,7 @@ class Output:
     def __init__(self, context: Context, on_data: Callable[[bytes], None]) -> None:
         self._context, self._on_data = context, on_data
         self._estimator = Estimator(profiles(context.state.title) if context.state.step == "build" else ())
+        self._total = GrowingTotal()
         self._partial = self.tail = b""
         self._reported = 0.0
 
@@ -63,7 +64,10 @@ class Output:
                 self._reported = now
                 span = self._estimator.remaining(now, done, total)
                 remaining = span and round((span[0] * span[1]) ** 0.5)
-                self._context.emit("progress", done=done, total=total, remaining=remaining, remaining_range=span)
+                growing = self._total.is_growing(done, total)
+                self._context.emit(
+                    "progress", done=done, total=total, growing=growing, remaining=remaining, remaining_range=span
+                )
 
 
 def stream(

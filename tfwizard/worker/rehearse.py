@@ -9,7 +9,7 @@ from tfwizard.decide.actions import Rehearse
 from tfwizard.decide.decision import blocking
 from tfwizard.facts.machine import host, nvidia
 from tfwizard.findings import Finding
-from tfwizard.prove import api_imports, binaries, cpu_features, rehearsal
+from tfwizard.prove import api_imports, cpu_features, gpu_code, rehearsal
 from tfwizard.steps import STEPS
 from tfwizard.system import probe
 from tfwizard.text import count, plain
@@ -75,7 +75,7 @@ def _try_probes(context: Context, action: Rehearse) -> Iterator[Finding]:
     built |= {"cuda"} if any(file.match("cuda/_objs/*/*") for file in files) else set()
     if skipped := [what for name, what in action.probes.items() if name not in built]:
         yield Code.UNCHECKED.info(f"These probes could not be built in this tree: {', '.join(skipped)}.")
-    image = next(filter(None, map(binaries.fatbin, files)), b"")
+    image = next(filter(None, map(gpu_code.first_fatbin, files)), b"")
     if measured := rehearsal.measure(files, image):
         context.emit("measured", **measured)
         yield Code.PASSED.info(f"Probes built in this workspace with {rehearsal.describe(measured)}.")

@@ -3,13 +3,12 @@
 import os
 import shlex
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Unproven, Verify, VerifyLibrary
 from tfwizard.prove import elsewhere, library, proof
-from tfwizard.prove.report import Runner
+from tfwizard.prove.devices import Runner
 from tfwizard.prove.wheel import find_python, prove
 from tfwizard.runs import builds
 from tfwizard.runs.builds import KeptBuild
@@ -57,7 +56,7 @@ def _runner(context: Context, library_dirs: Sequence[str] = ()) -> Runner:
     env = context.tool_env
     if library_dirs:
         env["LD_LIBRARY_PATH"] = ":".join(filter(None, [*library_dirs, env.get("LD_LIBRARY_PATH")]))
-    return partial(stream, context, env=env)
+    return lambda argv, folder, variables: stream(context, argv, folder, {**env, **variables})
 
 
 def _record(context: Context, result: proof.Proof, build: KeptBuild | None) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Bazel
 from tfwizard.decide.decision import Decision
-from tfwizard.decide.offers import supplier_for
+from tfwizard.decide.offers import bazel_to_supply
 from tfwizard.findings import NOTES, Finding
 from tfwizard.workflow import shell
 
@@ -37,9 +37,8 @@ def downloads(decision: Decision) -> list[Download]:
     if not build.tree.present and source.ref:
         found.append(Download(f"{build.tree.title} {source.ref}", "git"))
     supplies = list(decision.supplies)
-    if build.toolchain.bazel.origin == "supplied":
-        choices = supplier_for(build).bazels(build.tree.bazel.wanted or "0", build.answers.bazel.source or "")
-        supplies.append(next((bazel for bazel in choices if bazel.folder in build.surroundings.supplied), choices[0]))
+    if build.toolchain.bazel.origin == "supplied" and (bazel := bazel_to_supply(build)):
+        supplies.append(bazel)
     for supply in supplies:
         is_here = supply.folder in build.surroundings.supplied
         origin, megabytes = ("already here", 0) if is_here else (f"from {supply.provider}", supply.megabytes)

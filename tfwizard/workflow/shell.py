@@ -15,6 +15,11 @@ from tfwizard.system import cache_dir
 #: Marks the lines that `tfwizard import` passes over.
 PLUMBING = "  # tfwizard"
 
+_FOR_BUILDS = re.compile(
+    r"(?:PIP|UV|CONDA|BAZEL|BAZELISK|HERMETIC|LOCAL|RULES_PYTHON|ML_WHEEL|TF_NEED|GIT)_\w+|TF_SYSTEM_LIBS|(?:TEST_)?TMPDIR"
+    r"|CC|CXX|(?:C|CXX|CPP|LD)FLAGS|CPATH|C(?:PLUS)?_INCLUDE_PATH|LIBRARY_PATH|JAVA_HOME|(?i:\w+_proxy)"
+)
+
 
 def _word(text: str, key: str = "bazel.flags") -> str:
     """Quoted, except that a ${NAME} is left to the shell. One that the build takes as it is written stays text."""
@@ -31,11 +36,17 @@ def _assignment(name: str, value: str) -> str:
 
 
 def exports(env: Mapping[str, str]) -> list[str]:
-    """The lines of the activation hint. No shell has the variable of a plain secret, so such a line is left out."""
+    """Give the lines of the activation hint.
+
+    Variables that only steer a build are left out, since they would also steer the user's own pip and compilers. So
+    is a plain secret, whose variable no shell has.
+    """
     return [
         f"export {_assignment(name, value)}"
         for name, value in env.items()
-        if secrets.LIFTED not in value and not secrets.plain_secrets(f"env.{name}", value)
+        if not _FOR_BUILDS.fullmatch(name)
+        and secrets.LIFTED not in value
+        and not secrets.plain_secrets(f"env.{name}", value)
     ]
 
 
@@ -73,6 +84,8 @@ def describe(action: p.Action) -> Iterator[str]:
             yield _command_line(action.argv)
         case p.Bazel():
             yield "the same as build, with --nobuild" if action.analyse_only else bazel_command(action, " \\\n  ")
+        case p.Rehearse() if not action.fits:
+            yield "compile nothing ahead of the build, because this Bazel is too old to load the probes"
         case p.Rehearse():
             yield f"build probes with the same flags: {', '.join(action.probes.values())}"
             yield "compile the build's most fragile files ahead of the rest"

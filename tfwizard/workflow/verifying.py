@@ -21,9 +21,9 @@ from tfwizard.facts.machine import host, pythons
 from tfwizard.facts.machine.facts import Python
 from tfwizard.findings import Finding
 from tfwizard.prove import installing, instructions, library, wheel
+from tfwizard.prove.devices import Runner
 from tfwizard.prove.instructions import Instructions
 from tfwizard.prove.proof import Proof
-from tfwizard.prove.report import Runner
 from tfwizard.runs import builds, venvs
 from tfwizard.runs.hashes import sha256
 from tfwizard.system import cache_dir, read_user_file
@@ -46,16 +46,21 @@ class Prover:
         return wheel.prove(python, wheel.script_for(python), expected, self.run, lambda load: self.say(f"  {load}"))
 
     def call(self, argv: Sequence[str]) -> None:
-        status, output = self.run(argv, "/")
+        status, output = self.run(argv, "/", {})
         if status:
             said = "\n".join(output.strip().splitlines()[-15:])
             raise TfwizardError(f"{argv[2]} ended with status {status}:\n{said}", "Fix what it names, and try again.")
 
 
 def runner(env: Mapping[str, str], hidden: Collection[str]) -> Runner:
-    def run(argv: Sequence[str], folder: str) -> tuple[int, str]:
+    def run(argv: Sequence[str], folder: str, variables: Mapping[str, str]) -> tuple[int, str]:
         result = subprocess.run(
-            argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            argv,
+            cwd=folder,
+            env={**env, **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
         )
         return result.returncode, secrets.masked(result.stdout.decode(errors="replace"), hidden)
 

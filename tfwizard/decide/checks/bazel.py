@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from tfwizard.answers.model import Key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.offers import supplier_for, to_get
+from tfwizard.decide.offers import bazel_to_supply, to_get
+from tfwizard.decide.supply import OLDEST_CONDA_BAZEL
 from tfwizard.facts.machine.facts import at
 from tfwizard.findings import Finding
 from tfwizard.versions import agree
@@ -25,12 +26,25 @@ def version(build: Build) -> Iterator[Finding]:
         message = f"{build.tree.name} is built with Bazel {need.wanted}, and {found.path} is {found.version}."
         yield Code.BAZEL_VERSION_MISMATCH.warning(message, remedy, reset=key)
     elif not found:
-        choices = supplier_for(build).bazels(need.wanted or "0", asked.source or "")
-        here = [choice for choice in choices if choice.folder in build.surroundings.supplied]
-        size = to_get(build, (here or choices)[:1])
-        yield Code.BAZEL_MISSING.info(
-            f"Bazel {need.wanted} will be put in your cache ({asked.source}, {size}).", key=key
+        yield _supplied(build)
+
+
+def _supplied(build: Build) -> Finding:
+    """Say which Bazel will be downloaded, or that none from the chosen source can work."""
+    wanted = build.tree.bazel.wanted
+    chosen = bazel_to_supply(build)
+    if not chosen:
+        return Code.BAZEL_VERSION_MISMATCH.error(
+            f"{build.tree.name} needs Bazel {wanted}, and conda-forge's oldest, {OLDEST_CONDA_BAZEL}, cannot load it.",
+            "Take Bazel's own release, or name a Bazel in bazel.path.",
+            key="bazel.source",
+            fix={"bazel.source": "release"},
         )
+    size = to_get(build, [chosen])
+    message = f"Bazel {chosen.version} will be put in your cache ({build.answers.bazel.source}, {size})."
+    if wanted and chosen.version != wanted:
+        message += f" It stands in for {wanted}, which conda-forge does not have."
+    return Code.BAZEL_MISSING.info(message, key="bazel.path")
 
 
 def targets(build: Build) -> Iterator[Finding]:

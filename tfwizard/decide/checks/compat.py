@@ -120,8 +120,9 @@ def _candidates(build: Build, problem: Problem) -> Iterator[Fix]:
     if change == "cuda_compiler":
         yield {"cuda.compiler": "clang" if answers.cuda.compiler == "nvcc" else "nvcc"}
     if change == "flags":
-        flags = [flag for flag in answers.bazel.flags or () if "PYWRAP" not in flag and "monolithic" not in flag]
-        configs = [name for name in answers.bazel.configs or () if name != "monolithic"]
+        conflicts = problem.row.conflicts
+        flags = [flag for flag in answers.bazel.flags or () if not any(word in flag for word in conflicts)]
+        configs = [name for name in answers.bazel.configs or () if name not in conflicts]
         if (flags, configs) != (list(answers.bazel.flags or ()), list(answers.bazel.configs or ())):
             yield {"bazel.flags": tuple(flags) or None, "bazel.configs": tuple(configs) or None}
         return

@@ -188,6 +188,13 @@ def _amd_alternatives(build: Combination) -> Iterator[str]:
             yield f"AMD's fork accepts more GPUs: {fork_answers(build.source.release)}."
 
 
+def _loads_ptx(hardware: Hardware, toolkit: str) -> bool:
+    """Say whether the driver is as new as this CUDA. One that is yet to be installed will be."""
+    if not hardware.driver or within(hardware.driver, cuda.TOOLKITS[toolkit].driver):
+        return True
+    return bool(hardware.driver_cuda) and within(hardware.driver_cuda, toolkit)
+
+
 def _official_wheel(build: Combination, release: Release) -> str:
     """How to install PyPI's wheel, where that serves this machine."""
     built = next((names.split() for first, names in _OFFICIAL_CAPABILITIES if within(release.version, first)), [])
@@ -196,7 +203,9 @@ def _official_wheel(build: Combination, release: Release) -> str:
         return ""
     if build.platform == "cuda":
         gpus = build.hardware.gpus
-        native = gpus and all(capabilities.coverage(gpu, built) == "native" for gpu in gpus)
+        # Its generated kernels have only PTX for its last capability, and only a recent driver can compile that.
+        usable = built if _loads_ptx(build.hardware, release.cuda) else built[:-1]
+        native = gpus and all(capabilities.coverage(gpu, usable) == "native" for gpu in gpus)
         if not native or not _is_usual_cuda(build, release) or build.hardware.architecture != "x86_64":
             return ""
         package = f"'tensorflow[and-cuda]=={release.version}'"
@@ -204,4 +213,6 @@ def _official_wheel(build: Combination, release: Release) -> str:
             package += f" 'nvidia-cudnn-cu12<{limit}'"
         if agree(release.version, "2.21"):
             package += ", with its nvidia/cusolver/lib on LD_LIBRARY_PATH"
+    if keras_limit := releases.ceilings(release.version).get("keras"):
+        package += f" 'keras<{keras_limit}'"
     return f"The official wheel serves this machine, with no build: pip install {package}."

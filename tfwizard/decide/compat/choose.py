@@ -21,6 +21,7 @@ class Compiler:
     downloaded: bool = False
     #: The binutils whose assembler a gcc calls.
     assembler: str = ""
+    glibc: str = ""
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def with_compiler(build: Combination, compiler: Compiler) -> Combination:
         build = replace(build, gcc=compiler.version, clang="", libstdcxx=compiler.version)
     else:
         build = replace(build, gcc="", clang=compiler.version, libstdcxx=compiler.libstdcxx)
-    return replace(build, assembler=compiler.assembler, compiler_downloaded=compiler.downloaded)
+    return replace(build, assembler=compiler.assembler, glibc=compiler.glibc, compiler_downloaded=compiler.downloaded)
 
 
 def _nearest_target(build: Combination, gpu: str) -> str:

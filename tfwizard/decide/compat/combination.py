@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tfwizard.capabilities import coverage
-from tfwizard.checkout.tree import Mark
+from tfwizard.checkout.tree import Dependency, Mark
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Source:
     compiler_architectures: tuple[str, ...] = ()
     #: A mark whose file could not be read has no entry.
     marks: Mapping[Mark, bool] = field(default_factory=dict, hash=False)
+    pins: Mapping[Dependency, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class Combination:
     libstdcxx: str = ""
     assembler: str = ""
     lld: str = ""
+    #: The C library whose headers the compiler reads.
+    glibc: str = ""
+    #: Whether the code is compiled without optimisation, as in a debug build.
+    unoptimised: bool = False
     #: The instruction sets that the optimisation flags turn on.
     cpu_features: tuple[str, ...] = ()
     #: nvcc or clang.

@@ -9,6 +9,9 @@ from tfwizard.decide.compat.row import Row, When, for_all_code, read, shown
 _UNKNOWN_FLAG = "error: {=unrecognized command-line option|unrecognized command line option|unknown argument:} '"
 _FIXED_WIDTH = "{=(?:std::)?u?int(?:8|16|32|64|ptr|max|_fast\\d+|_least\\d+)_t}"
 _CSTDINT = for_all_code("-includecstdint", "cxxopt")
+_LIMITS = for_all_code("-includelimits", "cxxopt")
+#: Adds the depth of inclusion to the name, so that gRPC's function and the one in glibc's header no longer share it.
+_OWN_GETTID = "-Dgettid=GETTID_AT(__INCLUDE_LEVEL__),-DGETTID_AT(n)=GETTID_NAME(n),-DGETTID_NAME(n)=gettid_##n"
 _NO_CSTDINT = (
     "error: '" + _FIXED_WIDTH + "' {=was not declared|does not name|has not been declared|is not a mem|in name}",
     "error: {=unknown type name|use of undeclared identifier|no type named|no member named} '" + _FIXED_WIDTH + "'",
@@ -50,6 +53,10 @@ def _uses_fp16(build: Combination) -> bool:
     return "avx512fp16" in build.cpu_features
 
 
+def _turns_on_ruys_avx512(build: Combination) -> bool:
+    return {"avx512cd", "avx512dq", "avx512bw", "avx512vl"} <= set(build.cpu_features)
+
+
 def _has_no_compiler_download(build: Combination) -> bool:
     known = build.source.compiler_architectures
     return build.compiler_downloaded and bool(known) and build.hardware.architecture not in known
@@ -59,7 +66,7 @@ def _upb(warning: str, *, clang: str, tried: str) -> Row:
     return Row(
         Code.CLANG_TOO_NEW_FOR_UPB,
         "The upb in {release} uses offsetof in a way that {compiler} rejects.",
-        when=When(release="2.2..2.19", clang=clang),
+        when=When(release="2.2..2.19", dependency="grpc", clang=clang),
         evidence=shown(f"upb.c with clang {tried}"),
         logs=(f"error: defining a type within {{}}-W{warning}",),
         flags=for_all_code(f"-Wno-{warning}"),
@@ -103,16 +110,56 @@ ROWS = (
     ),
     Row(
         Code.MISSING_STD_INCLUDE,
-        "ruy and Abseil in {release} rely on <limits>, which the C++ library of gcc {libstdcxx} no longer brings in.",
-        when=When(release="2.0..2.5", libstdcxx="11.."),
-        evidence=shown("ruy's block_map.cc of 2.5 and Abseil's graphcycles.cc of 2.4 with gcc 11"),
+        "The Abseil in {release} relies on <limits>, which the C++ library of gcc {libstdcxx} no longer brings in.",
+        when=When(release="1.5..2.4", dependency="abseil", libstdcxx="11.."),
+        evidence=shown("graphcycles.cc of 1.15, 2.0 and 2.4; the earlier pins lack the same line"),
+        flags=_LIMITS,
+        partial=True,
+        lite=True,
+    ),
+    Row(
+        Code.MISSING_STD_INCLUDE,
+        "The ruy in {release} relies on <limits>, which the C++ library of gcc {libstdcxx} no longer brings in.",
+        when=When(release="2.5..2.5", libstdcxx="11.."),
+        evidence=shown("block_map.cc of 2.5 with gcc 11"),
         logs=(
             "error: no member named 'numeric_limits' in namespace 'std'",
             "error: 'numeric_limits' is not a member of 'std'",
         ),
-        flags=for_all_code("-includelimits", "cxxopt"),
+        flags=_LIMITS,
         partial=True,
         lite=True,
+    ),
+    Row(
+        Code.GRPC_GETTID,
+        "The gRPC in {release} has a gettid function of its own, and glibc {glibc} has one too.",
+        when=When(release="..2.1", dependency="grpc", glibc="2.30.."),
+        evidence=shown("log_linux.cc and ev_epollex_linux.cc of gRPC 1.19 with glibc 2.36; 1.13 has the same lines"),
+        logs=(
+            "error: ambiguating new declaration of '{}gettid(",
+            "error: static declaration of 'gettid' follows",
+            "error: conflicting types for 'gettid'",
+        ),
+        # -Wp keeps the brackets from nvcc's wrapper, which would hand a plain -D to a shell.
+        flags=(f"--per_file_copt=external/grpc/@{_OWN_GETTID}", f"--host_copt=-Wp,{_OWN_GETTID}"),
+    ),
+    Row(
+        Code.CPU_FLAG_BREAKS_COMPILE,
+        "The ruy in {release} has AVX-512 code that {compiler} cannot compile.",
+        when=When(release="2.0..2.0", gcc="..", test=_turns_on_ruys_avx512),
+        evidence=shown("pack_avx512.cc in the wheel of 2.0.4 with gcc 12"),
+        logs=("experimental/ruy/{=pack|kernel}_avx512.cc:{} error: cannot convert",),
+        # ruy takes that code only if it has this set too, and nothing else in Lite uses it.
+        flags=("--per_file_copt=tensorflow/lite/@-mno-avx512cd", "--host_copt=-mno-avx512cd"),
+        lite=True,
+    ),
+    Row(
+        Code.UNOPTIMISED_LINK_FAILS,
+        "Without optimisation, rng.cc in {release} needs two constants that it does not define on Linux.",
+        when=When(release="..2.9", test=lambda build: build.unoptimised),
+        evidence=shown("The wheel of 2.0.4 at -O0. The file is the same up to 2.9, and C++17 defines them from 2.10"),
+        logs=("undefined {=reference to|symbol:} {}rng::RngSupport::kM",),
+        flags=("--per_file_copt=tensorflow/stream_executor/rng[.]cc@-O2",),
     ),
     Row(
         Code.MISSING_CSTDINT,
@@ -127,7 +174,7 @@ ROWS = (
     Row(
         Code.MISSING_CSTDINT,
         "The Abseil in {release} relies on <cstdint>, which the C++ library of gcc {libstdcxx} no longer brings in.",
-        when=When(release="2.15..2.19", libstdcxx="15.."),
+        when=When(release="2.13..2.19", dependency="abseil", libstdcxx="15.."),
         evidence=shown("flat_hash_map.h of 2.16 with gcc 15; the header is the same in the wheels up to 2.19"),
         flags=_CSTDINT,
         partial=True,

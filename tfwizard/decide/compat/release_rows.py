@@ -56,6 +56,11 @@ def _links_statically(build: Combination) -> Words:
     return {"flag": given[0]} if given and build.platform == "cuda" else None
 
 
+def _lacks_gcp_in_version_2(build: Combination) -> bool:
+    is_version_2 = "--define=tf_api_version=2" in build.flags and "--define=tf_api_version=1" not in build.flags
+    return is_version_2 and "--define=no_gcp_support=true" in build.flags
+
+
 ROWS = (
     _cuda(_NO_BINDINGS, When(release="..2.2", cuda="11.."), _STUBS, "10"),
     _cuda(_NO_BINDINGS, When(release="2.3..2.11", cuda="12.."), _STUBS, "11"),
@@ -153,8 +158,8 @@ ROWS = (
             partial=True,
         )
         for when in (
-            When(release="2.16..2.19", platform="cuda", clang="19.."),
-            When(release="2.16..2.19", platform="cuda", gcc="15.."),
+            When(release="2.16..2.19", dependency="cutlass", platform="cuda", clang="19.."),
+            When(release="2.16..2.19", dependency="cutlass", platform="cuda", gcc="15.."),
         )
     ),
     Row(
@@ -180,7 +185,17 @@ ROWS = (
         evidence=read("tensorflow.bzl runs the check only then, and the official 2.19 wheel was built without either"),
         logs=(":stream_executor_headers_lib cannot depend on",),
         change="flags",
+        conflicts=("PYWRAP", "monolithic"),
         remedy="Build without USE_PYWRAP_RULES and --config=monolithic.",
+    ),
+    Row(
+        Code.CONFIGS_CONFLICT,
+        "{release} cannot leave out Google Cloud from version 2 of its API: two of its rules then match twice.",
+        when=When(release="1.14..2.0", mark=Mark.AMBIGUOUS_CLOUD_SELECT, test=_lacks_gcp_in_version_2),
+        evidence=shown("The analysis of 2.0.4 with --config=nogcp"),
+        change="flags",
+        conflicts=("nogcp", "no_gcp_support"),
+        remedy="Build without --config=nogcp.",
     ),
     Row(
         Code.GPU_NOT_COVERED_BY_BUILD,

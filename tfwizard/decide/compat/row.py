@@ -5,9 +5,10 @@ from dataclasses import KW_ONLY, dataclass, fields
 from functools import cache, cached_property
 from typing import Literal, NewType
 
-from tfwizard.checkout.tree import Mark
+from tfwizard.checkout.tree import Dependency, Mark
 from tfwizard.codes import Code
 from tfwizard.decide.compat.combination import Combination, Source
+from tfwizard.decide.compat.pins import releases_with
 from tfwizard.steps import Step
 from tfwizard.versions import within
 
@@ -43,11 +44,14 @@ class When:
     release: str = ""
     #: Where the checkout has this file, its text decides in place of the release's number.
     mark: Mark | None = None
+    #: Where the checkout has a known pin of this library, the releases with that pin stand for its own.
+    dependency: Dependency | None = None
     gcc: str = ""
     clang: str = ""
     libstdcxx: str = ""
     assembler: str = ""
     lld: str = ""
+    glibc: str = ""
     cuda: str = ""
     cudnn: str = ""
     nccl: str = ""
@@ -67,11 +71,14 @@ class When:
         return [(name, value) for name, value in values.items() if isinstance(value, str) and ".." in value]
 
     def holds_of(self, source: Source) -> bool:
-        marked = source.marks.get(self.mark) if self.mark else None
-        return marked if marked is not None else not self.release or spans(self.release, source.release)
+        """Say whether this source has the fault, whatever it is built with."""
+        if self.mark and self.mark in source.marks:
+            return source.marks[self.mark]
+        pinned_by = self.dependency and releases_with(self.dependency, source.pins.get(self.dependency, ""))
+        return not self.release or spans(self.release, pinned_by[0] if pinned_by else source.release)
 
     def words(self, build: Combination) -> Words:
-        """For a build whose source it holds of."""
+        """Give the words for the row's message if this build meets the other conditions, and otherwise None."""
         for name, span in self._ranges:
             if not spans(span, getattr(build, name)):
                 return None
@@ -100,6 +107,8 @@ class Row:
     flags: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
     change: Part = "compiler"
+    #: Where the flags are to change, the cure takes out the user's flags and configs that hold one of these words.
+    conflicts: tuple[str, ...] = ()
     remedy: str = ""
     #: False for a failure that is likely and no more, which is a warning.
     certain: bool = True

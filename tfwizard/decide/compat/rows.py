@@ -30,7 +30,7 @@ def problems(build: Combination) -> tuple[Problem, ...]:
 
 def _words(build: Combination) -> dict[str, str]:
     compiler = f"gcc {series(build.gcc, 1)}" if build.gcc else f"clang {series(build.clang, 1)}"
-    versions = ("cuda", "cudnn", "nccl", "tensorrt", "rocm", "python", "assembler")
+    versions = ("cuda", "cudnn", "nccl", "tensorrt", "rocm", "python", "assembler", "glibc")
     return {name: series(getattr(build, name)) for name in versions} | {
         "release": build.source.name,
         "compiler": f"the downloaded {compiler}" if build.compiler_downloaded else compiler,

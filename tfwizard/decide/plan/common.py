@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from tfwizard.answers.model import SETTINGS
 from tfwizard.checkout import bazelrc
@@ -32,13 +31,6 @@ def startup_flags(build: Build) -> list[str]:
     return [*([f"--output_base={bazel.output_base}"] if bazel.output_base else []), *(bazel.startup_flags or ())]
 
 
-def rc_files(build: Build) -> list[Path]:
-    if build.builds_image:
-        return list(build.tree.rc_files)
-    home = build.surroundings.folders.home
-    return bazelrc.files_read(build.tree.path, build.tree.rc_files, startup_flags(build), home)
-
-
 def command_line(build: Build, dialogue: Configure | None, given: tuple[str, ...] = ()) -> CommandLine:
     """An empty command line, over the rc files as they will be once configure has run."""
     script, texts = build.tree.script, {}
@@ -47,7 +39,7 @@ def command_line(build: Build, dialogue: Configure | None, given: tuple[str, ...
             texts[script.rc_template.with_suffix("")] = template + "\n"
         texts[script.result] = texts.get(script.result, "") + configure.predict(dialogue, script)
     text_of = replace(build.surroundings, texts={**build.surroundings.texts, **texts}).text
-    lines = bazelrc.read(rc_files(build), build.tree.path, text_of)
+    lines = bazelrc.read(build.rc_files, build.tree.path, text_of)
     # Scripts up to 1.12 add the line that imports their result when they run.
     imported = any(line.origin == ".tf_configure.bazelrc" for line in lines)
     if script and script.result.parent == build.tree.path and script.adds_import and not imported:
@@ -71,7 +63,7 @@ def add_resources(build: Build, command: CommandLine) -> None:
 
 
 def read_back(build: Build, command: CommandLine) -> ReadBack:
-    own, files = list(build.answers.bazel.flags or ()), list(map(str, rc_files(build)))
+    own, files = list(build.answers.bazel.flags or ()), list(map(str, build.rc_files))
     return ReadBack(expectations=command.expectations, flags=command.flags, own_flags=own, rc_files=files)
 
 
@@ -156,7 +148,7 @@ def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Con
     # The flags always follow from the prediction, so that they are the same before and after configure.
     lines, predicted, surroundings = command.rc_lines, predicted_from is not None, build.surroundings
     if predicted_from and configure.has_run(predicted_from, surroundings.folders, surroundings.text):
-        lines, predicted = bazelrc.read(rc_files(build), build.tree.path, surroundings.text), False
+        lines, predicted = bazelrc.read(build.rc_files, build.tree.path, surroundings.text), False
     env = plan.environment(dict(build.environ))
     effective, rows = compare(read_back(build, command), lines, env, surroundings.real)
     return Draft(plan, effective, rows, predicted)

@@ -47,7 +47,7 @@ def pinned(build: Build) -> dict[str, str]:
     variables = {name: build.environ[name] for name in _STEERING if name in build.environ}
     bazel = build.toolchain.bazel
     may_be_later = bazel.origin == "supplied" and build.answers.bazel.source != "release"
-    if may_be_later and not within(bazel.version, OLDEST_CONDA_BAZEL):
+    if may_be_later and not within(build.tree.bazel.wanted, OLDEST_CONDA_BAZEL):
         # conda-forge's oldest then stands in, which configure would refuse.
         variables["TF_IGNORE_MAX_BAZEL_VERSION"] = "1"
     return variables | {"PATH": ":".join(search_path(build))}

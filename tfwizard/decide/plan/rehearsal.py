@@ -1,5 +1,6 @@
 """What to try inside the real workspace before the build."""
 
+from tfwizard.checkout.tree import Mark
 from tfwizard.decide.actions import Bazel, Rehearse
 from tfwizard.decide.build import Build
 from tfwizard.decide.expected import Expected
@@ -10,10 +11,13 @@ from tfwizard.versions import series, within
 def action(build: Build, bazel: Bazel, expected: Expected) -> Rehearse:
     tree, makes_wheel = build.tree, build.product.is_for_python and bool(build.answers.package.output)
     probes = {"cxx": "C++ and a build tool"}
-    if build.platform == "cuda":
+    # The probes are written with rules that the oldest workspaces do not have.
+    if build.platform == "cuda" and tree.marks.get(Mark.HAS_CUDA_LIBRARY, True):
         probes[tree.kernel_probe] = "a GPU kernel"
     if makes_wheel and tree.tensorflow:
-        probes |= {"python": "a Python extension", "py_tool": "a Python tool"}
+        if tree.marks.get(Mark.HAS_PYBIND11, True):
+            probes["python"] = "a Python extension"
+        probes["py_tool" if tree.marks.get(Mark.HAS_RULES_PYTHON, True) else "native_py_tool"] = "a Python tool"
     # A packer runs outside Bazel, where `check` has already looked for patchelf.
     if makes_wheel and "patchelf" in tree.programs and not tree.packer:
         probes["patchelf:without_path" if tree.packs_without_path else "patchelf"] = "patchelf"

@@ -26,6 +26,8 @@ class Wheel(Product):
     def add_variables(self, build: "Build", command: "CommandLine") -> None:
         if not build.tree.packer:
             command.ensure("package.name", "Wheel name", "WHEEL_NAME", build.answers.package.name)
+        if build.tree.versions_as_snapshot:
+            _version_as_release(build, command)
 
     def steps(self, build: "Build", output: str, expected: Expected) -> Steps:
         answers, tree, name = build.answers, build.tree, build.answers.package.name
@@ -53,6 +55,18 @@ class Wheel(Product):
             ]
             steps["verify"] = [Verify(python=f"{venv}/bin/python", script=self.script, expected=expected)]
         return steps
+
+
+def _version_as_release(build: "Build", command: "CommandLine") -> None:
+    """Give the wheel its release's version. A snapshot's sorts below that, so pip would replace it with PyPI's."""
+    kind = command.settings.variable("ML_WHEEL_TYPE")
+    if build.answers.env.get("ML_WHEEL_TYPE", kind.value if kind else "snapshot") != "snapshot":
+        return
+    # A release candidate has a suffix of its own already.
+    given = command.settings.variable("ML_WHEEL_VERSION_SUFFIX")
+    suffix = build.answers.env.get("ML_WHEEL_VERSION_SUFFIX", given.value if given else "")
+    command.variable("ML_WHEEL_TYPE", "release")
+    command.variable("ML_WHEEL_VERSION_SUFFIX", suffix if "+" in suffix else f"{suffix}+selfbuilt")
 
 
 TENSORFLOW = Wheel(summary="The Python package", package="tensorflow", script="prove_tensorflow")

@@ -3,8 +3,10 @@
 from tfwizard.codes import Code
 from tfwizard.decide.resolve.resolver import Resolver
 from tfwizard.decide.resolve.tools import source_in
+from tfwizard.decide.supply import CONDA_STANDS_IN_FROM, conda_bazel
 from tfwizard.facts.bazel_flags import RETIRED_CONFIGS
 from tfwizard.text import count
+from tfwizard.versions import within
 
 SOURCE_VARIABLE = "TFWIZARD_BAZEL_SOURCE"
 SOURCES = {
@@ -28,7 +30,8 @@ def suggest(resolver: Resolver) -> None:
 
 def _program(resolver: Resolver) -> None:
     need, tools = resolver.tree.bazel, resolver.answers.tools.source or "installed"
-    default = source_in(resolver.build.environ, SOURCE_VARIABLE, SOURCES) or tools.replace("installed", "release")
+    like_other_tools = tools != "installed" and within(need.wanted, CONDA_STANDS_IN_FROM)
+    default = source_in(resolver.build.environ, SOURCE_VARIABLE, SOURCES) or (tools if like_other_tools else "release")
     source = resolver.suggest("bazel.source", default, SOURCES[default], SOURCES)
     bazels = resolver.machine.bazels
     options = dict.fromkeys((bazel.path for bazel in bazels), f"bazelisk, for {need.wanted}")
@@ -39,7 +42,8 @@ def _program(resolver: Resolver) -> None:
         usable += [bazel for bazel in bazels if not bazel.version]
     # A bundle has its own.
     best = usable[0] if usable and not resolver.asked.downloads.bundle and tools != "conda-forge" else None
-    none = f"Empty: Bazel {need.wanted} will be put in your cache"
+    supplied = conda_bazel(need.wanted) if source == "conda-forge" else need.wanted
+    none = f"Empty: Bazel {supplied} will be put in your cache"
     resolver.suggest_found("bazel.path", best, options, otherwise=none)
 
 

@@ -1,7 +1,9 @@
 """Which C++ compiler, and what to optimise for."""
 
 import posixpath
+from dataclasses import replace
 
+from tfwizard.checkout import bazelrc
 from tfwizard.codes import Code
 from tfwizard.decide import fits
 from tfwizard.decide.compat import choose, floor, releases, rows
@@ -112,9 +114,28 @@ def optimisation(resolver: Resolver) -> None:
     if not target.is_here or bazel.disk_cache or bazel.remote_cache or bazel.remote_executor:
         _name_the_cpu(resolver)
     if not resolver.build.builds_image:
-        cures = rows.workarounds(fits.combination(resolver.build))
+        cures = _workarounds(resolver)
         reason = "For known faults of this release with this compiler" if cures else "None is known to be needed"
         resolver.suggest("bazel.workarounds", cures or None, reason, source="detected")
+
+
+def _workarounds(resolver: Resolver) -> tuple[str, ...]:
+    given = fits.combination(resolver.build)
+    usual = rows.workarounds(given)
+    unoptimised = rows.workarounds(replace(given, unoptimised=True))
+    # Reading the rc files takes time, and for most releases they make no difference.
+    return unoptimised if unoptimised != usual and _asked_settings(resolver).is_unoptimised else usual
+
+
+def _asked_settings(resolver: Resolver) -> bazelrc.Effective:
+    """Work out what the rc files and the user's own flags give Bazel, before there is a plan."""
+    build = resolver.build
+    flags = [
+        *(f"--config={name}" for name in build.answers.bazel.configs or ()),
+        *(f"--copt={word}" for word in (build.answers.compiler.opt_flags or "").split()),
+        *(build.answers.bazel.flags or ()),
+    ]
+    return bazelrc.evaluate(bazelrc.read(build.rc_files, build.tree.path, build.surroundings.text), flags)
 
 
 def _name_the_cpu(resolver: Resolver) -> None:

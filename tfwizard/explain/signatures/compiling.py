@@ -219,8 +219,12 @@ CAUSES = (
                 message="This CUDA's CUB has changed functions that the release's gpu_prim.h specialises.",
             ),
             Sign("""error{}{=['"](?-i:cudnn[A-Z]|CUDNN_)}""", message="This cuDNN's headers do not fit this release."),
-            """error{}{=['"](?:struct )?(?-i:cub::|thrust::|cuda::"""
-            """|cu(?:da|blas|sparse|solver|fft|pti)[A-Z]|CU[A-Z_a-z]*_)}""",
+            Sign(
+                """error{}{=['"](?:struct )?(?-i:cub::|thrust::|cuda::"""
+                """|cu(?:da|blas|sparse|solver|fft|pti)[A-Z]|CU[A-Z_a-z]*_)}""",
+                # A failed call at run time quotes such names too, but not after a place in a source file.
+                beside=r"(?::\d+|\(\d+\)): (?:fatal |catastrophic )?error",
+            ),
             "error: no {=member|type|template} named {} in namespace '{=cub|thrust}",
             "Unsupported .version ",
         ),
@@ -265,6 +269,16 @@ CAUSES = (
             "relocation error: {} symbol _ZN{=K?}St",
             "not defined in file libstdc++.so",
         ),
+    ),
+    Cause(
+        Code.GRPC_GETTID,
+        "This old gRPC has a gettid function of its own, and glibc has had one too since 2.30.",
+        remedy="Rename gRPC's function with a patch (source.patches), or build 2.2 or newer.",
+    ),
+    Cause(
+        Code.UNOPTIMISED_LINK_FAILS,
+        "Without optimisation, rng.cc needs two constants that it does not define on Linux.",
+        remedy="Build with optimisation, or build 2.10 or newer.",
     ),
     Cause(
         Code.LLD_UNDEFINED_VERSION,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tfwizard.decide.compat.row import Row
 from tfwizard.decide.compat.rows import ROWS
-from tfwizard.explain.remedies import Remedies, add_flags, tested_compiler, when
+from tfwizard.explain.remedies import Remedies, add_flags, first_of, tested_compiler, when
 from tfwizard.explain.signatures.types import Cause, Sign
 
 
@@ -24,5 +24,8 @@ def _remedies(row: Row, cause: Cause) -> Remedies:
     if option == "--define":
         for_cmake = f"Turn off {value.partition('=')[0].upper().replace('XNN_', 'XNNPACK_')} in CMake."
     flags = when(lambda situation: situation.uses_cmake, for_cmake, add_flags(*row.flags))
+    if option == "--per_file_copt":
+        # This cure keeps all finished work, so no other is worth naming while it is untried.
+        return first_of(add_flags(*row.flags), cause.remedy)
     others = cause.remedy if isinstance(cause.remedy, tuple) else (cause.remedy,)
     return (*others, flags) if row.partial else (flags, tested_compiler)

@@ -111,7 +111,20 @@ CAUSES = (
         "The build files have no case, or more than one, for this combination of flags.",
         remedy="Look for two --config or --define flags that exclude each other (bazel.configs, bazel.flags), or "
         "a --cpu that this release does not support.",
-        first_errors=("Illegal ambiguous match on configurable attribute", "doesn't match this configuration"),
+        first_errors=(
+            Sign(
+                "Illegal ambiguous match on configurable attribute",
+                (
+                    "Build without --config=nogcp.",
+                    drop_from("bazel.configs", "nogcp", "Take it out of bazel.configs."),
+                    drop_from("bazel.flags", "--config=nogcp", "Take it out of bazel.flags."),
+                ),
+                message="This release cannot leave out Google Cloud from version 2 of its API.",
+                beside=r"api_version_2\s+//tensorflow:no_gcp_support",
+            ),
+            "Illegal ambiguous match on configurable attribute",
+            "doesn't match this configuration",
+        ),
     ),
     Cause(
         Code.TARGET_NOT_VISIBLE,

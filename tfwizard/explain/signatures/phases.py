@@ -89,11 +89,8 @@ CAUSES = (
     Cause(
         Code.LINKING_FAILED,
         "Linking a part of TensorFlow failed.",
-        remedy=(
-            tested_compiler,
-            "Build with -c opt and without --config=monolithic, and keep other copies of TensorFlow, protobuf and "
-            "Abseil out of /usr/local and LD_LIBRARY_PATH.",
-        ),
+        remedy="Build with -c opt and without --config=monolithic, and keep other copies of TensorFlow, protobuf and "
+        "Abseil out of /usr/local and LD_LIBRARY_PATH.",
     ),
     Cause(
         Code.GENERATOR_FAILED,
@@ -103,8 +100,8 @@ CAUSES = (
     Cause(
         Code.PACKAGING_FAILED,
         "Making the wheel failed.",
-        remedy="Correct what the error names and build again; nothing is compiled twice. Packaging needs patchelf in "
-        "/usr/bin, room in TMPDIR, and no PYTHONPATH.",
+        remedy="Correct what the error names and build again; nothing is compiled twice. Packaging needs room in "
+        "TMPDIR, and no PYTHONPATH.",
     ),
     Cause(
         Code.CMAKE_FAILED,

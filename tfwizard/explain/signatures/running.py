@@ -85,6 +85,14 @@ CAUSES = (
             "hipErrorNoBinaryForGpu",
             "Ignoring visible gpu device {}{=AMDGPU version|compute capability|AMDGPU ISA}",
         ),
+        first_errors=(
+            Sign(
+                "'cuLaunchKernel({}CUDA_ERROR_INVALID_HANDLE",
+                "Upgrade the driver, or build again with this GPU in gpu.capabilities. An earlier line about "
+                "cuModuleLoadData says which is needed.",
+                message="The driver could not load one of TensorFlow's generated kernels for this GPU.",
+            ),
+        ),
         hints=("was not built with CUDA kernel binaries compatible",),
         confirmed_by=r"PTX|kernel image|CUDA_ERROR_INVALID",
         key="gpu.capabilities",
@@ -114,7 +122,15 @@ CAUSES = (
         Code.DRIVER_TOO_OLD,
         "The NVIDIA driver is older than this CUDA needs.",
         remedy="Update the driver, or build with a CUDA no newer than the one that nvidia-smi shows.",
-        signs=("PTX was compiled with an unsupported toolchain",),
+        signs=(
+            "PTX was compiled with an unsupported toolchain",
+            Sign(
+                "CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
+                "Upgrade the driver, or build again with this GPU in gpu.capabilities, which gives every kernel "
+                "machine code for it.",
+                message="A kernel has only PTX for this GPU, and the driver is older than the CUDA that wrote it.",
+            ),
+        ),
         key="cuda.version",
     ),
     Cause(
@@ -198,6 +214,11 @@ CAUSES = (
             "numpy.{=\\w+} size changed, may indicate binary incompatibility. Expected {}from C header",
             "numpy.core.{=_?multiarray\\w*|umath} failed to import",
             "was removed in the NumPy 2",
+            Sign(
+                "ValueError: NoneType copy mode not allowed",
+                "Run `pip install 'keras<3.16'`.",
+                message="This Keras needs NumPy 2 to save a model, and TensorFlow before 2.18 needs NumPy 1.",
+            ),
             Sign(
                 "module 'numpy' has no attribute '{=object|bool}'",
                 "NumPy 1.24 removed this name. Run `pip install 'numpy<1.24'`.",

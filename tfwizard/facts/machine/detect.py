@@ -6,7 +6,7 @@ from typing import Any
 
 from tfwizard.facts.machine import amd, bazel, compilers, cuda, cuda_libraries, host, nvidia, programs, pythons
 from tfwizard.facts.machine.facts import Fact, Machine, at
-from tfwizard.facts.machine.search import describe_all, side_by_side
+from tfwizard.facts.machine.search import describe_all, side_by_side, slowdown
 
 DEADLINE_SECONDS = 8
 
@@ -44,7 +44,7 @@ def detect() -> Machine:
         "pip_python": pythons.behind_pip,
         "loader_dirs": cuda.loader_dirs,
     }
-    facts, errors = side_by_side(calls, DEADLINE_SECONDS)
+    facts, errors = side_by_side(calls, DEADLINE_SECONDS * slowdown())
     facts |= {name: Fact(error=error) for name, error in errors.items() if name in _PROBES}
     return Machine(host.describe(), **facts)
 
@@ -54,7 +54,7 @@ def including(machine: Machine, places: Iterable[tuple[str, str | None]]) -> Mac
     for name, path in places:
         fact: Fact[Any] = getattr(machine, name)
         if path and not at(fact, path):
-            item = describe_all(_DESCRIBERS[name], [path]).first
-            changes: dict[str, Any] = {name: replace(fact, items=(*fact.items, item))} if item else {}
+            named = describe_all(_DESCRIBERS[name], [path], is_named=True)
+            changes: dict[str, Any] = {name: Fact((*fact.items, *named.items), named.error or fact.error)}
             machine = replace(machine, **changes)
     return machine

@@ -6,6 +6,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -16,12 +17,22 @@ from tfwizard.system import Output, is_program, probe
 
 T = TypeVar("T")
 
-#: How long a program may take to answer.
+#: How long a program may take to answer on an idle machine.
 PATIENCE_SECONDS = 5.0
+#: How many times longer it may take at most: on a busy machine, or if the user named it.
+_MOST_PATIENCE = 12
+_is_named: ContextVar[bool] = ContextVar("is_named", default=False)
+
+
+def slowdown() -> float:
+    """Estimate how many times longer than usual a program needs, from how many others wait for each core."""
+    if _is_named.get():
+        return _MOST_PATIENCE
+    return min(max(os.getloadavg()[0] / (os.cpu_count() or 1), 1), _MOST_PATIENCE)
 
 
 def ask(*argv: str | Path) -> Output:
-    return probe(*argv, timeout=PATIENCE_SECONDS)
+    return probe(*argv, timeout=round(PATIENCE_SECONDS * slowdown()))
 
 
 def natural(text: str) -> list[int]:
@@ -88,16 +99,23 @@ def side_by_side(calls: Mapping[str, Callable[[], T]], seconds: float) -> tuple[
     return ended, {name: error for name, error in errors.items() if name not in ended}
 
 
-def describe_all(describe: Callable[[str], T | None], paths: Iterable[str]) -> Fact[T]:
-    """What is at each path. One that hangs or crashes is named in the error, and does not hide the others."""
+def describe_all(describe: Callable[[str], T | None], paths: Iterable[str], *, is_named: bool = False) -> Fact[T]:
+    """Describe what is at each path. One that hangs or crashes is named in the error, and does not hide the others.
+
+    A program that the user named is waited for much longer, because no other can take its place.
+    """
+    seconds = round(PATIENCE_SECONDS * (_MOST_PATIENCE if is_named else slowdown()))
 
     def timed(path: str) -> T | None:
-        start, item = time.monotonic(), describe(path)
-        if not item and time.monotonic() - start >= PATIENCE_SECONDS:
-            raise TimeoutError(f"no answer within {PATIENCE_SECONDS:g} s")
+        # Each call has a thread, and so a value, of its own.
+        _is_named.set(is_named)
+        start = time.monotonic()
+        item = describe(path)
+        if not item and time.monotonic() - start >= seconds:
+            raise TimeoutError(f"no answer within {seconds} s")
         return item
 
-    found, errors = side_by_side({path: partial(timed, path) for path in paths}, PATIENCE_SECONDS + 2)
+    found, errors = side_by_side({path: partial(timed, path) for path in paths}, seconds + 2)
     return Fact(tuple(filter(None, found.values())), "; ".join(f"{path}: {why}" for path, why in errors.items()))
 
 

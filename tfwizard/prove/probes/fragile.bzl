@@ -8,6 +8,7 @@ _PARTS = {
     "upb": (2, ["upb/"], ["upb", "arena", "decode."]),
     "Abseil": (4, ["/absl/"], ["graphcycles", "failure_signal_handler", "extension.", "time_zone_info", "raw_hash_set"]),
     "ruy": (3, ["/ruy/"], ["block_map", "kernel_avx512", "kernel_arm64", "pack_avx512"]),
+    "gRPC": (1, ["grpc/"], ["log_linux."]),
     "BoringSSL": (2, ["boringssl"], ["t_x509", "curve25519.", "bcm."]),
     "XNNPACK": (24, ["XNNPACK/"], ["avx512", "vnni", "amx", "fp16", "bf16", "i8mm", "neondot", "sme"]),
     "Eigen": (1, [""], ["eigen_contraction_kernel", "eigen_support"]),
@@ -53,8 +54,8 @@ def _few(entries):
     kept = {}
     for key in sorted(by_target):
         # The shortest path is that of the product, rather than of its twin in a tool.
-        paths = sorted(by_target[key], key = len)
-        kept.setdefault(key[0], []).append(by_target[key][paths[0]])
+        _, shortest = min([(len(path), path) for path in by_target[key]])
+        kept.setdefault(key[0], []).append(by_target[key][shortest])
     return [entry for part, found in kept.items() for entry in found[:_PARTS[part][0]]]
 
 def _dependencies(context):

@@ -41,6 +41,7 @@ int main(int count, char** argv) {
   multiply("CPU", "/cpu:0", left, right);
   TF_Status* status = TF_NewStatus();
   TF_Session* session = TF_NewSession(TF_NewGraph(), TF_NewSessionOptions(), status);
+  if (!session) fprintf(stderr, "%s\n", TF_Message(status));
   TF_DeviceList* devices = session ? TF_SessionListDevices(session, status) : NULL;
   for (int index = 0, gpus = 0; devices && index < TF_DeviceListCount(devices); ++index) {
     if (strcmp(TF_DeviceListType(devices, index, status), "GPU")) continue;

@@ -38,6 +38,7 @@ static void multiply(const std::string& label, const std::string& device, const 
 int main(int, char** argv) {
   float left[kCells], right[kCells];
   begin(argv, "TensorFlow", TF_Version(), left, right);
+  // A session that cannot be made logs the reason.
   std::unique_ptr<tf::Session> session(tf::NewSession(tf::SessionOptions()));
   std::vector<tf::DeviceAttributes> devices;
   if (!session || !session->ListDevices(&devices).ok()) return 1;

@@ -28,8 +28,10 @@ static void check(const char* device, const float* left, const float* right, con
   }
   if (error) fprintf(stderr, "%s\n", error);
   fprintf(report, "[\"device\", \"%s\"]\n", device);
-  fprintf(report, "[\"checks\", {\"name\": \"matmul\", \"device\": \"%s\", \"status\": \"%s\", \"detail\": \"%s\"}]\n",
-          device, error || wrong ? "failed" : "passed", error ? "it did not run" : wrong ? "wrong numbers" : "exact");
+  fprintf(report, "[\"checks\", {\"name\": \"matmul\", \"device\": \"%s\", \"computed\": %s, ", device,
+          error ? "false" : "true");
+  fprintf(report, "\"status\": \"%s\", \"detail\": \"%s\"}]\n", error || wrong ? "failed" : "passed",
+          error ? "it did not run" : wrong ? "wrong numbers" : "exact");
 }
 
 static int finish(void) { return fputs("[\"finished\", true]\n", report) < 0; }

@@ -1,6 +1,7 @@
 """Import the sample, and check its matrix product on each device. It reports as prove_tensorflow.py does."""
 
 import json
+import os
 import sys
 import time
 
@@ -14,18 +15,21 @@ def tell(kind: str, value: object) -> None:
         print(json.dumps([kind, value]), file=report)
 
 
-tell("build", dict(sample.build_info(), name="The sample (not TensorFlow)", file=sample.__file__))
-devices = sample.devices()
-tell("devices", devices)
+about = {"name": "The sample (not TensorFlow)", "file": sample.__file__, "folder": os.path.dirname(sample.__file__)}
+tell("build", {**sample.build_info(), **about})
+devices = [device for device in sample.devices() if device.startswith(sys.argv[2])]
 numbers = [float(index % 7) for index in range(SIZE * SIZE)]
 first_row = [sum(numbers[k] * numbers[k * SIZE + column] for k in range(SIZE)) for column in range(SIZE)]
 for device in devices:
+    tell("device", device)
     try:
         right = sample.square(numbers, SIZE, device)[:SIZE] == first_row
-        detail = "exact" if right else "the product is wrong"
+        outcome = {"computed": True, "detail": "exact" if right else "the product is wrong"}
     except RuntimeError as error:
-        right, detail = False, str(error)
-    tell("checks", {"name": "matmul", "device": device, "status": "passed" if right else "failed", "detail": detail})
+        print(error, file=sys.stderr)
+        right = False
+        outcome = {"computed": False, "detail": str(error)}
+    tell("checks", {"name": "matmul", "device": device, "status": "passed" if right else "failed", **outcome})
     if right:
         began = time.time()
         sample.square(numbers, SIZE, device, repeat=100)

@@ -12,6 +12,7 @@ from tfwizard.decide.compat.gpu_rows import cuda_targets
 from tfwizard.decide.fits import driver_runs
 from tfwizard.facts.machine.facts import Toolkit
 from tfwizard.findings import Finding
+from tfwizard.prove.devices import cannot_run_now
 from tfwizard.prove.trials.scratch import SOURCES, Scratch, compile_flags, first_error, scratch_folder
 from tfwizard.system import Output
 from tfwizard.versions import within
@@ -20,7 +21,6 @@ _BAD_TARGET = re.compile(r"unsupported (?:cuda )?gpu architecture|not defined fo
 _HOST_CLASH = re.compile(r"unsupported (?:GNU|clang) version|__noinline__|include/c\+\+/.*error|bits/.*error")
 #: The usual cure for a clash with the C++ library is to name another, so the trial must hear of it.
 _CHOOSE_HEADERS = ("--gcc-install-dir=", "--gcc-toolchain=", "--sysroot=", "-std=")
-_NOT_NOW = re.compile("no CUDA-capable device|out of memory|busy or unavailable|ALLOC_FAILED")
 
 
 def _has_gpu(build: Build) -> bool:
@@ -78,18 +78,14 @@ def _kernel_command(build: Build, toolkit: Toolkit) -> list[str]:
             *(flag for flag in compile_flags(build) if flag.startswith(_CHOOSE_HEADERS)),
             # Bazel gathers the headers wherever they are. In a conda environment, clang alone would miss them.
             *(f"-isystem{folder}" for folder in Path(toolkit.path).glob("targets/*/include")),
-            *(f"--cuda-gpu-arch=sm_{number}" for _, number in targets),
-            *(f"--no-cuda-include-ptx=sm_{number}" for kind, number in targets if kind == "sm"),
+            "--no-cuda-include-ptx=all",
+            *(f"--cuda-{'gpu-arch' if kind == 'sm' else 'include-ptx'}=sm_{number}" for kind, number in targets),
             *(f"-L{folder}" for folder in toolkit.library_dirs),
             # The libraries come before the source here, so the linker must be told to keep them.
             *("-Wl,--no-as-needed", "-Wl,--whole-archive", "-lcudart_static", "-Wl,--no-whole-archive"),
             *("-lstdc++", "-lm", "-ldl", "-lrt", "-pthread"),
         ]
-    codes = [
-        f"-gencode=arch=compute_{number},code={code}_{number}"
-        for kind, number in targets
-        for code in sorted({"sm", kind})
-    ]
+    codes = [f"-gencode=arch=compute_{number},code={kind}_{number}" for kind, number in targets]
     return [*_nvcc(build, toolkit), *codes]
 
 
@@ -119,7 +115,7 @@ def _run_kernel(build: Build, toolkit: Toolkit, scratch: Scratch) -> Finding:
     if "ok" in verdicts:
         return Code.PASSED.info(f"{built} and ran on {verdicts.count('ok')} of {len(verdicts)} GPUs.")
     said = verdicts[0] if verdicts else first_error(result)
-    if not verdicts or _NOT_NOW.search(said):
+    if not verdicts or cannot_run_now(said):
         return Code.UNCHECKED.info(f"{built}, but could not be run now: {said}")
     if "no kernel image" in said or "invalid device function" in said:
         message = "No GPU here can run a kernel built for these capabilities."
@@ -154,7 +150,7 @@ def cudnn(build: Build) -> Iterator[Finding]:
     is_stand_in = not (build.cudnn and build.local_cuda)
     if said == "ok":
         yield Code.PASSED.info(f"cuDNN {library.version} computed on the GPU.")
-    elif result.code is None or _NOT_NOW.search(said) or said.startswith("CUDA:") or is_stand_in:
+    elif result.code is None or cannot_run_now(said) or said.startswith("CUDA:") or is_stand_in:
         yield Code.UNCHECKED.info(f"cuDNN could not be run now: {said}")
     else:
         remedy = f"Put {folder} first on LD_LIBRARY_PATH in [env], and check that it is the cuDNN for this CUDA."

@@ -32,10 +32,17 @@ def get_bazel(context: Context, action: GetBazel) -> None:
         if not action.version:
             raise TfwizardError("This checkout does not say which Bazel it needs.", "Name one in bazel.path.")
         choices = with_locks(context, own_supplier().bazels(action.version, action.source))
+        if not choices:
+            message = f"conda-forge has no Bazel that can stand in for {action.version}."
+            raise TfwizardError(message, "Set bazel.source = release, or name a Bazel in bazel.path.")
         locked = [supply for supply in choices if supply.lock]
         supply, lock = tools.provide_bazel(locked or choices, context.downloads)
         _keep_lock(context, supply, lock)
         program = supply.path
+        packaged = re.search(r"^conda-forge \S+/bazel-(\d[\d.]*)-", "\n".join(lock), re.MULTILINE)
+        if packaged and packaged[1] != action.version:
+            message = f"This build uses conda-forge's Bazel {packaged[1]} in place of {action.version}."
+            context.report(Code.BAZEL_VERSION_MISMATCH.info(message, key="bazel.source"))
     write_atomic(Path(action.launcher), launcher(program, action.version), 0o755)
 
 

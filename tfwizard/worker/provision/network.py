@@ -101,7 +101,10 @@ def refusal(origin: Origin, url: str, error: Exception) -> TfwizardError:
         return TfwizardError(message, remedy, code=Code.DOWNLOAD_TLS_UNTRUSTED)
     remedy = f"Check the network and https_proxy, or set {MIRROR_VARIABLES[origin]} to a mirror."
     if origin == "bazel":
-        remedy = "Set BAZELISK_BASE_URL to a mirror, set bazel.source = conda-forge, or name a Bazel in bazel.path."
+        remedy = (
+            "Set BAZELISK_BASE_URL to a mirror, or name a Bazel in bazel.path. "
+            "From Bazel 3 on, bazel.source = conda-forge serves too."
+        )
     return TfwizardError(f"{start}: {without_logins(str(cause))}.", remedy, code=Code.DOWNLOAD_UNREACHABLE)
 
 
