@@ -34,7 +34,7 @@ def test_what_is_ambiguous_or_wrong_is_refused(typed):
 
 def test_order_is_by_number_and_the_newest_gets_ptx():
     assert capabilities.parse("120 sm_90a 8.6") == ["8.6", "9.0a", "12.0"]
-    assert capabilities.code_names(["12.0", "8.6"]) == ["sm_86", "compute_120"]
+    assert capabilities.code_names(["12.0", "8.6"]) == ["sm_86", "sm_120", "compute_120"]
     assert capabilities.code_names(["12.0", "8.6"], ptx=False) == ["sm_86", "sm_120"]
 
 

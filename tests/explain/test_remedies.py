@@ -125,3 +125,43 @@ def test_a_compiler_that_is_already_supplied_is_not_offered_again():
     path = "/home/user/.cache/tfwizard/tools/clang-17.0.6-e278ff20/llvm/bin/clang-17"
     answers = {"compiler.kind": "clang", "compiler.path": path, "tools.source": "auto"}
     assert first("collect2: fatal error: cannot find 'ld'", answers, "2.16.1").fix == {}
+
+
+LINKING = (
+    "ERROR: /s/tensorflow/BUILD:1:1: Linking of rule '//tensorflow:libtensorflow_framework.so.2' failed (Exit 1)\n"
+)
+GCC = {"compiler.kind": "gcc", "compiler.path": "/usr/bin/gcc"}
+
+
+@pytest.mark.parametrize(
+    ("error", "fix"),
+    [
+        (
+            "rng.cc:function f: error: undefined reference to 'stream_executor::rng::RngSupport::kMaxSeedBytes'",
+            {"bazel.flags": ["--per_file_copt=tensorflow/stream_executor/rng[.]cc@-O2"]},
+        ),
+        ("/usr/bin/ld.gold: error: libgrpc++.a(a.o): multiple definition of 'grpc::Status::OK'", {}),
+        ("a.o:a.cc:function f: error: undefined reference to 'tensorflow::Missing()'", {}),
+    ],
+)
+def test_a_link_error_gets_no_fix_that_would_compile_everything_again(error, fix):
+    finding = first(LINKING + error, GCC, "2.0.4")
+    assert finding.fix == fix
+    assert "gcc 7" not in finding.remedy
+
+
+PTX_LINES = (
+    "W wrappers.cc:40] 'cuModuleLoadData(&module, data)' failed with 'CUDA_ERROR_UNSUPPORTED_PTX_VERSION'",
+    "W wrappers.cc:40] 'cuModuleGetFunction(&function, module, name)' failed with 'CUDA_ERROR_INVALID_HANDLE'",
+    "InternalError: 'cuLaunchKernel(function, gridX, gridY)' failed with 'CUDA_ERROR_INVALID_HANDLE' [Op:Mul]",
+)
+
+
+@pytest.mark.parametrize(
+    ("lines", "code"),
+    [(PTX_LINES, "driver-too-old"), (PTX_LINES[:1], "driver-too-old"), (PTX_LINES[2:], "gpu-not-covered-by-build")],
+)
+def test_a_generated_kernel_that_the_driver_cannot_load_is_no_fault_of_the_headers(lines, code):
+    finding = first("\n".join(lines), {"gpu.platform": "cuda", "cuda.version": "12.5.1"}, "2.21.0")
+    assert (finding.code, finding.fix) == (code, {})
+    assert "Upgrade the driver" in finding.remedy

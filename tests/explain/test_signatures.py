@@ -175,6 +175,11 @@ EXAMPLES = [
     ("cmake-failed", "CMake Error at CMakeLists.txt:16 (project):\n  No CMAKE_CXX_COMPILER could be found."),
     ("configure-crashed", '  File "./configure.py", line 9, in main\nValueError: invalid literal'),
     ("import-failed", '  File "/v/site-packages/tensorflow/__init__.py", line 4, in <module>\nTypeError: a'),
+    ("grpc-gettid", "log_linux.cc:43:13: error: ambiguating new declaration of ‘long int gettid()’"),
+    (
+        "unoptimised-link-fails",
+        "rng.cc:rng.cc:function f: error: undefined reference to 'stream_executor::rng::RngSupport::kMinSeedBytes'",
+    ),
     ("log-incomplete", "INFO: Analyzed target //a:b (1 packages loaded).\n[3 / 9] Compiling a.cc"),
     ("unknown-failure", "a.cc:1:1: error: expected ';'"),
 ]

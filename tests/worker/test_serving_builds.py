@@ -91,7 +91,7 @@ def test_the_local_edit_reaches_an_image_built_by_real_buildah(tmp_path, monkeyp
     ).strip()
     built = Path(subprocess.check_output([buildah, "mount", container], text=True).strip()) / "built"
     assert "xla_gpu_jit" in (built / SERVERS / "BUILD").read_text()
-    assert "--repo_env=TF_CUDA_COMPUTE_CAPABILITIES=compute_52" in (built / "arguments").read_text()
+    assert "--repo_env=TF_CUDA_COMPUTE_CAPABILITIES=sm_52,compute_52" in (built / "arguments").read_text()
     assert not (built / "bazel-out").is_symlink()
     assert '"done": 3, "total": 8' in store.find().events_path.read_text()
     assert store.latest_output("image")["engine"] == "buildah"

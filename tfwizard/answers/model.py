@@ -361,7 +361,7 @@ class Package(Section):
     )
     name: v.WheelName | None = on_build_page(
         "Wheel name",
-        "The name of the Python package, such as tensorflow_cpu.",
+        "The name of the Python package. Under any other than tensorflow, pip may install PyPI's over it.",
         advanced=True,
     )
 

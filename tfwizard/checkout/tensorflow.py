@@ -6,7 +6,7 @@ from typing import Literal
 
 from tfwizard.checkout import bazelrc, common
 from tfwizard.checkout.common import first_match
-from tfwizard.checkout.tree import WHEEL_NAMES, Dependency, Downloads, Mark, Script, Tree
+from tfwizard.checkout.tree import Dependency, Downloads, Mark, Script, Tree
 from tfwizard.system import read_optional
 
 PIP_PACKAGE = "tensorflow/tools/pip_package"
@@ -95,7 +95,7 @@ def read(path: Path, script: Script, version: str) -> Tree:
             re.findall(r"^(nvidia-[\w-]+)([<>=].*)", read_optional(path / _NVIDIA_REQUIREMENTS), re.MULTILINE)
         ),
         versions_as_snapshot="python_wheel_version_suffix_repository" in workspace,
-        wheel_names=_wheel_names(one_step, packing),
+        takes_wheel_name=one_step or '"--project_name"' in packing,
     )
 
 
@@ -125,12 +125,6 @@ def _programs(path: Path, script: Script, packing: str, defaults: bazelrc.Effect
     }
     wanted["xxd"] = "xxd -i" in read_optional(path / _EMBEDDING_RULE)
     return ("git", "perl", "zip", "unzip", *(name for name, needed in wanted.items() if needed))
-
-
-def _wheel_names(one_step: bool, packing: str) -> dict[str, str]:
-    if one_step:
-        return WHEEL_NAMES
-    return dict.fromkeys(WHEEL_NAMES, "tensorflow") if '"--project_name"' in packing else {}
 
 
 def _gfx_targets(path: Path) -> tuple[str, ...]:

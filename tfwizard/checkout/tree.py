@@ -8,7 +8,6 @@ from typing import Literal
 
 from tfwizard.versions import agree, within
 
-WHEEL_NAMES = {"cuda": "tensorflow", "rocm": "tensorflow_rocm", "none": "tensorflow_cpu"}
 SERVERS = "tensorflow_serving/model_servers"
 SERVER_TARGET = f"//{SERVERS}:tensorflow_model_server"
 #: The bundled libraries whose pins show a known fault.
@@ -167,7 +166,8 @@ class Tree:
     cuda_requirements: Mapping[str, str] = field(default_factory=dict)
     #: Whether its wheel is versioned as a development snapshot, unless a variable says otherwise.
     versions_as_snapshot: bool = False
-    wheel_names: Mapping[str, str] = field(default_factory=dict)
+    #: Whether it can be told what to call the wheel's package.
+    takes_wheel_name: bool = False
     #: Whether XLA's GPU compiler is linked in, can be added or cannot be had. Empty where nobody asks.
     xla_gpu_jit: Literal["", "linked", "addable", "unavailable"] = ""
     #: The platforms for which a Dockerfile can be derived.

@@ -8,7 +8,7 @@ from typing import Literal
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from tfwizard.checkout.tree import SERVER_TARGET, WHEEL_NAMES, BazelNeed, Downloads, Tree
+from tfwizard.checkout.tree import SERVER_TARGET, BazelNeed, Downloads, Tree
 from tfwizard.decide.compat import assumed, cuda, releases, rows
 from tfwizard.decide.compat.combination import Combination
 from tfwizard.versions import dotted, numbers, within
@@ -104,7 +104,7 @@ def assume_tree(path: Path, project: str, ref: str) -> Tree:
         gfx_targets=source.gfx_targets,
         pythons=assumed.pythons(row) if not is_server and within(like, "2.14", releases.NEWEST_KNOWN) else (),
         rocm_compilers=("clang", "gcc") if hermetic else ("gcc",),
-        wheel_names={} if is_server else WHEEL_NAMES,
+        takes_wheel_name=not is_server,
         xla_gpu_jit=xla_gpu_jit if is_server else "",
         containers=("cuda", "none") if is_server else (),
     )

@@ -1,6 +1,7 @@
 import pytest
 
-from tfwizard.decide.compat.advice import advise, recommended
+from tfwizard.decide.compat import releases
+from tfwizard.decide.compat.advice import advise, for_release, recommended
 from tfwizard.decide.compat.combination import Hardware
 from tfwizard.versions import series
 
@@ -86,3 +87,11 @@ def test_amd_cards_are_sent_to_the_fork():
 def test_aarch64_has_no_bazel_for_the_oldest_releases():
     advice = table(architecture="aarch64")
     assert [row(advice, release).verdict for release in ("2.22", "2.3", "2.2")] == ["tested", "untested", "impossible"]
+
+
+@pytest.mark.parametrize(
+    ("gpu", "driver", "serves"), [("9.0", "535.183.01", False), ("9.0", "560.35.03", True), ("8.9", "535.183.01", True)]
+)
+def test_the_official_wheel_needs_a_recent_driver_for_its_last_capability(gpu, driver, serves):
+    row = for_release(releases.tested("2.21"), Hardware(gpus=(gpu,), driver=driver), "cuda")
+    assert any("official wheel serves" in reason for reason in row.reasons) == serves

@@ -103,9 +103,9 @@ def test_2_19_does_not_compile_against_cuda_12_8_unless_it_is_patched(tmp_path):
     ("release", "hardware", "better"),
     [
         ("v2.19.0", card("12.0"), "v2.22.1"),
-        ("v2.21.0", card("3.7", driver="470.256.02"), "v2.14.0"),
-        ("v2.22.1", card("7.5", driver="470.256.02"), "v2.14.0"),
-        ("v2.21.0", card("3.0", driver="470.256.02"), "v2.3.0"),
+        ("v2.21.0", card("3.7", driver="470.256.02"), "v2.14.1"),
+        ("v2.22.1", card("7.5", driver="470.256.02"), "v2.14.1"),
+        ("v2.21.0", card("3.0", driver="470.256.02"), "v2.3.4"),
     ],
 )
 def test_a_release_that_cannot_serve_the_gpu_is_stopped_with_the_one_that_can(release, hardware, better):
@@ -204,7 +204,7 @@ def test_a_generic_amd_target_covers_only_its_family(tree):
     assert not errors(decided(tree("2.21"), answers, **card("gfx1100")))
 
 
-@pytest.mark.parametrize(("gpu", "tag"), [("3.0", "v2.3.0"), ("2.1", ""), ("8.6", "v2.22.1")])
+@pytest.mark.parametrize(("gpu", "tag"), [("3.0", "v2.3.4"), ("2.1", ""), ("8.6", "v2.22.1")])
 def test_the_wizards_default_release_is_the_recommendation(gpu, tag):
     machine = workstation(**card(gpu, driver="470.256.02" if gpu != "8.6" else "580.65.06"))
     assert Session.open(Asked(Answers()), machine).recommended == tag
@@ -272,3 +272,62 @@ def test_aarch64_gets_a_bazel_that_exists(release, bazel):
     decision = uncloned(machine, {"source.ref": release, **INSTALLED})
     assert [finding.code for finding in errors(decision)] == ([] if bazel else ["platform-unsupported"])
     assert not bazel or decision.build.toolchain.bazel.version == bazel
+
+
+@pytest.mark.parametrize(
+    ("release", "pin", "cured"),
+    [
+        ("2.9", "43ef2148c0936ebf7cb4be6b19927a9d9d145b8f", True),
+        ("2.4", "215105818dfde3174fe799600bb0f3cae233d0bf", False),
+        ("2.4", "0" * 40, True),
+    ],
+)
+def test_the_pin_of_a_library_outranks_the_number_of_the_release(tmp_path, release, pin, cured):
+    path = write_files(tensorflow_tree(tmp_path, release), {"third_party/absl/workspace.bzl": f'ABSL_COMMIT = "{pin}"'})
+    assert ("--cxxopt=-includelimits" in flags(decided(path, t.CPU | {"compiler.path": "/usr/bin/gcc"}))) == cured
+
+
+@pytest.mark.parametrize(
+    ("answers", "own_rc", "cured"),
+    [
+        ({}, "", False),
+        ({"compiler.opt_flags": "-O0"}, "", True),
+        ({"bazel.flags": "-c dbg"}, "", True),
+        ({"bazel.flags": "-c dbg --copt=-O1"}, "", False),
+        ({"bazel.configs": "debug"}, "build:debug -c dbg", True),
+        ({}, "build --compilation_mode=fastbuild", True),
+    ],
+)
+def test_an_unoptimised_build_of_an_old_release_optimises_the_file_that_would_not_link(
+    tmp_path, answers, own_rc, cured
+):
+    path = write_files(tensorflow_tree(tmp_path, "2.9"), {".bazelrc.user": own_rc})
+    decision = decided(path, t.CPU | answers)
+    assert ("--per_file_copt=tensorflow/stream_executor/rng[.]cc@-O2" in flags(decision)) == cured
+    assert errors(decision) == []
+
+
+def test_a_bazel_that_cannot_load_the_tree_is_refused_and_a_stand_in_is_named(tmp_path):
+    answers = t.CPU | {"bazel.source": "conda-forge"}
+    old = write_files(tensorflow_tree(tmp_path / "old", "2.4"), {".bazelversion": "0.26.1"})
+    assert stopped(old, "bazel-version-mismatch", answers, bazels=fact()).fix == {"bazel.source": "release"}
+    decision = decided(tensorflow_tree(tmp_path / "later", "2.5"), answers, bazels=fact())
+    (notice,) = (finding.message for finding in decision.findings if finding.code == "bazel-missing")
+    assert notice.startswith("Bazel 4.2.2 will be put") and "stands in for 3.7.2" in notice
+    assert decision.draft.plan.tool_versions["bazel"] == "4.2.2"
+    assert decision.draft.plan.pinned["TF_IGNORE_MAX_BAZEL_VERSION"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("rc", "suffix"),
+    [
+        ("", "+selfbuilt"),
+        ('common --repo_env=ML_WHEEL_TYPE="snapshot" --repo_env=ML_WHEEL_VERSION_SUFFIX="-rc1"', "-rc1+selfbuilt"),
+        ("common --repo_env=ML_WHEEL_TYPE=nightly", None),
+    ],
+)
+def test_a_wheel_is_not_versioned_below_its_own_release(tmp_path, rc, suffix):
+    files = {"tensorflow/workspace0.bzl": "python_wheel_version_suffix_repository()", ".bazelrc.user": rc}
+    decision = decided(write_files(tensorflow_tree(tmp_path, "2.21"), files), t.CPU)
+    expected = ["--repo_env=ML_WHEEL_TYPE=release", f"--repo_env=ML_WHEEL_VERSION_SUFFIX={suffix}"] if suffix else []
+    assert [flag for flag in flags(decision) if "ML_WHEEL" in flag] == expected

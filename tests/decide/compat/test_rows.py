@@ -9,6 +9,8 @@ from tfwizard.checkout.tree import Mark
 from tfwizard.decide.compat import assumed
 from tfwizard.decide.compat.choose import Compiler, Offer, pick
 from tfwizard.decide.compat.combination import Combination, Hardware
+from tfwizard.decide.compat.pins import RELEASES_BY_PIN
+from tfwizard.decide.compat.row import spans
 from tfwizard.decide.compat.rows import ROWS, problems, workarounds
 
 ARM = Hardware("aarch64")
@@ -18,6 +20,8 @@ UNTESTED, UNSUPPORTED, UNCOVERED = (
     "gpu-not-covered-by-build",
 )
 TOO_NEW = "host-toolchain-too-new-for-cuda"
+AVX512 = ("avx512cd", "avx512dq", "avx512bw", "avx512vl")
+WITHOUT_GCP = frozenset({"--define=no_gcp_support=true", "--define=tf_api_version=2"})
 
 
 def build(release, gpu="", driver="", **parts):
@@ -97,6 +101,12 @@ EDGES = [
     ("assembler-too-old", build("2.19", hardware=ARM, gcc="13.1.0", assembler="2.30"), {"assembler": "2.34"}),
     ("lld-undefined-version", build("2.16", lld="17.0.6"), {"lld": "16.0.6"}),
     ("missing-std-include", build("2.5", libstdcxx="11"), {"release": "2.6"}),
+    ("missing-std-include", build("1.15", libstdcxx="12"), {"libstdcxx": "10"}),
+    ("grpc-gettid", build("2.1", glibc="2.30"), {"release": "2.2"}),
+    ("grpc-gettid", build("1.14", glibc="2.36"), {"glibc": "2.28"}),
+    ("cpu-flag-breaks-compile", build("2.0", gcc="12.2.0", cpu_features=AVX512), {"release": "1.15"}),
+    ("unoptimised-link-fails", build("2.9", unoptimised=True), {"release": "2.10"}),
+    ("configs-conflict", build("2.0", flags=WITHOUT_GCP), {"release": "2.1"}),
     ("missing-cstdint", build("2.14", libstdcxx="13"), {"release": "2.15"}),
     ("missing-cstdint", build("2.19", libstdcxx="15"), {"release": "2.20"}),
     ("compiler-too-old", build("2.10", gcc="6.5.0"), {"release": "2.9"}),
@@ -159,6 +169,12 @@ def test_a_checkouts_text_outranks_its_number():
 
     assert not fails("2.19", marked=False)
     assert fails("2.21", marked=True)
+
+
+def test_a_fault_in_a_library_holds_for_every_release_with_the_same_pin():
+    for row in ROWS:
+        for first, last in RELEASES_BY_PIN.get(row.when.dependency, {}).values():
+            assert spans(row.when.release, first) == spans(row.when.release, last), (row.what, first, last)
 
 
 def test_lite_meets_only_the_faults_of_its_own_code():

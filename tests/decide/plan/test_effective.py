@@ -117,7 +117,7 @@ def test_answers_for_2_9_on_2_22(tmp_path):
     prepared = plan(tensorflow_tree(tmp_path, "2.22"), answers)
     corrected, _ = run_configure(prepared)
     assert not codes(prepared, "error") and not changed(prepared)
-    assert corrected.variable("HERMETIC_CUDA_COMPUTE_CAPABILITIES").value == "compute_75"
+    assert corrected.variable("HERMETIC_CUDA_COMPUTE_CAPABILITIES").value == "sm_75,compute_75"
     assert corrected.variable("HERMETIC_CUDA_VERSION").value == "12.5.1"
     assert {"cuda_nvcc", "nonccl"} <= set(corrected.configs) and corrected.last("copt").value == "-mavx2"
     left_out = {finding.key for finding in prepared.findings if finding.code == "answer-not-applicable"}

@@ -22,7 +22,7 @@ def test_every_answer_wins_over_the_rc_file(tmp_path, version):
     prepared = plan(tmp_path, version)
     rows = {row.key: row for row in prepared.draft.rows}
     assert {row.status for row in rows.values()} == {"same"}
-    assert rows["gpu.capabilities"].effective == ("8.6" if version.startswith("1") else "compute_86")
+    assert rows["gpu.capabilities"].effective == ("8.6" if version.startswith("1") else "sm_86,compute_86")
     assert rows["compiler.opt_flags"].effective == "-march=native"
     assert not prepared.draft.predicted
     assert list(prepared.draft.plan.steps) == ["tools", "configure", "fetch", "rehearse", "build", "package"]

@@ -27,8 +27,8 @@ TARGETS = "CUDA_COMPUTE_CAPABILITIES"
 @pytest.mark.parametrize(
     ("version", "answers", "name", "without", "wanted"),
     [
-        pytest.param("2.15", WITH_CLANG, f"TF_{TARGETS}", "sm_60,sm_70,compute_90", "compute_86", id="t1-local"),
-        pytest.param("2.21", WITH_CLANG, f"HERMETIC_{TARGETS}", "sm_60,sm_70,compute_90", "compute_86", id="t1"),
+        pytest.param("2.15", WITH_CLANG, f"TF_{TARGETS}", "sm_60,sm_70,compute_90", "sm_86,compute_86", id="t1-local"),
+        pytest.param("2.21", WITH_CLANG, f"HERMETIC_{TARGETS}", "sm_60,sm_70,compute_90", "sm_86,compute_86", id="t1"),
         pytest.param("2.15", CPU, "TF_PYTHON_VERSION", None, "3.10", id="t3-2.15"),
         pytest.param("2.21", CPU, "HERMETIC_PYTHON_VERSION", None, "3.10", id="t3"),
         pytest.param("2.21", WITH_CLANG, "USE_HERMETIC_CC_TOOLCHAIN", "1", "0", id="t5-downloaded"),
@@ -36,13 +36,13 @@ TARGETS = "CUDA_COMPUTE_CAPABILITIES"
         pytest.param("2.17", WITH_CLANG, "TF_NEED_TENSORRT", "1", "0", id="t6"),
         pytest.param("2.21", ROCM | {"compiler.path": CLANG}, "TF_ROCM_CLANG", None, "1", id="rocm-clang"),
         pytest.param("2.21", ROCM, "TF_ROCM_AMDGPU_TARGETS", None, "gfx90a", id="rocm-targets"),
-        pytest.param("2.21", CPU, "WHEEL_NAME", None, "tensorflow_cpu", id="wheel-name"),
+        pytest.param("2.21", CPU, "WHEEL_NAME", None, "tensorflow", id="wheel-name"),
         pytest.param(
             "2.21",
             WITH_NVCC | {"gpu.capabilities": "12.0,8.6"},
             f"HERMETIC_{TARGETS}",
             "8.6,12.0",
-            "sm_86,compute_120",
+            "sm_86,sm_120,compute_120",
             id="ptx",
         ),
     ],
@@ -118,7 +118,7 @@ def test_old_variables_become_the_hermetic_ones(tmp_path):
     prepared = plan(tensorflow_tree(tmp_path), {f"configure.{name}": value for name, value in old.items()})
     corrected, _ = run_configure(prepared)
     assert corrected.variable("HERMETIC_CUDA_VERSION").value == "12.6.3"
-    assert corrected.variable(f"HERMETIC_{TARGETS}").value == "compute_75"
+    assert corrected.variable(f"HERMETIC_{TARGETS}").value == "sm_75,compute_75"
     assert "answer-not-applicable" in codes(prepared, "warning")
 
 

@@ -27,3 +27,4 @@ def install(tmp_path, monkeypatch):
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(search, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(os, "getloadavg", lambda: (0, 0, 0))

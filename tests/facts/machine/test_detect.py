@@ -9,7 +9,8 @@ import pytest
 from tests.support.commands import program, tfwizard
 from tests.support.machines import workstation
 from tests.support.trees import write_files
-from tfwizard.facts.machine import cpu, detect, host, pythons
+from tfwizard.facts.machine import bazel, cpu, detect, host, pythons, search
+from tfwizard.facts.machine.facts import at
 
 GB = 2**30
 V1 = "4:memory:/docker/a\n3:cpu,cpuacct:/docker/a\n1:name=systemd:/\n"
@@ -98,3 +99,12 @@ def test_the_command(install):
 def test_native_is_the_later_of_what_gcc_and_the_cpu_flags_say(tmp_path, monkeypatch, by_flags, by_gcc, expected):
     monkeypatch.setenv("PATH", str(program(tmp_path / "gcc", f"echo 'cc1 -E \"-march={by_gcc}\" -mmmx' >&2").parent))
     assert cpu.native_name(by_flags) == expected
+
+
+@pytest.mark.usefixtures("impatient")
+def test_a_program_that_is_slow_to_answer_is_waited_for_if_it_is_named_or_the_machine_is_busy(install, monkeypatch):
+    slow = str(install("slow-bazel", "/bin/sleep 1.5; echo bazel 6.5.0"))
+    assert "no answer within 1 s" in search.describe_all(bazel.describe, [slow]).error
+    assert at(detect.including(workstation(), [("bazels", slow)]).bazels, slow).version == "6.5.0"
+    monkeypatch.setattr(os, "getloadavg", lambda: (10 * os.cpu_count(), 0, 0))
+    assert search.describe_all(bazel.describe, [slow]).first.version == "6.5.0"

@@ -65,8 +65,9 @@ def outputs(resolver: Resolver) -> None:
         resolver.surroundings.folders.builds / name,
         "Outside the checkout, so that no build picks it up",
     )
-    if tree.wheel_names and product.is_for_python:
-        resolver.suggest("package.name", tree.wheel_names[platform], "The usual name for this kind of build")
+    if tree.takes_wheel_name and product.is_for_python:
+        # pip would unpack PyPI's tensorflow over a tensorflow_cpu, as soon as another package asked for it.
+        resolver.suggest("package.name", "tensorflow", "The name that other packages ask pip for")
     if product.is_for_python and resolver.target.is_here and not resolver.cross_cpu:
         options = {
             True: "Then it is imported and made to compute",
