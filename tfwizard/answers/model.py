@@ -60,7 +60,7 @@ class Source(Section):
     )
     ref: v.GitRef | None = on_source_page(
         "Release",
-        "The tag, branch or commit to build. A checkout that has changes is never switched.",
+        "The tag, branch or commit to build. A checkout that has changes or commits of your own is not switched.",
     )
     url: v.GitUrl | None = on_source_page(
         "Repository",
@@ -74,6 +74,16 @@ class Source(Section):
         advanced=True,
         applies="always",
         when_empty="Empty: none. Patches apply in order, and `tfwizard undo` takes them out",
+    )
+    clone_ref: v.GitRef | None = never_asked(
+        "Release to clone",
+        "What to clone where there is no checkout. The wizard notes it, and it never moves a checkout that exists.",
+        applies="always",
+    )
+    local_changes: v.Text | None = never_asked(
+        "Local changes",
+        "The hash of the edited and untracked source files, or none. Each build writes it to its resolved.toml.",
+        applies="always",
     )
 
 
@@ -410,6 +420,7 @@ Key = Literal[
     "package.product", "package.output", "package.name", "install.enabled", "install.venv", "serving.xla_gpu_jit",
     "serving.container", "serving.image",
     "python.versions", "target.machine", "tools.source", "downloads.bundle", "downloads.cache", "tools.lock",
+    "source.clone_ref", "source.local_changes",
 ]  # fmt: skip
 AnyKey = Key | TableKey
 #: Answers that cure a finding. None removes one, so that it is detected.

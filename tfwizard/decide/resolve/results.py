@@ -23,7 +23,7 @@ def source(resolver: Resolver) -> None:
     absent = "The release goes here" if ref else "No checkout is here. Name a release to have it cloned"
     resolver.suggest("source.path", str(tree.path), f"Found {tree.name}" if tree.present else absent, source="detected")
     without_ref = "Empty: build the checkout as it is" if tree.present else "Empty: clone nothing"
-    if resolver.suggest("source.ref", None, without_ref):
+    if resolver.suggest("source.ref", None, without_ref) or resolver.asked.source.clone_ref:
         url = None if tree.present else REPOSITORIES[tree.project]
         about_url = "Empty: the checkout's own origin" if tree.present else "The official repository"
         resolver.suggest("source.url", url, about_url)
