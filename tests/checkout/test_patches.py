@@ -4,14 +4,15 @@ import contextlib
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
 from tests.support.repositories import commit_all, git
 from tests.support.trees import write_files
-from tfwizard.checkout import files, ledger
+from tfwizard.checkout import files, identity, ledger
 from tfwizard.checkout.patches import PatchError
-from tfwizard.workflow import changes, patching
+from tfwizard.workflow import patching
 
 LINES = "".join(f"line {number}\n" for number in range(1, 41))
 
@@ -73,9 +74,7 @@ def apply(root, *patches):
     return update
 
 
-@pytest.mark.parametrize(
-    "command", [["diff"], ["diff", "--no-prefix"], ["diff", "-U0"], ["diff", "--color"], ["format-patch"]], ids=str
-)
+@pytest.mark.parametrize("command", [["diff"], ["diff", "--no-prefix"], ["format-patch"]], ids=str)
 @pytest.mark.parametrize("has_git", [True, False])
 def test_a_patch_applies_once_and_comes_out_again(root, command, has_git):
     patch, expected = make_patch(root, change_everything, *command)
@@ -84,7 +83,7 @@ def test_a_patch_applies_once_and_comes_out_again(root, command, has_git):
     before = snapshot(root)
     apply(root, patch)
     assert snapshot(root) == expected
-    assert changes.local_changes(root) == {}
+    assert identity.local_changes(root).names == []
     written = [path.stat().st_mtime_ns for path in (root / "core/BUILD", ledger.location(root))]
     assert not apply(root, patch).writes
     assert [path.stat().st_mtime_ns for path in (root / "core/BUILD", ledger.location(root))] == written
@@ -96,14 +95,11 @@ def test_a_patch_applies_once_and_comes_out_again(root, command, has_git):
 @pytest.mark.parametrize(
     "save",
     [
-        lambda text: text.replace("\n", "\r\n").encode(),
-        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.rstrip().encode(),
         lambda text: text[text.index("--- ") :].replace(" a/", " ").replace(" b/", " ").encode(),
-        lambda text: text.replace(" line 2\n", " another release\n").encode(),
     ],
-    ids=["crlf", "powershell", "bom", "no last newline", "p0 with a namesake at the top", "other context"],
+    ids=["bom", "no last newline", "p0 with a namesake at the top"],
 )
 def test_a_patch_is_read_as_people_save_it(root, save):
     patch, expected = make_patch(root, change_lines)
@@ -158,25 +154,78 @@ def test_a_bad_patch_is_refused_with_its_cause(root, text, complaint):
         apply(root, patch)
 
 
-def test_patches_applied_by_hand_are_skipped_and_stay(root):
-    patches = stacked(root)
-    for patch in patches:
-        git(root, "apply", patch)
+@pytest.mark.parametrize(
+    ("spoil", "complaint"),
+    [
+        (lambda text: text.replace(" line 2\n", " another release\n"), "hunk 1 of core/BUILD"),
+        (lambda text: text.replace(" line 4\n", " line  4\n"), "hunk 1 of core/BUILD"),
+        (lambda text: text + "+added by hand\n", "line 23 is outside any hunk"),
+        (lambda text: text + "".join(f"    {line}\n" for line in text.splitlines()), "line 23 is indented"),
+        (lambda text: "Binary files a/x.bin and b/x.bin differ\n" + text, "line 1 names a file without its content"),
+        (lambda text: "Only in b: new.cc\n" + text, "line 1 names a file without its content"),
+        (lambda text: text.replace("\n", " \n"), "line 1 ends in a space"),
+        (lambda text: text.replace("\n", "\r\n"), "line 1 has a Windows line end"),
+        (
+            lambda text: "--- a/BUILD\n+++ b/BUILD\n@@ -5,0 +6 @@\n+after the fifth\n",
+            "line 3 begins a hunk with no context",
+        ),
+    ],
+    ids=["context", "spaces", "added line", "indented", "binary", "only in", "trailing spaces", "crlf", "-U0"],
+)
+def test_a_patch_applies_as_written_or_not_at_all(root, spoil, complaint):
+    patch, _ = make_patch(root, change_lines)
+    patch.write_bytes(spoil(patch.read_text()).encode())
     before = snapshot(root)
-    assert apply(root, *patches).patcher.present == ["fix.patch", "second.patch"]
-    apply(root)
+    with pytest.raises(PatchError, match=complaint):
+        apply(root, patch)
     assert snapshot(root) == before
 
 
-def test_lines_added_by_hand_are_not_added_again_where_they_would_fit_twice(root):
-    (root / "BUILD").write_text("a\nb\nc\nd\ne\nf\n" * 2)
+def test_lines_that_another_target_has_are_not_taken_for_the_patch(root):
+    (root / "BUILD").write_text("a\n[\ncore\nlog\nutil\n]\n\nb\n[\ncore\nutil\n]\n)\n")
     commit_all(root)
-    patch, expected = make_patch(
-        root, lambda copy: (copy / "BUILD").write_text("a\nb\nc\nnew\nd\ne\nf\na\nb\nc\nd\ne\nf\n"), "diff", "-U1"
+    patch, _ = make_patch(root, lambda copy: edit(copy / "BUILD", "core\nutil", "core\nlog\nutil"))
+    edit(root / "BUILD", "core\nutil", "core\nmore\nutil")
+    with pytest.raises(PatchError, match="hunk 1 of BUILD"):
+        apply(root, patch)
+
+
+def test_a_reversed_patch_is_refused_and_the_fix_drops_only_that_one(root):
+    good, _ = make_patch(root, lambda copy: edit(copy / "BUILD", "line 1", "one"), name="good.patch")
+    reverse, _ = make_patch(root, change_lines, "diff", "-R")
+    with pytest.raises(PatchError, match="or the patch is reversed") as raised:
+        apply(root, good, reverse)
+    assert raised.value.as_finding().fix == {"source.patches": [str(good)]}
+
+
+def test_a_misfit_in_the_last_of_300_files_takes_a_few_runs_of_git(root, monkeypatch):
+    write_files(root, {f"many/{number:03}": LINES for number in range(300)})
+    patch = root.parent / "many.patch"
+    patch.write_text(
+        "".join(f"--- a/many/{n:03}\n+++ b/many/{n:03}\n@@ -1,2 +1,2 @@\n-line 1\n+one\n line 2\n" for n in range(300))
     )
+    edit(root / "many/299", "line 2", "mine")
+    started, start = [], subprocess.Popen
+
+    def counted(*arguments, **options):
+        started.append(arguments)
+        assert len(started) < 10
+        return start(*arguments, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", counted)
+    with pytest.raises(PatchError, match="hunk 1 of many/299"):
+        apply(root, patch)
+
+
+def test_a_patch_that_was_applied_again_by_hand_is_not_taken_out_unasked(root):
+    patch, _ = make_patch(root, change_lines)
+    apply(root, patch)
+    git(root, "checkout", ".")
+    time.sleep(0.02)
     git(root, "apply", patch)
-    assert apply(root, patch).patcher.present == ["fix.patch"]
-    assert snapshot(root) == expected
+    assert patching.taken_out(root, [str(patch)]) == []
+    with pytest.raises(PatchError, match="core/BUILD was written again"):
+        patching.taken_out(root, [])
 
 
 def test_a_changed_list_replaces_the_old_patches(root):
@@ -192,11 +241,11 @@ def test_a_changed_list_replaces_the_old_patches(root):
 def test_edits_before_and_after_patching_survive_and_have_a_hash_of_their_own(root):
     patch, _ = make_patch(root, change_lines)
     edit(root / "core/BUILD", "line 15", "earlier")
-    unpatched = changes.for_record(root)["local_changes"]
+    unpatched = identity.identify(root).local_changes
     apply(root, patch)
-    assert changes.for_record(root)["local_changes"] == unpatched is not None
+    assert identity.identify(root).local_changes == unpatched is not None
     edit(root / "core/BUILD", "line 20", "later")
-    assert changes.for_record(root)["local_changes"] not in (None, unpatched)
+    assert identity.identify(root).local_changes not in (None, unpatched)
     assert not apply(root, patch).writes
     apply(root)
     assert (root / "core/BUILD").read_text() == LINES.replace("line 15", "earlier").replace("line 20", "later")
@@ -209,7 +258,7 @@ def test_an_edit_to_patched_lines_is_built_and_never_taken_out(root, name, line)
     edit(root / name, line, "mine")
     before = snapshot(root)
     assert apply(root, patch).edited == [name]
-    assert list(changes.local_changes(root)) == [name]
+    assert identity.local_changes(root).names == [name]
     with pytest.raises(PatchError, match="you have edited"):
         apply(root)
     assert snapshot(root) == before
@@ -230,17 +279,18 @@ def test_a_patch_that_the_user_has_committed_is_theirs(root):
     patch, expected = make_patch(root, change_everything)
     apply(root, patch)
     git(root, "commit", "--all", "--message=mine")
-    assert apply(root, patch).patcher.present == ["fix.patch"]
+    with pytest.raises(PatchError, match=r"has the changes of fix\.patch already"):
+        apply(root, patch)
     apply(root)
     assert snapshot(root) == expected
 
 
-def test_the_part_of_a_patch_that_a_release_has_already_is_skipped(root):
-    patch, expected = make_patch(root, change_everything)
+def test_a_patch_of_which_a_release_has_a_part_is_refused(root):
+    patch, _ = make_patch(root, change_everything)
     change_lines(root)
     commit_all(root)
-    apply(root, patch)
-    assert snapshot(root) == expected
+    with pytest.raises(PatchError, match="hunk 1 of core/BUILD"):
+        apply(root, patch)
 
 
 @pytest.mark.parametrize("writes", range(5))
@@ -280,7 +330,7 @@ def test_a_damaged_ledger_is_named(root):
 
 def test_the_script_applies_the_patches_once(root):
     first, second = stacked(root)
-    first.write_bytes(first.read_text().encode("utf-16"))
+    first.write_text(first.read_text().rstrip())
     script = "\n".join(patching.script_lines(root, [str(first), str(second)]))
     for _ in range(2):
         subprocess.run(["bash", "-euc", script], cwd=root, check=True)

@@ -1,12 +1,14 @@
 """Runs and kept builds that are described, and were not made."""
 
+import json
 import time
 
 from tests.support.machines import workstation
 from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
-from tfwizard.runs import builds, events, store
-from tfwizard.runs.hashes import sha256
+from tfwizard.results.hashes import sha256
+from tfwizard.results.record import record_path
+from tfwizard.runs import events, store
 from tfwizard.runs.run import Request
 from tfwizard.system import folders
 from tfwizard.workflow import saving, sharing
@@ -51,7 +53,7 @@ def kept_build(release, answers, days_old=1, proof=PROVEN):
         "tools": {"compiler": "clang 18", "python": "3.10.12", "bazel": "7.4.1"},
         "verify": proof,
     }
-    builds.write(builds.record_path(wheel), record)
+    record_path(wheel).write_text(json.dumps(record))
     return wheel
 
 

@@ -1,8 +1,10 @@
 """The sample under stand-ins for Bazel, venv and pip, so that a whole run takes a second or two.
 
-The worker, git, the configure script and the venv's Python are real. The wheel holds the flags that it was built with.
+The worker, git, the configure script and the venv's Python are real. The wheel holds the flags that it was built with,
+and the `// code` lines that the sample's C++ files had when Bazel began.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -24,9 +26,11 @@ WHEEL = "tfwizard_sample-1.0-cp{}{}-none-any.whl".format(*sys.version_info)
 
 BAZEL = """case " $* " in *" --version "*) echo bazel 7.7.1; exit;; *" --nobuild "*|*tfwizard_probes*) exit;; esac
 [ -e {root}/bazel-fails ] && exit 1
+code=$(cat *.cc | sed -n 's|^// code ||p' | sort | xargs)
 while [ -e {root}/bazel-waits ]; do echo $$ > {root}/bazel-pid; sleep 0.05; done
 mkdir -p bazel-bin/wheel_house bazel-bin/package
-{{ cat {root}/module.py; echo "# $* $(grep copt .tf_configure.bazelrc | xargs)"; }} > bazel-bin/package/__init__.py
+flags="$* $(grep copt .tf_configure.bazelrc | xargs)"
+{{ cat {root}/module.py; echo "# code $code"; echo "# $flags"; }} > bazel-bin/package/__init__.py
 exec {python} -IS make_wheel.py bazel-bin/package/__init__.py bazel-bin/wheel_house/{wheel}"""
 
 MODULE = """
@@ -73,6 +77,22 @@ class StandIn:
 
     def build(self, *arguments, **options):
         return succeeded(self.start(*arguments, **options))
+
+    def add_code(self, word, name="cpu.cc"):
+        with (self.path / name).open("a") as file:
+            file.write(f"// code {word}\n")
+
+    @contextlib.contextmanager
+    def compiling(self, *arguments, **options):
+        """A run whose Bazel has read the source, and ends after the block."""
+        (self.root / "bazel-pid").unlink(missing_ok=True)
+        (self.root / "bazel-waits").touch()
+        try:
+            run = self.start(*arguments, **options)
+            wait_for(lambda: (self.root / "bazel-pid").exists() or not run.alive)
+            yield run
+        finally:
+            (self.root / "bazel-waits").unlink()
 
     def killed_in_configure(self, flags="-O2"):
         """A run whose worker died once the script had written its file."""
@@ -122,6 +142,19 @@ def record_of(result):
 def built_with(wheel):
     with zipfile.ZipFile(wheel) as archive:
         return archive.read("tfwizard_sample/__init__.py").decode().splitlines()[-1]
+
+
+def code_in(result):
+    """The words of the `// code` lines that a wheel, or the one in a venv, was built from."""
+    if result.is_dir():
+        return (
+            next(result.glob("lib/*/site-packages/tfwizard_sample/__init__.py"))
+            .read_text()
+            .splitlines()[-2]
+            .split()[2:]
+        )
+    with zipfile.ZipFile(result) as archive:
+        return archive.read("tfwizard_sample/__init__.py").decode().splitlines()[-2].split()[2:]
 
 
 def installed_in(venv):

@@ -7,7 +7,7 @@ from tests.support.machines import workstation
 from tests.support.pilot import burst, click_on, until, wizard, words
 from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
-from tfwizard.runs.builds import KeptBuild
+from tfwizard.results.record import BuildRecord, KeptBuild
 from tfwizard.tui.record import Record
 
 SMALL = (80, 24)
@@ -64,6 +64,6 @@ async def test_an_images_name_is_copied_only_if_its_record_has_one(tmp_path, nam
     record = {"run": "1", "answers": {}, "sha256": None, "verify": None, "tools": {}} | name
     async with wizard(tensorflow_tree(tmp_path)).run_test(size=SMALL) as pilot:
         await until(pilot, "Found TensorFlow")
-        await pilot.app.push_screen(Record(KeptBuild(tmp_path / "image.build.json", record)))
+        await pilot.app.push_screen(Record(KeptBuild(tmp_path / "image.build.json", BuildRecord(**record))))
         await pilot.press("y")
         assert pilot.app.clipboard == copied

@@ -16,8 +16,8 @@ from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
 from tfwizard.decide.actions import Unproven
 from tfwizard.prove import elsewhere, instructions
+from tfwizard.results.record import BuildRecord, KeptBuild
 from tfwizard.runs import store, summary
-from tfwizard.runs.builds import KeptBuild
 
 SMI = '[ $# = 0 ] && echo "Driver Version: 570.86 CUDA Version: 12.8" || echo "0, NVIDIA L4, 8.9, 23034, 570.86"'
 
@@ -118,7 +118,10 @@ def test_a_run_keeps_the_machine_after_the_file_has_gone(tmp_path, lab):
 
 def test_a_result_that_needs_newer_libraries_than_the_target_has_fails():
     build = KeptBuild(
-        Path("/out/a b.whl.build.json"), {"sha256": "0", "needs": {"glibc": "2.34", "libstdcxx": "3.4.21"}}
+        Path("/out/a b.whl.build.json"),
+        BuildRecord(
+            run="1", answers={}, tools={}, verify=None, sha256="0", needs={"glibc": "2.34", "libstdcxx": "3.4.21"}
+        ),
     )
     enough, too_old = (Unproven(reason="", floor={"GLIBC": glibc, "GLIBCXX": "3.4.28"}) for glibc in ("2.34", "2.31"))
     assert elsewhere.left_unproven(build, enough).report["command"] == "tfwizard verify 'a b.whl'"

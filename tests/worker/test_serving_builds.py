@@ -42,7 +42,7 @@ def test_a_native_build_delivers_the_edited_server_and_undo_restores_the_tree(tm
     assert Path(server["path"]).read_text().count("xla_gpu_jit") == 1
     assert os.access(server["path"], os.X_OK)
     assert (server["gpu"], server["xla_gpu_jit"], server["engine"]) == (True, True, "")
-    assert json.loads(Path(state.outputs["server"]["record"]).read_text())["dirty"] is True
+    assert json.loads(Path(state.outputs["server"]["record"]).read_text())["answers"]["serving.xla_gpu_jit"] is True
     assert "Took the line out" in tfwizard("undo", "--source", tree).stdout
     assert git(tree, "status", "--porcelain", "--untracked-files=no") == ""
 

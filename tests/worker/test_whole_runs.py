@@ -52,7 +52,7 @@ def test_a_git_url_and_an_empty_folder_become_a_verified_install(tmp_path):
         ]
         (wheel,) = output.glob("*.whl")
         record = json.loads(Path(f"{wheel}.build.json").read_text())
-        assert (record["commit"], record["dirty"]) == (commit, False)
+        assert (record["commit"], record["local_changes"]) == (commit, None)
         assert record["sha256"] == hashlib.sha256(wheel.read_bytes()).hexdigest()
         assert record["answers"]["compiler.opt_flags"] in {row["effective"] for row in record["effective"]}
         assert record["verify"]["outcome"] == "proven"

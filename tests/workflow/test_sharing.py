@@ -65,11 +65,11 @@ def test_only_a_fork_is_named_and_never_its_login(checkout, origin, url):
 
 
 def test_a_saved_file_names_a_pushed_branch_a_commit_or_a_tag(checkout, tmp_path):
-    assert saved(checkout, tmp_path / "branch.toml").ref == "r2.21"
+    assert saved(checkout, tmp_path / "branch.toml").clone_ref == "r2.21"
     commit = commit_all(checkout)
-    assert saved(checkout, tmp_path / "commit.toml").ref == commit
+    assert saved(checkout, tmp_path / "commit.toml").clone_ref == commit
     git(checkout, "checkout", "v2.21.0")
-    assert saved(checkout, tmp_path / "tag.toml").ref == "v2.21.0"
+    assert saved(checkout, tmp_path / "tag.toml").clone_ref == "v2.21.0"
 
 
 def test_a_colleague_gets_the_release_from_a_saved_file(checkout, tmp_path):

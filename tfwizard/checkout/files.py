@@ -37,10 +37,17 @@ class ConflictError(Exception):
     """Two changes to a file cannot both be had."""
 
 
-def read(path: Path) -> File | None:
-    if path.is_symlink():
-        return File(os.readlink(bytes(path)), path.lstat().st_mode)
-    return File(path.read_bytes(), path.stat().st_mode) if path.is_file() else None
+def read(path: str | Path) -> File | None:
+    try:
+        mode = os.lstat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(mode):
+        return File(os.readlink(os.fsencode(path)), mode)
+    if not stat.S_ISREG(mode):
+        return None
+    with open(path, "rb", buffering=0) as file:
+        return File(file.read(), mode)
 
 
 def write(root: Path, name: str, file: File | None) -> None:

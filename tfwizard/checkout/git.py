@@ -3,7 +3,9 @@
 import os
 import re
 import shlex
-from collections.abc import Callable
+import subprocess
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from tfwizard.errors import TfwizardError, UsageError
@@ -12,11 +14,30 @@ from tfwizard.versions import numbers
 
 #: Where a fetched ref is remembered. A shallow clone has no branch or tag of that name.
 FETCHED = "refs/tfwizard"
+#: The modes that git gives a submodule, and a file that a commit does not have.
+SUBMODULE = "160000"
+ABSENT = "000000"
+#: Commits that these refs hold are the project's, and not the user's own.
+#: The brackets make each name a pattern, to which git adds no /*.
+_PUBLISHED = (
+    "--tags",
+    f"--glob={FETCHED}",
+    *(f"--remotes=*/{name}" for name in ("HEA[D]", "maste[r]", "mai[n]", "r[0-9]*")),
+)
+_OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """This is what a commit holds under a name."""
+
+    mode: str
+    id: str
 
 
 def environment(path: Path) -> dict[str, str]:
     """git must never prompt, nor take a tarball for part of a repository that it was unpacked in."""
-    inherited = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
+    inherited = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
     supplied = map(str, cache_dir().glob("tools/git-*/bin"))
     return inherited | {
         "PATH": ":".join([os.environ.get("PATH", os.defpath), *supplied]),
@@ -39,9 +60,19 @@ def commit(path: Path, ref: str = "HEAD") -> str:
     return ask(path, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
 
 
+def commit_of_ref(path: Path, ref: str) -> str:
+    """This also knows the refs that tfwizard has fetched."""
+    return commit(path, ref) or commit(path, f"{FETCHED}/{ref}")
+
+
 def current_branch(path: Path) -> str:
     """Empty if HEAD is on no branch."""
     return ask(path, "symbolic-ref", "--short", "HEAD")
+
+
+def position(path: Path) -> str:
+    """This returns the branch, or else the start of the commit."""
+    return current_branch(path) or commit(path)[:12]
 
 
 def is_at(path: Path, ref: str, is_wanted_url: Callable[[str], bool]) -> bool:
@@ -67,39 +98,103 @@ def in_git_dir(path: Path, name: str) -> Path:
     return Path(elsewhere or path / ".git") / name
 
 
+def cloning_mark(path: Path) -> Path:
+    """This file is present while a clone is under way. It names the commit whose files are being written."""
+    return path / ".git/tfwizard-cloning"
+
+
 def is_shallow(path: Path) -> bool:
     return ask(path, "rev-parse", "--is-shallow-repository") == "true"
 
 
+def run(
+    path: Path, *arguments: str, given: bytes = b"", env: Mapping[str, str] | None = None, fine: Collection[int] = (0,)
+) -> bytes:
+    """This returns a command's output. It raises a failure, because no output would say that nothing is in the way."""
+    command = ["git", "-C", str(path), "--no-optional-locks", *arguments]
+    try:
+        result = subprocess.run(command, input=given, capture_output=True, env=environment(path) | dict(env or {}))
+    except FileNotFoundError:
+        raise TfwizardError("git is not installed.", "Install it.") from None
+    if result.returncode not in fine:
+        reason = result.stderr.decode(errors="replace").strip()[-500:]
+        raise TfwizardError(
+            f"`git {arguments[0]}` failed in {path}: {reason}", "Repair the checkout, or free its disk."
+        )
+    return result.stdout
+
+
+def as_input(lines: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(line) + b"\0" for line in lines)
+
+
 def names(path: Path, command: str, *arguments: str) -> list[str]:
-    """What a git command lists. A failure is raised, because an empty list would say that nothing is in the way."""
-    output = git(path, "--no-optional-locks", "--literal-pathspecs", command, "-z", *arguments, timeout=600)
-    if not output.ok:
-        raise TfwizardError(f"`git {command}` failed in {path}: {output.stderr.strip()}", "Repair the checkout.")
-    return output.stdout.split("\0")[:-1]
+    """This returns what a git command lists."""
+    return os.fsdecode(run(path, command, "-z", *arguments, env={"GIT_LITERAL_PATHSPECS": "1"})).split("\0")[:-1]
 
 
-def changed_files(path: Path, *only: str) -> list[str]:
-    """The tracked files that differ from HEAD."""
-    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=no")
-    status = git(path, "--no-optional-locks", "--literal-pathspecs", "status", *options, "--", *only).stdout
-    return [entry[3:] for entry in status.split("\0")[:-1]]
+def ignored(path: Path, files: Iterable[str]) -> set[str]:
+    # git exits with 1 if it ignores none.
+    return set(os.fsdecode(run(path, "check-ignore", "-z", "--stdin", given=as_input(files), fine=(0, 1))).split("\0"))
 
 
-def in_head(path: Path, name: str) -> tuple[str, str] | None:
-    """The mode and the id that a file has in HEAD."""
-    words = git(path, "--literal-pathspecs", "ls-tree", "HEAD", "--", name).stdout.split()
-    return (words[0], words[2]) if words else None
+def changed_files(path: Path) -> list[str]:
+    """This lists the tracked files that differ from HEAD."""
+    return [entry[3:] for entry in names(path, "status", "--porcelain", "--no-renames", "--untracked-files=no")]
 
 
-def is_committed(path: Path, name: str) -> bool:
-    """Whether a file is as HEAD has it, which includes its being in neither."""
-    if not commit(path):
+def staged_files(path: Path) -> list[str]:
+    return names(path, "diff", "--cached", "--name-only", "--no-renames")
+
+
+def suspects(path: Path) -> dict[str, Entry]:
+    """This returns what HEAD has for each tracked file that may differ from it, and for each submodule."""
+    found = {}
+    # Each line is a tag, a mode, an id, a stage and a name. git does not look at a file whose tag is h, s or S.
+    for line in names(path, "ls-files", "--stage", "-v"):
+        if line[0] in "hsS" or line.startswith(SUBMODULE, 2):
+            about, _, name = line.partition("\t")
+            if line[0] == "h" or os.path.lexists(path / name):
+                found[name] = Entry(*about.split()[1:3])
+    options = ("--porcelain=v2", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
+    for line in names(path, "status", *options):
+        if line.startswith("1 "):
+            words = line.split(" ", 8)
+            found[words[8]] = Entry(words[3], words[6])
+        elif line.startswith("u "):
+            # In a conflict, the second stage is HEAD's.
+            words = line.split(" ", 10)
+            found[words[10]] = Entry(words[4], words[8])
+    return found
+
+
+def as_committed(path: Path, files: Collection[str]) -> set[str]:
+    """This returns those of the files that are as HEAD has them, which includes their being in neither."""
+    if not files or not commit(path):
+        return set()
+    result: set[str] = set()
+    own = set(files)
+    for _, folder in submodules(path):
+        prefix = f"{folder.relative_to(path)}/"
+        inner = {name for name in own if name.startswith(prefix)}
+        result |= {prefix + name for name in as_committed(folder, [name.removeprefix(prefix) for name in inner])}
+        own -= inner
+    tracked = set(names(path, "ls-files"))
+    unchanged = own - set(changed_files(path))
+    return result | {name for name in unchanged if name in tracked or not os.path.lexists(path / name)}
+
+
+def has_own_commits(path: Path, target: str) -> bool:
+    """This tells whether a switch to the target would leave commits that were made here, or that no release has."""
+    held = [known] if (known := commit_of_ref(path, target)) else []
+    if not ask(path, "rev-list", "--max-count=1", "HEAD", "--not", *held):
         return False
-    for folder in Path(name).parents[:-1]:
-        if (path / folder / ".git").exists():
-            return is_committed(path / folder, str(Path(name).relative_to(folder)))
-    return not changed_files(path, name) if in_head(path, name) else not os.path.lexists(path / name)
+    head = commit(path)
+    moves = ask(path, "log", "--walk-reflogs", "--format=%H %gs", "HEAD")
+    was_made_here = re.search(
+        rf"^{head} (?:commit|cherry-pick|revert|am\b|rebase \((?:pick|squash|fixup|reword))", moves, re.MULTILINE
+    )
+    return bool(was_made_here or ask(path, "rev-list", "--max-count=1", "HEAD", "--not", *held, *_PUBLISHED))
 
 
 def rescue_branch(path: Path) -> str:

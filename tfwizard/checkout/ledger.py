@@ -1,6 +1,7 @@
 """What tfwizard's patches have done to a checkout, kept so that they can be taken out whatever has happened since."""
 
 import contextlib
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +11,13 @@ from pydantic import BaseModel, ConfigDict
 
 from tfwizard.checkout import files, git
 from tfwizard.checkout.files import ConflictError, File, Files
-from tfwizard.checkout.patches import Patch, Patcher, PatchError
+from tfwizard.checkout.patches import Patch, PatchError, patched
 from tfwizard.codes import Code
 from tfwizard.system import state_of, write_atomic
 
 #: A file before and after a change.
 Change = tuple[File | None, File | None]
+_OWN_LINE = b"# added by tfwizard"
 
 
 class Ledger(BaseModel):
@@ -28,6 +30,8 @@ class Ledger(BaseModel):
     changes: dict[str, Change] = {}
     #: The writes that were about to be made. After a kill, any of them may be missing.
     pending: dict[str, Change] = {}
+    #: When each patched file was written, as `st_mtime_ns`.
+    written: dict[str, int] = {}
 
     def apart_from(self, patches: Sequence[Patch]) -> list[str]:
         """The names of the listed patches that are not among these."""
@@ -40,8 +44,6 @@ class Update:
 
     ledger: Ledger
     writes: dict[str, Change]
-    #: How each patch went in.
-    patcher: Patcher
     #: The files in which the user has changed patched lines. They stay as they are.
     edited: list[str]
 
@@ -66,16 +68,21 @@ def load(root: Path) -> Ledger:
 def without_patches(root: Path, ledger: Ledger) -> tuple[Files, list[str]]:
     """The patched files as they would be without the patches, and the names of those where edits are in the way."""
     result: Files = {}
-    edited, is_adopted = [], False
+    edited = []
+    is_adopted = False
     has_moved = bool(ledger.changes or ledger.pending) and ledger.commit != git.commit(root)
+    committed: set[str] | None = None
     for name in ledger.changes | ledger.pending:
         current = result[name] = files.read(root / name)
         before, after = ledger.changes.get(name, (None, None))
         is_as_left = current == after or current in ledger.pending.get(name, ())
         # What the user has since committed, checked out or deleted holds nothing of tfwizard's.
-        if (has_moved or not is_as_left) and git.is_committed(root, name):
-            is_adopted |= current == after
-            continue
+        if has_moved or not is_as_left:
+            if committed is None:
+                committed = git.as_committed(root, ledger.changes | ledger.pending)
+            if name in committed:
+                is_adopted |= current == after
+                continue
         if current is None and not is_as_left:
             continue
         try:
@@ -96,12 +103,25 @@ def _unpatched(current: File | None, before: File | None, after: File | None) ->
     try:
         return files.merge(current, after, before)
     except ConflictError:
-        return files.merge(_without_own_lines(current), after, before)
+        return files.merge(current and without_own_lines(current), after, before)
 
 
-def _without_own_lines(file: File | None) -> File | None:
-    """The configure step adds its marked lines anew on each run, so they must not stand in a patch's way."""
-    return file and replace(file, content=re.sub(rb"(?m)^.*# added by tfwizard\r?\n", b"", file.content))
+def without_own_lines(file: File) -> File:
+    """The configure step adds its marked lines anew on each run, so they are no change and in no patch's way."""
+    if _OWN_LINE not in file.content:
+        return file
+    return replace(file, content=re.sub(rb"(?m)^.*%s\r?\n" % _OWN_LINE, b"", file.content))
+
+
+def written_again(root: Path, ledger: Ledger) -> list[str]:
+    """This lists the files that are just as the patches made them, but that someone else has written since."""
+    same = [
+        name
+        for name, (_, after) in ledger.changes.items()
+        if name in ledger.written and after and files.read(root / name) == after
+        if (root / name).lstat().st_mtime_ns != ledger.written[name]
+    ]
+    return sorted(set(same) - git.as_committed(root, same))
 
 
 def work_out(root: Path, patches: Sequence[Patch]) -> Update:
@@ -116,18 +136,17 @@ def work_out(root: Path, patches: Sequence[Patch]) -> Update:
         raise PatchError(message, remedy, code=Code.PATCH_EDITED)
     # The same patches are wanted again, so a file with edits in their lines can stay as the user has it.
     clean |= {name: old.changes[name][0] for name in edited}
-    patcher = Patcher(root, dict(clean))
-    patcher.apply_all(patches)
-    current = {name: files.read(root / name) for name in patcher.files}
+    wanted = patched(root, clean, patches)
+    current = {name: files.read(root / name) for name in wanted}
     before = current | clean
-    changes = {name: (before[name], after) for name, after in patcher.files.items() if before[name] != after}
+    changes = {name: (before[name], after) for name, after in wanted.items() if before[name] != after}
     writes = {
-        name: (current[name], new)
-        for name, new in patcher.files.items()
-        if name not in edited and new not in (current[name], _without_own_lines(current[name]))
+        name: (now, wanted[name])
+        for name, now in current.items()
+        if name not in edited and wanted[name] not in (now, now and without_own_lines(now))
     }
     ledger = Ledger(patches=listed, commit=git.commit(root), changes=changes) if patches else Ledger()
-    return Update(ledger, writes, patcher, edited)
+    return Update(ledger, writes, edited)
 
 
 def carry_out(root: Path, update: Update) -> None:
@@ -139,8 +158,11 @@ def carry_out(root: Path, update: Update) -> None:
         _write_all(root, update.writes)
     if not update.ledger.patches:
         path.unlink(missing_ok=True)
-    elif update.ledger != load(root):
-        write_atomic(path, update.ledger.model_dump_json())
+        return
+    present = [name for name in update.ledger.changes if os.path.lexists(root / name)]
+    done = update.ledger.model_copy(update={"written": {name: (root / name).lstat().st_mtime_ns for name in present}})
+    if done != load(root):
+        write_atomic(path, done.model_dump_json())
 
 
 def _write_all(root: Path, writes: dict[str, Change]) -> None:

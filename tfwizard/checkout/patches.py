@@ -1,64 +1,81 @@
-"""Read patch files, and work out with `git apply` what they make of a checkout. Only copies are written."""
+"""This module reads patch files, and has `git apply` work out what they make of a checkout. It writes only copies."""
 
 import functools
 import hashlib
 import os
 import re
+import stat
 import tempfile
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfwizard.checkout import files, git
 from tfwizard.checkout.files import File, Files
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
+from tfwizard.findings import Finding
 from tfwizard.system import Output
-from tfwizard.text import encoding_of, plain
+from tfwizard.text import plain
 
 LIMIT_MB = 32
-#: As lenient as `patch` is by default, which needs one line of context on each side.
-_LENIENT = ("-C1", "--ignore-whitespace")
-_REMAKE = "Make it with `git diff --output=FILE` in the top folder of the checkout."
+_REMAKE = "Make it with `git diff --no-color --binary --output=FILE` in the top folder of the checkout."
+_HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+#: git passes over these lines without a word, or misreads them, and would apply the rest of the patch.
+_MISREAD = (
+    (re.compile(rb"(?:diff |\+\+\+ ).*\r$"), "has a Windows line end"),
+    (re.compile(rb"(?:diff --git |\+\+\+ )[^\t]* $"), "ends in a space"),
+    (re.compile(rb"[ \t]+(?:diff --git |@@ -\d+\S* \+\d+\S* @@)"), "is indented"),
+    (re.compile(rb"Binary files .* differ|Only in .*: |File .* while file "), "names a file without its content"),
+    (re.compile(rb"@@ -[1-9]\d*,0 "), "begins a hunk with no context, which git would put at the end of the file"),
+)
+#: What may follow a hunk: the next file, a mail's signature, or the next commit and its message.
+_ENDS_HUNKS = re.compile(rb"--- |-- ?$|diff |From |commit |Index: ")
 
 
 class PatchError(BlockedError):
     code = Code.PATCH_UNUSABLE
     key = "source.patches"
+    #: The list of patches that cures this, if there is one.
+    remaining: list[str] | None = None
+
+    def as_finding(self) -> Finding:
+        fix = {} if self.remaining is None else {self.key: self.remaining or None}
+        return replace(super().as_finding(), fix=fix)
+
+
+@dataclass(frozen=True)
+class Hunk:
+    #: The names in the `---` and `+++` lines above it.
+    old_name: bytes
+    new_name: bytes
+    #: Its first line in the old file.
+    start: int
 
 
 @dataclass(frozen=True)
 class Patch:
     path: Path
-    #: Of the file as it was saved.
+    #: The hash of the file as it was saved.
     sha256: str
-    #: As git reads it.
-    text: bytes
-    #: The options with which `git apply` takes it.
-    options: tuple[str, ...] = ()
+    #: The file's bytes, with a line end at the end.
+    content: bytes
+    hunks: tuple[Hunk, ...]
 
     @property
     def name(self) -> str:
         return self.path.name
 
-    @property
-    def adds_lines(self) -> bool:
-        return bool(re.search(rb"^\+(?!\+\+ )", self.text, re.MULTILINE))
-
-    @property
-    def lacks_context(self) -> bool:
-        """Whether it was made with -U0. A mail's summary has indented lines too, but before the hunks."""
-        return b"\n@@ " in self.text and not re.search(rb"^@@ .*\n(?:[-+\\].*\n)* ", self.text, re.MULTILINE)
-
-    def parts(self) -> list["Patch"]:
-        """A patch for each file."""
-        start = rb"^(?=diff --git )" if b"\ndiff --git " in b"\n" + self.text else rb"^(?=--- .*\n\+\+\+ )"
-        preamble, *texts = re.split(start, self.text, flags=re.MULTILINE)
-        return [replace(self, text=text) for text in ([preamble, *texts] if b"\n@@ -" in preamble else texts)]
-
-    def using(self, *options: str) -> "Patch":
-        return replace(self, options=(*self.options, *options))
+    @functools.cached_property
+    def strip_option(self) -> str:
+        """A patch is -p1 if its old and new names begin with different folders, such as a/ and b/, and else -p0."""
+        pairs = {(hunk.old_name, hunk.new_name) for hunk in self.hunks}
+        pairs = pairs or set(re.findall(rb'^diff --git ("?[^/\s]+/).* ("?[^/\s]+/)', self.content, re.MULTILINE))
+        for pair in pairs:
+            folders = {name.lstrip(b'"').partition(b"/")[0] for name in pair if b"/" in name and name != b"/dev/null"}
+            if len(folders) == 2 or folders & {b"a", b"b"}:
+                return "-p1"
+        return "-p0"
 
 
 def read_bytes(path: Path) -> bytes:
@@ -74,42 +91,75 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_patch(path: Path) -> Patch:
-    saved = read_bytes(path)
-    # Bytes that are not UTF-8 must stay as they are, because they have to match the source's.
-    encoding = encoding_of(saved)
-    text = saved if encoding == "utf-8" else saved.decode(encoding, errors="replace").encode()
-    # git colours a diff even on its way to a file if color.ui is set to always.
-    if re.search(rb"^\x1b\[[\d;]*m\+\+\+ ", text, re.MULTILINE):
-        text = re.sub(rb"\x1b\[[\d;]*m", b"", text)
-    # A patch to a CRLF file has carriage returns too, but not in its headers.
-    if re.search(rb"^(?:diff|\+\+\+) .*\r$", text, re.MULTILINE):
-        text = text.replace(b"\r\n", b"\n")
-    if not text.strip():
-        raise PatchError(f"The patch {path.name} is empty.", f"{_REMAKE} Changes that are staged need --cached.")
-    patch = Patch(path, hashlib.sha256(saved).hexdigest(), text.removesuffix(b"\n") + b"\n")
-    return patch.using("--unidiff-zero") if patch.lacks_context else patch
-
-
-def _git_apply(patch: Patch, given: Files) -> tuple[Output, Files]:
-    """What git says, and what the given files have become."""
-    return _apply_to_copies(patch, tuple(given.items()))
+    return _parse(path, read_bytes(path))
 
 
 # The wizard checks the same patches again at each key.
-@functools.lru_cache(maxsize=256)
-def _apply_to_copies(patch: Patch, given: tuple[tuple[str, File | None], ...]) -> tuple[Output, Files]:
+@functools.lru_cache(maxsize=64)
+def _parse(path: Path, saved: bytes) -> Patch:
+    if not saved.strip():
+        raise PatchError(f"The patch {path.name} is empty.", f"{_REMAKE} Changes that are staged need --cached.")
+    content = saved.removesuffix(b"\n") + b"\n"
+    return Patch(path, hashlib.sha256(saved).hexdigest(), content, _hunks(path, content))
+
+
+def _hunks(path: Path, content: bytes) -> tuple[Hunk, ...]:
+    """This lists the hunks, and refuses a patch that holds a change outside them."""
+    hunks = []
+    old_name = new_name = b""
+    old_lines = new_lines = 0
+    follows_hunk = False
+    for number, line in enumerate(content.split(b"\n"), 1):
+        if old_lines > 0 or new_lines > 0:
+            old_lines -= not line.startswith((b"+", b"\\"))
+            new_lines -= not line.startswith((b"-", b"\\"))
+            continue
+        problem = next((problem for pattern, problem in _MISREAD if pattern.match(line)), "")
+        if _ENDS_HUNKS.match(line):
+            follows_hunk = False
+        elif follows_hunk and line.startswith((b"+", b"-")):
+            problem = "is outside any hunk, because the @@ line above it counts fewer lines"
+        if problem:
+            message = f"The patch {path.name} cannot be applied as it is written: line {number} {problem}."
+            raise PatchError(message, _REMAKE, evidence=plain(line[:200].decode(errors="replace")))
+        if line.startswith(b"--- "):
+            old_name = line[4:].partition(b"\t")[0]
+        elif line.startswith(b"+++ "):
+            new_name = line[4:].partition(b"\t")[0]
+        elif header := _HUNK.match(line):
+            hunks.append(Hunk(old_name, new_name, int(header[1])))
+            old_lines = int(header[2] or 1)
+            new_lines = int(header[3] or 1)
+            follows_hunk = True
+    return tuple(hunks)
+
+
+@functools.lru_cache(maxsize=64)
+def _git_apply(patch: Patch, given: tuple[tuple[str, File | None], ...], *options: str) -> tuple[Output, Files]:
+    """This returns what git says, and what copies of the given files have become."""
     with tempfile.TemporaryDirectory(prefix="tfwizard-") as scratch:
-        tree, copy = Path(scratch, "tree"), Path(scratch, "patch")
+        tree = Path(scratch, "tree")
         tree.mkdir()
-        copy.write_bytes(patch.text)
+        copy = Path(scratch, "patch")
+        copy.write_bytes(patch.content)
         for name, file in given:
             if file:
-                files.write(tree, name, file)
+                _write_copy(tree / name, file)
         settings = ("-c", "core.autocrlf=false", "-c", "apply.ignoreWhitespace=no", "-c", "core.quotePath=false")
-        output = git.git(tree, *settings, "apply", "--verbose", "--whitespace=nowarn", *patch.options, str(copy))
+        arguments = ("apply", "--verbose", "--whitespace=nowarn", patch.strip_option, *options, str(copy))
+        output = git.git(tree, *settings, *arguments)
         if output.code is None:
             raise PatchError(f"Patches are applied with git. {output.stderr}.", "Install git.")
         return output, {name: _with_mode_of(file, files.read(tree / name)) for name, file in given}
+
+
+def _write_copy(path: Path, file: File) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if file.is_link:
+        path.symlink_to(os.fsdecode(file.content))
+    else:
+        path.write_bytes(file.content)
+        path.chmod(stat.S_IMODE(file.mode))
 
 
 def _with_mode_of(old: File | None, new: File | None) -> File | None:
@@ -117,167 +167,71 @@ def _with_mode_of(old: File | None, new: File | None) -> File | None:
     return replace(new, mode=old.mode) if old and new and old.git_mode == new.git_mode else new
 
 
-def _listed(patch: Patch) -> list[str]:
-    listing, _ = _git_apply(patch.using("--numstat", "-z"), {})
-    return list(dict.fromkeys(entry.split("\t", 2)[2] for entry in listing.stdout.split("\0")[:-1]))
-
-
-def readings(patch: Patch) -> dict[Patch, list[str]]:
-    """The patch as -p1 and as -p0, each with the files that it would touch."""
-    found = {}
-    for reading in (patch.using("-p1"), patch.using("-p0")):
-        # Only the reversed listing has the old name of a renamed file.
-        if names := _listed(reading):
-            found[reading] = list(dict.fromkeys(names + _listed(reading.using("-R"))))
-    if not found:
-        complaint = plain(_git_apply(patch.using("--numstat"), {})[0].stderr.strip())
+def touched_files(patch: Patch) -> list[str]:
+    """This lists the files that a patch names. It raises PatchError if git cannot read the patch."""
+    forward, _ = _git_apply(patch, (), "--numstat", "-z")
+    if not forward.stdout:
+        complaint = plain(forward.stderr.strip())
         line = re.search(r"line (\d+)|patch:(\d+)", complaint)
-        problem = f"is damaged at line {line[1] or line[2]}" if line else "holds no unified diff"
+        problem = f"is damaged at line {line[1] or line[2]}" if line else "holds no unified diff as plain text"
         raise PatchError(f"The patch {patch.name} {problem}.", _REMAKE, evidence=complaint)
-    for name in (name for names in found.values() for name in names):
+    # Only the reversed listing has the old name of a renamed file.
+    backward, _ = _git_apply(patch, (), "--numstat", "-z", "-R")
+    entries = (forward.stdout + backward.stdout).split("\0")[:-1]
+    names = list(dict.fromkeys(entry.split("\t", 2)[2] for entry in entries))
+    for name in names:
         if os.path.isabs(name) or {"..", ".git"} & set(Path(name).parts):
             raise _outside(patch, name)
-    return found
+    return names
 
 
 def _outside(patch: Patch, name: str) -> PatchError:
     return PatchError(f"The patch {patch.name} changes {name}, which is outside the checkout's files.", _REMAKE)
 
 
-@dataclass
-class Patcher:
-    """A checkout as it would be with some patches."""
-
-    root: Path
-    #: The files that are not, or may not be, as on the disk.
-    files: Files
-    #: The patches so far, each with the options that it needed.
-    applied: list[Patch] = field(default_factory=list)
-    #: The names of those that the checkout had already, and of those that did not fit exactly.
-    present: list[str] = field(default_factory=list)
-    inexact: list[str] = field(default_factory=list)
-
-    def apply_all(self, patches: Sequence[Patch]) -> None:
-        start = dict(self.files)
-        try:
-            for patch in patches:
-                self._apply(patch)
-        except PatchError:
-            # A patch that was applied by hand cannot be recognised under a later one that changes the same lines.
-            for number in range(len(patches), 1, -1):
-                if stack := Patcher(self.root, dict(start))._peel(patches[:number]):
-                    self.files, self.applied, self.inexact = start, stack, []
-                    self.present = [patch.name for patch in stack]
-                    for patch in patches[number:]:
-                        self._apply(patch)
-                    return
-            raise
-
-    def _peel(self, patches: Sequence[Patch]) -> list[Patch]:
-        """The patches, if all of them can be taken out, the last one first."""
-        peeled: list[Patch] = []
-        for patch in reversed(patches):
-            reading, names = self._likely_readings(patch)[0]
-            output, result = _git_apply(reading.using("-R"), self._get(patch, names))
-            if not output.ok:
-                return []
-            self.files |= result
-            peeled.insert(0, reading)
-        return peeled
-
-    def _get(self, patch: Patch, names: Sequence[str]) -> Files:
-        for name in names:
-            path = self.root / name
-            under_new_link = any((file := self.files.get(str(up))) and file.is_link for up in Path(name).parents)
-            if under_new_link or not path.parent.resolve().is_relative_to(self.root.resolve()):
-                raise _outside(patch, name)
-            if path.is_dir() and not path.is_symlink():
-                message = f"The patch {patch.name} changes {name}, which is a folder or a submodule here."
-                raise PatchError(message, "Leave that part out.", code=Code.PATCH_DOES_NOT_APPLY)
-        return {name: self.files[name] if name in self.files else files.read(self.root / name) for name in names}
-
-    def _likely_readings(self, patch: Patch) -> list[tuple[Patch, list[str]]]:
-        """The best first. A reading that finds fewer of its files than another is left out."""
-
-        def existing(names: list[str]) -> int:
-            return sum(bool(self.files.get(name, os.path.lexists(self.root / name))) for name in names)
-
-        def in_known_folders(names: list[str]) -> int:
-            return sum("/" in name and (self.root / name.partition("/")[0]).is_dir() for name in names)
-
-        found = readings(patch)
-        most = max(map(existing, found.values()))
-        likely = [(reading, names) for reading, names in found.items() if existing(names) == most]
-        return sorted(likely, key=lambda pair: -in_known_folders(pair[1]))[: None if most else 1]
-
-    def _apply(self, patch: Patch) -> None:
-        errors = []
-        for reading, names in self._likely_readings(patch):
-            given = self._get(patch, names)
-            try:
-                result, is_exact = _patched_file_by_file(reading, given)
-            except PatchError as error:
-                errors.append(error)
-                continue
-            self.files |= result
-            self.applied.append(reading if is_exact else reading.using(*_LENIENT))
-            if result == given:
-                self.present.append(patch.name)
-            elif not is_exact:
-                self.inexact.append(patch.name)
-            return
-        raise errors[0]
+def patched(root: Path, start: Files, patches: Sequence[Patch]) -> Files:
+    """This returns files as they would be with the patches. Those in `start` stand in for the checkout's own."""
+    result = dict(start)
+    for patch in patches:
+        given = tuple((name, _before_patch(root, result, patch, name)) for name in touched_files(patch))
+        output, changed = _git_apply(patch, given)
+        if output.ok:
+            result |= changed
+        elif _git_apply(patch, given, "-R", "--check")[0].ok:
+            raise _already_applied(patch, patches)
+        else:
+            raise _misfit(patch, output.stderr)
+    return result
 
 
-def _patched_file_by_file(patch: Patch, given: Files) -> tuple[Files, bool]:
-    """The checkout may have a part of the patch already, as when a later release took in the change to one file."""
-    try:
-        return _patched(patch, given)
-    except PatchError:
-        if len(patch.parts()) < 2:
-            raise
-    result, is_exact = given, True
-    for part in patch.parts():
-        result, fits = _patched(part, result)
-        is_exact &= fits
-    return result, is_exact
+def _before_patch(root: Path, known: Files, patch: Patch, name: str) -> File | None:
+    path = root / name
+    under_new_link = any((file := known.get(str(folder))) and file.is_link for folder in Path(name).parents)
+    if under_new_link or not path.parent.resolve().is_relative_to(root.resolve()):
+        raise _outside(patch, name)
+    if path.is_dir() and not path.is_symlink():
+        message = f"The patch {patch.name} changes {name}, which is a folder or a submodule here."
+        raise PatchError(message, "Leave that part out.", code=Code.PATCH_DOES_NOT_APPLY)
+    return known[name] if name in known else files.read(path)
 
 
-def _patched(patch: Patch, given: Files) -> tuple[Files, bool]:
-    """The files with the patch, which they may have had already, and whether it fitted exactly."""
-    forward, result = _git_apply(patch, given)
-    backward, unpatched = _git_apply(patch.using("-R"), given)
-    # With no context, lines that were only to be removed can be put back anywhere.
-    fits_anything = patch.lacks_context and not patch.adds_lines and b"\n+++ /dev/null" not in patch.text
-    is_reversible = backward.ok and unpatched != given and not fits_anything
-    # Where both directions fit, the new lines at the very place that the patch names show that it is in.
-    if is_reversible and (not forward.ok or (patch.adds_lines and "(offset" not in backward.stderr)):
-        return given, True
-    if forward.ok:
-        return result, True
-    if patch.adds_lines:
-        backward, unpatched = _git_apply(patch.using("-R", "-C1"), given)
-        if backward.ok and _lost_lines(given, unpatched):
-            return given, False
-    lenient, result = _git_apply(patch.using(*_LENIENT), given)
-    if not lenient.ok:
-        raise _misfit(patch, lenient.stderr)
-    return result, False
-
-
-def _lost_lines(old: Files, new: Files) -> bool:
-    """One line of context is found in many places, so a match counts only if it had lines of the patch's own."""
-
-    def lines(given: Files) -> Counter[bytes]:
-        return Counter(line for file in given.values() if file for line in file.content.splitlines())
-
-    return bool(lines(old) - lines(new))
+def _already_applied(patch: Patch, patches: Sequence[Patch]) -> PatchError:
+    error = PatchError(
+        f"The checkout has the changes of {patch.name} already, or the patch is reversed.",
+        "If the checkout is as you want it, take this patch out of source.patches.",
+        code=Code.PATCH_ALREADY_APPLIED,
+    )
+    paths = [str(each.path) for each in patches]
+    # Of a patch that is named twice, the first stays.
+    del paths[max(number for number, each in enumerate(patches) if each is patch)]
+    error.remaining = paths
+    return error
 
 
 def _misfit(patch: Patch, complaint: str) -> PatchError:
     if failed := re.search(r"^error: patch failed: (.*):(\d+)$", complaint, re.MULTILINE):
         name, line = failed.groups()
-        problem = f"hunk {_hunk_number(patch, name, line)} of {name}, at line {line}, does not match"
+        problem = f"hunk {_hunk_number(patch, name, int(line))} of {name}, at line {line}, does not match"
     else:
         problem = "; ".join(re.findall(r"^error: (.*)", complaint, re.MULTILINE)[:1]) or "git refuses it"
         problem = problem.replace(" in working directory", "")
@@ -290,10 +244,16 @@ def _misfit(patch: Patch, complaint: str) -> PatchError:
     )
 
 
-def _hunk_number(patch: Patch, name: str, line: str) -> int:
+def _hunk_number(patch: Patch, name: str, line: int) -> int:
     """git names the line at which a hunk starts, where people count a file's hunks."""
-    for part in patch.parts():
-        starts = re.findall(rb"^@@ -(\d+)", part.text, re.MULTILINE)
-        if line.encode() in starts and name in _listed(part):
-            return starts.index(line.encode()) + 1
-    return 1
+    starts = [hunk.start for hunk in patch.hunks if name in _plain_names(patch, hunk)]
+    return starts.index(line) + 1 if line in starts else 1
+
+
+def _plain_names(patch: Patch, hunk: Hunk) -> list[str]:
+    # git quotes a name that is not ASCII as C would.
+    unquoted = [
+        name.strip(b'"').decode("unicode_escape", "replace").encode("latin-1", "replace")
+        for name in (hunk.old_name, hunk.new_name)
+    ]
+    return [os.fsdecode(name.partition(b"/")[2] if patch.strip_option == "-p1" else name) for name in unquoted]

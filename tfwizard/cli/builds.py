@@ -14,9 +14,12 @@ from tfwizard.text import count, tilde
 def builds_command(as_json: bool) -> None:
     """List every kept result, newest first."""
     builds = [build.to_json() for build in store.all_builds()]
+    damaged = store.damaged_records()
     if as_json:
-        print_json({"builds": builds})
+        print_json({"builds": builds, "damaged": [str(path) for path in damaged]})
         return
+    for path in damaged:
+        say(f"{tilde(path)} is damaged, so its build is not listed. Repair that record, or delete it.", err=True)
     rows = [
         [
             build["run"],
@@ -24,7 +27,7 @@ def builds_command(as_json: bool) -> None:
             " ".join([platform_name(build["platform"]), *build["capabilities"]]),
             build["python"] or "",
             build["outcome"] or "not verified",
-            tilde(build["path"]),
+            tilde(build["path"] or ""),
         ]
         for build in builds
     ]

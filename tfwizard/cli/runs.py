@@ -19,15 +19,18 @@ from tfwizard.text import count, duration, tilde
 def runs_command(as_json: bool) -> None:
     """List runs, newest first."""
     runs = store.all_runs()
+    damaged = store.damaged_runs()
     if as_json:
-        print_json({"runs": [run.to_json() for run in runs]})
+        print_json({"runs": [run.to_json() for run in runs], "damaged": [run.id for run in damaged]})
         return
+    for run in damaged:
+        say(f"{run.damage.message} {run.damage.remedy}", err=True)
     rows = []
     for run in runs:
         state = run.state()
         in_steps = sum(step.seconds for step in state.steps.values())
         seconds = time.time() - state.began if state.status == "running" else in_steps
-        about = run.describe()
+        about = run.describe(state)
         stopped_early = state.status == "succeeded" and run.request.last != STEPS[-1]
         rows.append(
             [
@@ -43,7 +46,7 @@ def runs_command(as_json: bool) -> None:
         )
     if rows:
         print_table([["Run", "Status", "Step", "Release", "Platform", "Python", "Time", "Checkout"], *rows])
-    else:
+    elif not damaged:
         say("No runs yet. Start one with `tfwizard` or `tfwizard demo`.")
 
 

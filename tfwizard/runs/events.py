@@ -6,9 +6,31 @@ import time
 from pathlib import Path
 from typing import Any
 
+from tfwizard.findings import SYMBOLS
+from tfwizard.steps import STEPS
 from tfwizard.system import writing_to
 
 Event = dict[str, Any]
+_NUMBER = int | float
+#: The fields that readers of each event rely on, with their types or their possible values.
+_FIELDS: dict[str, dict[str, Any]] = {
+    "started": {"log_offset": int},
+    "planned": {"title": str, "steps": list},
+    "python": {"version": str, "versions": list, "number": int, "of": int},
+    "step": {"step": STEPS, "status": ("running", "done", "failed", "skipped")},
+    "progress": {"done": _NUMBER, "total": _NUMBER},
+    "finding": {"code": str, "severity": tuple(SYMBOLS), "message": str},
+    "question": {"text": str},
+    "retry": {"code": str, "message": str},
+    "load": {"text": str},
+    "effective": {"values": list},
+    "actions": {"counts": dict, "files": list},
+    "output": {"kind": str, "path": str, "record": str},
+    "taken": {"path": str, "record": str, "built_by": str},
+    "outdated": {"versions": list},
+    "proof": {"outcome": ("proven", "unproven", "failed"), "headline": str},
+    "finished": {"status": ("succeeded", "failed", "cancelled", "interrupted"), "exit_code": int, "findings": list},
+}
 
 
 def append(path: Path, name: str, /, **fields: Any) -> Event:
@@ -34,8 +56,24 @@ def read(path: Path, offset: int = 0) -> tuple[list[Event], int]:
     for line in whole.splitlines():
         try:
             event = json.loads(line)
-        except ValueError:
+        except (ValueError, RecursionError):
             continue
-        if isinstance(event, dict) and "event" in event and "time" in event:
+        if _is_whole(event):
             events.append(event)
     return events, offset + len(whole)
+
+
+def _is_whole(event: Any) -> bool:
+    if not (_has(event, {"event": str, "time": _NUMBER}) and _has(event, _FIELDS.get(event["event"], {}))):
+        return False
+    return event["event"] != "finished" or all(_has(finding, _FIELDS["finding"]) for finding in event["findings"])
+
+
+def _has(table: Any, fields: dict[str, Any]) -> bool:
+    if not isinstance(table, dict):
+        return False
+    for name, wanted in fields.items():
+        value = table.get(name)
+        if not (value in wanted if isinstance(wanted, tuple) else isinstance(value, wanted)):
+            return False
+    return True

@@ -1,11 +1,10 @@
 """What has become of a finished run's outputs. A run offers as its own only what still is."""
 
-import os
 from pathlib import Path
 
-from tfwizard.runs import builds, venvs
+from tfwizard.results import builds, hashes, venvs
+from tfwizard.results.record import SUFFIX
 from tfwizard.runs.events import Event
-from tfwizard.runs.hashes import sha256
 from tfwizard.runs.state import RunState
 
 
@@ -19,27 +18,21 @@ def refresh(state: RunState, run: str) -> None:
         build = builds.locate(Path(output["record"]), run)
         if build and not build.is_image:
             output = state.outputs[kind] = output | {"path": str(build.path), "record": str(build.record_path)}
+        condition = hashes.condition(Path(output["path"]), output["sha256"]) if output.get("sha256") else "kept"
         if build and build.is_image and build.condition != "kept":
             state.lost[kind] = f"{state.outputs.pop(kind)['path']} now names another build"
-        elif output.get("sha256") and not os.path.exists(output["path"]):
+        elif condition == "missing":
             state.lost[kind] = f"{output['path']} is no longer there"
-        elif output.get("sha256") and not _has_hash(Path(output["path"]), output["sha256"]):
+        elif condition == "changed":
             state.lost[kind] = f"{state.outputs.pop(kind)['path']} is no longer what this run built"
             if state.proof and state.proof["outcome"] == "proven":
                 headline = "What this run proved has since been changed or replaced."
                 state.proof = state.proof | {"outcome": "unproven", "headline": headline}
 
 
-def _has_hash(path: Path, expected: str) -> bool:
-    try:
-        return sha256(path) == expected
-    except OSError:
-        return False
-
-
 def _holds_another_build(state: RunState, output: Event, run: str) -> bool:
     venv, build = Path(output["path"]), builds.locate(Path(output["record"]), output.get("built_by", run))
-    wheel = build.path if build else Path(output["record"].removesuffix(builds.SUFFIX))
+    wheel = build.path if build else Path(output["record"].removesuffix(SUFFIX))
     # Version 1.0 let a later build replace both the wheel and the install, which then still match each other.
     is_overwritten = "wheel" in state.lost and "wheel" not in state.outputs and venvs.holds(venv, wheel)
     return is_overwritten or venvs.is_taken_over(venv, wheel, output["time"])

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from tfwizard.codes import Code
 from tfwizard.findings import Finding
-from tfwizard.runs import backup, builds, leftovers, locks, places, rescue, store, venvs
-from tfwizard.runs.builds import KeptBuild
+from tfwizard.results import builds, places, venvs
+from tfwizard.results.record import KeptBuild
+from tfwizard.runs import backup, leftovers, locks, rescue, store
 from tfwizard.runs.run import Run
 from tfwizard.system import folders
 
@@ -49,6 +50,7 @@ def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pru
     states = [run.state() for run in staying]
     in_use = [share.outputs.get("venv", {}) for state in states for share in state.pythons.values() or [state]]
     needed = {run.id for run in staying} | {build.run for build in known[:keep]}
+    needed |= {run.id for run in store.damaged_runs()}
     needed |= {venv.get("built_by", "") for venv in in_use}
     # A folder that the user named may hold the builds of other people too.
     old = [
@@ -58,6 +60,8 @@ def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pru
     ]
     with builds.changing() if with_builds and not dry_run else contextlib.nullcontext():
         _prune_builds(old, pruned, delete=with_builds and not dry_run)
+        if with_builds and not dry_run:
+            builds.remove_patches([build for build in old if build.path in pruned.builds], store.all_builds())
     offered = {venv.get("path") for venv in in_use}
     old_venvs = [
         venv
@@ -76,6 +80,7 @@ def _delete_run(run: Run, findings: list[Finding]) -> bool:
             return False
         for folder in store.output_folders(run):
             builds.register(run.id, folder)
+        _keep_patches(run)
         # A failed run invites its owner to edit this file.
         if run.answers_path.exists() and run.answers_path.stat().st_mtime > run.request.created:
             copy = rescue.keep_copy(run.answers_path, run.id)
@@ -85,9 +90,19 @@ def _delete_run(run: Run, findings: list[Finding]) -> bool:
     return True
 
 
+def _keep_patches(run: Run) -> None:
+    """A record that 1.1 wrote names the run's own copies of the patches."""
+    if (run.path / "patches").is_dir():
+        with builds.changing():
+            for build in builds.in_folders(store.output_folders(run)):
+                if build.run == run.id and (record := builds.with_kept_patches(build.record)) != build.record:
+                    builds.write(build.record_path, record)
+
+
 def _prune_builds(old: Iterable[KeptBuild], pruned: Pruned, *, delete: bool) -> None:
     for build in old:
-        if build.is_image or builds.read(build.record_path) != build:
+        now = builds.read(build.record_path)
+        if build.is_image or not now or (now.run, now.record.sha256) != (build.run, build.record.sha256):
             continue
         if build.condition == "changed":
             pruned.changed.append(build.path)

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from tfwizard.errors import UsageError
-from tfwizard.runs import builds, events, locks, outputs
+from tfwizard.results.record import release_of
+from tfwizard.runs import events, locks, outputs
 from tfwizard.runs.events import Event
 from tfwizard.runs.state import RunState
 from tfwizard.steps import STEPS
@@ -38,7 +39,17 @@ class Request:
     attended: bool = False
     #: The answers that came from the command line.
     overridden: tuple[str, ...] = ()
+    #: The run whose kept build this one is to prove again.
+    built_by: str = ""
     format: int = FORMAT
+
+    def __post_init__(self) -> None:
+        texts = (self.source, self.file, self.built_by, *self.accepted, *self.overridden)
+        has_numbers = isinstance(self.created, int | float) and isinstance(self.format, int)
+        # A later format may have other steps.
+        has_steps = has_numbers and (self.format > FORMAT or (self.first in STEPS and self.last in STEPS))
+        if not (has_steps and all(isinstance(text, str) for text in texts)):
+            raise ValueError("A field has the wrong type.")
 
 
 class Run:
@@ -67,7 +78,12 @@ class Run:
         except (OSError, ValueError, TypeError):
             if not self.path.exists():
                 raise UsageError(f"The folder of the run {self.id} was deleted.", "Start anew.") from None
-            raise UsageError(f"The run {self.id} is damaged: its run.json cannot be read.", "Start anew.") from None
+            raise self.damage from None
+
+    @property
+    def damage(self) -> UsageError:
+        remedy = f"Start anew with `tfwizard replay {self.answers_path}`, name another run, or delete {self.path}."
+        return UsageError(f"The run {self.id} is damaged: its run.json cannot be read.", remedy)
 
     def save_request(self, request: Request) -> None:
         write_atomic(self.path / "run.json", json.dumps(asdict(request), indent=2) + "\n", 0o600)
@@ -117,20 +133,22 @@ class Run:
         """Answer the question that the run is waiting on."""
         write_atomic(self.inbox / "reply", text, 0o600)
 
-    def describe(self) -> dict[str, str | None]:
-        """The release, platform and Python, as far as the run has decided them."""
+    def describe(self, state: RunState) -> dict[str, str | None]:
+        """This returns the release, the platform and the Python that the run is at, as far as it has decided them."""
         try:
             plan = json.loads(read_optional(self.plan_path))
-            release, python = builds.release_of(plan["title"]), series(plan["tool_versions"].get("python"))
+            release = release_of(plan["title"])
+            python = state.python or series(plan["tool_versions"].get("python"))
             platform = tomllib.loads(read_optional(self.resolved_path)).get("gpu", {}).get("platform")
         except (ValueError, KeyError, TypeError, AttributeError):
-            return {"release": builds.release_of(self.state().title) or None, "platform": None, "python": None}
+            return {"release": release_of(state.title) or None, "platform": None, "python": None}
         return {"release": release, "platform": platform, "python": python or None}
 
     def to_json(self) -> dict[str, Any]:
         request = self.request
-        about = {"source": request.source, "file": request.file, "created": request.created, **self.describe()}
-        return {"id": self.id, **self.state().to_json(), **about, "path": str(self.path), "log": str(self.log_path)}
+        state = self.state()
+        about = {"source": request.source, "file": request.file, "created": request.created, **self.describe(state)}
+        return {"id": self.id, **state.to_json(), **about, "path": str(self.path), "log": str(self.log_path)}
 
 
 class Watch:
@@ -149,7 +167,7 @@ class Watch:
         new, self._offset = events.read(self.run.events_path, self._offset)
         for event in new:
             # A damaged event must not hide the rest of the run.
-            with contextlib.suppress(KeyError, TypeError):
+            with contextlib.suppress(KeyError, TypeError, ValueError):
                 self.state.apply(event)
             if event["event"] in ("started", "finished"):
                 self._verdict = self.state.status

@@ -69,6 +69,8 @@ class RunState:
     #: The files that Bazel named as its results, from the checkout's root.
     built: list[str] = field(default_factory=list)
     proof: Event | None = None
+    #: The build of another run that this one installed or proved.
+    taken: Event | None = None
     #: What Bazel was last found to see of each answer.
     effective: list[dict[str, str]] | None = None
     #: Empty unless the run builds for several Pythons, and then `python` is the one that the fields above are of.
@@ -115,6 +117,10 @@ class RunState:
                 self.retry, self.jobs = event, event.get("jobs") or self.jobs
             case "output":
                 self.outputs[event["kind"]] = event
+            case "taken":
+                self.taken = event
+            case "outdated":
+                self._start_over(event["versions"])
             case "actions":
                 self.actions, self.built = event["counts"], event["files"]
             case "effective":
@@ -133,10 +139,20 @@ class RunState:
             self.pythons.setdefault(version, PythonState())
         if self.python:
             current = self.pythons[event["version"]]
-            shared = {name: step for name, step in self.steps.items() if name in ("source", "check")}
+            shared = {name: step for name, step in self.steps.items() if name in _SHARED}
             self.steps, self.outputs = shared | current.steps, current.outputs
             self.built, self.proof = current.built, current.proof
         self.python = event["version"]
+
+    def _start_over(self, versions: list[str]) -> None:
+        for version in versions:
+            steps = self.pythons[version].steps
+            fresh = PythonState({name: step if name in _SHARED else StepState() for name, step in steps.items()})
+            self.pythons[version] = fresh
+            if version == self.python:
+                self.steps = fresh.steps
+                self.outputs = fresh.outputs
+                self.proof = None
 
     def _step(self, event: Event) -> None:
         step = self.steps.setdefault(event["step"], StepState())
@@ -185,6 +201,13 @@ class RunState:
         }
 
 
+_SHARED = ("source", "check")
 _AT_REST = ("waiting", "done", "skipped")
 #: A new check does not make these untrue.
-_ABOUT_FILES = (Code.FILE_COPY_KEPT, Code.FILE_NOT_RESTORED, Code.BACKUP_DAMAGED)
+_ABOUT_FILES = (
+    Code.FILE_COPY_KEPT,
+    Code.FILE_NOT_RESTORED,
+    Code.BACKUP_DAMAGED,
+    Code.CHECKOUT_SWITCHED,
+    Code.COMMIT_KEPT,
+)

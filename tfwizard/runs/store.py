@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from tfwizard.errors import UsageError
-from tfwizard.runs import builds, events
+from tfwizard.results import builds
+from tfwizard.results.record import KeptBuild
+from tfwizard.runs import events
 from tfwizard.runs.run import FORMAT, Run
 from tfwizard.system import folders, state_dir, state_of
 
@@ -36,6 +38,23 @@ def all_runs() -> list[Run]:
     return sorted(filter(_is_readable, runs), key=lambda run: run.request.created, reverse=True)
 
 
+def damaged_runs() -> list[Run]:
+    """This lists the runs whose run.json cannot be read."""
+    runs = [Run(path.parent) for path in sorted(runs_dir().glob("*/run.json"), reverse=True)]
+    return [run for run in runs if not _is_readable(run)]
+
+
+def _latest() -> list[Run]:
+    """A damaged run may be the latest, and must not let the one before it pass for that."""
+    readable = all_runs()[:1]
+    for run in damaged_runs():
+        # Nothing writes the lock after the start.
+        made = (run.lock_path if run.lock_path.exists() else run.path).stat().st_mtime
+        if not readable or run.id > readable[0].id or made > readable[0].request.created:
+            return [run]
+    return readable
+
+
 def _is_readable(run: Run) -> bool:
     try:
         return bool(run.request)
@@ -48,11 +67,12 @@ def find(name: str | None = None) -> Run:
     if name and (Path(name) / "run.json").is_file():
         matches = [Run(Path(name).absolute())]
     elif name in (None, "latest"):
-        matches = all_runs()[:1]
+        matches = _latest()
         if not matches:
             raise UsageError("There are no runs yet.", "Start one with `tfwizard` or `tfwizard replay FILE`.")
     else:
-        matches = [run for run in all_runs() if name and (run.id.startswith(name) or run.id.endswith(name))]
+        runs = [*all_runs(), *damaged_runs()]
+        matches = [run for run in runs if name and (run.id.startswith(name) or run.id.endswith(name))]
     if len(matches) != 1:
         problem = f"{len(matches)} runs match {name}." if matches else f"There is no run {name}."
         raise UsageError(problem, "`tfwizard runs` lists them.")
@@ -72,11 +92,20 @@ def latest_output(*kinds: str) -> dict[str, Any] | None:
 def output_folders(run: Run) -> set[Path]:
     """Where a run put its results."""
     made = [event for event in events.read(run.events_path)[0] if event["event"] == "output" and "sha256" in event]
-    return {Path(event["record"]).parent for event in made if "record" in event}
+    return {Path(event["record"]).parent for event in made}
 
 
-def all_builds() -> list[builds.KeptBuild]:
-    """Newest first. Version 1.0 noted a folder that the user named nowhere but in the run."""
+def _result_folders() -> set[Path]:
+    """Version 1.0 noted a folder that the user named nowhere but in the run."""
     registered = builds.registered()
     named = [folder for run in all_runs() if run.id not in registered for folder in output_folders(run)]
-    return builds.in_folders({*folders().builds.glob("*"), *registered.values(), *named})
+    return {*folders().builds.glob("*"), *registered.values(), *named}
+
+
+def all_builds() -> list[KeptBuild]:
+    """The newest build comes first."""
+    return builds.in_folders(_result_folders())
+
+
+def damaged_records() -> list[Path]:
+    return sorted(path for path in builds.records_in(_result_folders()) if not builds.read(path))

@@ -1,5 +1,6 @@
 """How a run ended, in the words that the closing screen and the commands share."""
 
+import contextlib
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -33,7 +34,7 @@ def platform_name(platform: str | None) -> str:
 def time_left(progress: Event) -> str:
     if span := progress.get("remaining_range"):
         return f"{_roughly(span[0])} to {_roughly(span[1])} left"
-    return f"about {duration(progress['remaining'])} left" if progress["remaining"] else ""
+    return f"about {duration(progress['remaining'])} left" if progress.get("remaining") else ""
 
 
 def _roughly(seconds: float) -> str:
@@ -41,7 +42,15 @@ def _roughly(seconds: float) -> str:
     return duration(seconds) if seconds < 120 else duration(round(seconds / 60) * 60).removesuffix(" 00s")
 
 
-def proof_facts(proof: Mapping[str, Any]) -> Iterator[Fact]:
+def proof_facts(proof: Mapping[str, Any]) -> list[Fact]:
+    """A proof that is read back from a run or a record may be damaged. Its facts then end at the damage."""
+    found: list[Fact] = []
+    with contextlib.suppress(KeyError, TypeError, ValueError, AttributeError):
+        found.extend(_proof_facts(proof))
+    return found
+
+
+def _proof_facts(proof: Mapping[str, Any]) -> Iterator[Fact]:
     if build := proof.get("build"):
         cuda = " ".join(filter(None, ["CUDA", build.get("cuda"), *build.get("capabilities", ())]))
         parts = [build["compiler"], {"none": "CPU only", "rocm": "ROCm", "cuda": cuda}[build["platform"]]]
@@ -59,6 +68,8 @@ def facts(run: Run, state: RunState) -> Iterator[Fact]:
         yield from proof_facts(state.proof)
     elsewhere = "command" in (state.proof or {}) and not state.lost
     yield from ((kind.title(), fate) for kind, fate in state.lost.items())
+    if state.taken:
+        yield "Build", f"{tilde(state.taken['path'])}, of the run {state.taken['built_by']}"
     for kind, output in state.outputs.items():
         if kind in state.lost:
             continue
@@ -101,13 +112,14 @@ def _each_python(state: RunState) -> Iterable[tuple[str, RunState | PythonState]
 
 def _activation(state: RunState) -> Iterator[Fact]:
     for suffix, python in _each_python(state):
-        lines = python.outputs.get("venv", {}).get("activate", ())
+        has_failed = python.proof and python.proof["outcome"] == "failed"
+        lines = () if has_failed else python.outputs.get("venv", {}).get("activate", ())
         yield from (("" if at else f"Activate{suffix}", line) for at, line in enumerate(lines))
 
 
 def _proving_elsewhere(state: RunState) -> Iterator[Fact]:
     for suffix, python in _each_python(state):
-        if python.proof and "command" in python.proof:
+        if python.proof and {"command", "copy"} <= python.proof.keys():
             yield f"Copy{suffix}", f"{' and '.join(map(tilde, python.proof['copy']))} to the machine that it is for"
             yield f"Prove it{suffix}", python.proof["command"]
 

@@ -13,9 +13,9 @@ from textual.widgets import OptionList
 
 from tfwizard.answers.model import SETTINGS
 from tfwizard.answers.validate import as_text
+from tfwizard.results.record import KeptBuild
 from tfwizard.runs import summary
-from tfwizard.runs.builds import KeptBuild
-from tfwizard.runs.run import Run
+from tfwizard.runs.run import Run, Watch
 from tfwizard.runs.state import RunState
 from tfwizard.text import tilde
 from tfwizard.tui import record, show
@@ -91,6 +91,7 @@ class HistoryScreen(Screen[None]):
         self._conditions: dict[object, str] = {}
         self._about, self._record = Rows(), Rows(label_width=12)
         self._actions, self._others, self._kept = Entries("actions"), Entries("others"), Entries("kept")
+        self._watches: dict[str, Watch] = {}
         self._is_starting = False
 
     def compose(self) -> ComposeResult:
@@ -108,7 +109,16 @@ class HistoryScreen(Screen[None]):
         self.call_after_refresh(self._read_builds)
 
     def _follow(self) -> None:
-        if self.is_current and any(state.status == "running" for state in self._past.states.values()):
+        """Only the new events of the running builds are read. The whole history is read again when one ends."""
+        running = [run for run, state in self._past.states.items() if state.status == "running"]
+        if not self.is_current or not running:
+            return
+        for run in running:
+            watch = self._watches.setdefault(run.id, Watch(run))
+            watch.poll(check_outputs=False)
+            self._past.states[run] = watch.state
+        self._draw_runs()
+        if any(self._past.states[run].status != "running" for run in running):
             self._look_again()
 
     @work(exclusive=True, group="history")
@@ -119,11 +129,15 @@ class HistoryScreen(Screen[None]):
 
     @work(exclusive=True, group="builds")
     async def _read_builds(self) -> None:
-        for build in self._past.builds:
-            if build.record_path not in self._conditions:
-                self._conditions[build.record_path] = await asyncio.to_thread(getattr, build, "condition")
-                if self._conditions[build.record_path] != "kept":
-                    self._draw()
+        for index, build in enumerate(self._past.builds):
+            if (build.record_path, build.run) not in self._conditions:
+                condition = await asyncio.to_thread(getattr, build, "condition")
+                self._conditions[build.record_path, build.run] = condition
+                if condition != "kept":
+                    self._kept.replace_option_prompt_at_index(index, self._build_line(build))
+
+    def _build_line(self, build: KeptBuild) -> Content:
+        return record.line(build, self._conditions.get((build.record_path, build.run), "kept"))
 
     @property
     def _offered(self) -> list[str]:
@@ -148,12 +162,16 @@ class HistoryScreen(Screen[None]):
             return self._build is not None
         return action != "take" or parameters[0] in self._offered
 
-    def _draw(self) -> None:
+    def _draw_runs(self) -> None:
         past = self._past
         self._about.show(_checkout_rows(past))
         self._actions.show([_action_line(name) for name in self._offered])
         self._others.show([_run_line(run, past.states[run]) for run in past.others])
-        self._kept.show([record.line(build, self._conditions.get(build.record_path, "kept")) for build in past.builds])
+
+    def _draw(self) -> None:
+        past = self._past
+        self._draw_runs()
+        self._kept.show([self._build_line(build) for build in past.builds])
         self.query_one("#elsewhere").display = bool(past.others)
         self.query_one("#builds").display = self.query_one("#record").display = bool(past.builds)
         self.refresh_bindings()
@@ -214,7 +232,7 @@ class HistoryScreen(Screen[None]):
 
     def action_prove(self) -> None:
         if build := self._build:
-            from tfwizard.workflow.rebuilding import prove_again
+            from tfwizard.workflow.proving_again import prove_again
 
             self._start(lambda: prove_again(build))
 

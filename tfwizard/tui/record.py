@@ -1,6 +1,5 @@
 """A kept build, as a line of a list and as its whole record."""
 
-import contextlib
 import time
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,8 +9,8 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 
 from tfwizard.answers.validate import as_text
+from tfwizard.results.record import KeptBuild, release_of
 from tfwizard.runs import summary
-from tfwizard.runs.builds import KeptBuild, release_of
 from tfwizard.text import count
 from tfwizard.tui import show
 from tfwizard.tui.command import copy
@@ -32,7 +31,7 @@ def age(moment: float) -> str:
 
 def _made(build: KeptBuild) -> str:
     try:
-        return age(datetime.fromisoformat(str(build.record.get("made"))).timestamp())
+        return age(datetime.fromisoformat(build.record.made).timestamp())
     except ValueError:
         return ""
 
@@ -43,12 +42,12 @@ def _platform(build: KeptBuild) -> str:
 
 
 def line(build: KeptBuild, condition: str) -> Content:
-    outcome = (build.record["verify"] or {}).get("outcome", "not tried") if condition == "kept" else condition
+    outcome = (build.record.outcome or "not tried") if condition == "kept" else condition
     mark, colour = _OUTCOMES.get(outcome, ("!", "$warning"))
-    python = series(build.record["tools"].get("python")) if build.product == "wheel" else ""
+    python = series(build.record.tools.get("python")) if build.product == "wheel" else ""
     cells = [
         (show.text(f" {mark} {outcome}", colour), 14),
-        (show.text(release_of(str(build.record.get("project", "")))), 10),
+        (show.text(release_of(build.record.project)), 10),
         (show.text(f"{build.product} {python}"), 13),
         (show.text(_platform(build)), 17),
     ]
@@ -57,21 +56,21 @@ def line(build: KeptBuild, condition: str) -> Content:
 
 
 def rows(build: KeptBuild) -> Iterator[Row]:
-    record, proof = build.record, build.record["verify"] or {}
-    changed = " with changes" if record.get("dirty") else ""
+    record = build.record
+    proof = record.verify or {}
+    changed = " with changes" if record.commit and record.source.local_changes else ""
     facts = {
         "Result": build.result,
-        "Source": f"{record.get('project')}, {str(record.get('commit') or 'no commit')[:12]}{changed}",
+        "Source": f"{record.project}, {(record.commit or 'no commit')[:12]}{changed}",
+        "Patches": ", ".join(patch.name for patch in record.patches),
         "For": _platform(build),
         "Made": f"{_made(build)}, by the run {build.run}",
-        "Tools": ", ".join(f"{name} {version}" for name, version in record["tools"].items()),
-        "SHA-256": record["sha256"],
+        "Tools": ", ".join(f"{name} {version}" for name, version in record.tools.items()),
+        "SHA-256": record.sha256,
     }
     yield from ((label, show.text(str(value))) for label, value in facts.items() if value)
     yield from (GAP, ("Proof", show.text(str(proof.get("headline", "It has not been tried.")))))
-    # A record may have been edited, or written by another version.
-    with contextlib.suppress(KeyError, TypeError):
-        yield from ((label, show.text(words)) for label, words in summary.proof_facts(proof))
+    yield from ((label, show.text(words)) for label, words in summary.proof_facts(proof))
     yield GAP
     for number, (key, value) in enumerate(build.answers.items()):
         yield "" if number else "Answers", Content.assemble(show.text(f"{key} ", show.MUTED), show.text(as_text(value)))

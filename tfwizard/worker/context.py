@@ -11,6 +11,7 @@ from tfwizard.answers import files
 from tfwizard.answers.connection import is_about_connection
 from tfwizard.answers.model import Answers
 from tfwizard.answers.secrets import expanded_table
+from tfwizard.checkout.identity import SourceSnapshot
 from tfwizard.decide.actions import Plan
 from tfwizard.errors import BlockedError, TfwizardError, UsageError
 from tfwizard.facts.bundle import Bundle, read_bundle
@@ -52,6 +53,8 @@ class Context:
             self.answers = Answers()
         self.secrets = RunSecrets(self.answers)
         self.bundle: Bundle | None = None
+        #: The source that this attempt compiles, once it has begun to.
+        self.snapshot: SourceSnapshot | None = None
         self._download_env: dict[str, str] = {}
         self._log = os.open(run.log_path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 

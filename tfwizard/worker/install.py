@@ -10,11 +10,13 @@ from tfwizard.decide.checks.install import obstacles
 from tfwizard.errors import TfwizardError
 from tfwizard.prove import installing
 from tfwizard.prove.wheel import find_python
-from tfwizard.runs import rescue, venvs
+from tfwizard.results import places, venvs
+from tfwizard.results.record import KeptBuild
+from tfwizard.runs import rescue, store
 from tfwizard.worker import kept, ownership
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.process import call
-from tfwizard.workflow import shell
+from tfwizard.workflow import proving_again, shell
 
 _UNFINISHED = ".tfwizard-unfinished"
 _REWRITTEN = ("pyvenv.cfg", ".gitignore")
@@ -49,6 +51,8 @@ def perform(context: Context, action: Install) -> None:
     target, built_for = find_python(str(venv)), next(iter(tags)).interpreter
     if refusals := list(obstacles(target, f"{built_for[2]}.{built_for[3:]}", name)):
         raise FindingsError(refusals)
+    if not places.is_default(venv) and name in target.packages:
+        _remember_proven(venv)
     remedy = "The venv is as it was. Fix what pip names, then resume."
     findings = installing.install(wheel, target, action, lambda argv: call(context, argv, remedy))
     context.report(*findings)
@@ -67,3 +71,20 @@ def _venv_for(context: Context, action: Install, wheel: Path) -> Path:
     if earlier and venvs.holds(Path(earlier["path"]), wheel):
         return Path(earlier["path"])
     return ownership.claim_place(context, "install.venv", action.venv)
+
+
+def _remember_proven(venv: Path) -> None:
+    """If the new build fails its proof, the proven one that it replaces is put back."""
+    wheels = (build for build in store.all_builds() if build.product == "wheel" and build.record.outcome == "proven")
+    if held := next((build for build in wheels if venvs.holds(venv, build.path)), None):
+        venvs.note_proven(venv, held)
+
+
+def put_back(context: Context, venv: Path, build: KeptBuild) -> None:
+    """This installs a proven build again, as its own run did."""
+    (action,) = proving_again.plan_for(build, venv).steps["install"]
+    assert isinstance(action, Install)
+    remedy = f"Install {build.path} by hand."
+    context.report(
+        *installing.install(build.path, find_python(str(venv)), action, lambda argv: call(context, argv, remedy))
+    )

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from tfwizard.checkout import git
+from tfwizard.checkout.identity import SourceIdentity
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Bazel, Collect
 from tfwizard.errors import TfwizardError
 from tfwizard.prove import instructions, standalone
-from tfwizard.runs import builds, places
-from tfwizard.runs.hashes import sha256
+from tfwizard.results import builds, places
+from tfwizard.results.hashes import sha256
+from tfwizard.results.record import FORMAT, BuildRecord, record_path
 from tfwizard.system import cache_dir, writing_to
-from tfwizard.worker import library, ownership
+from tfwizard.worker import compiling, library, ownership
 from tfwizard.worker.context import Context
 from tfwizard.worker.process import call
-from tfwizard.workflow import changes
 
 
 def newest(folder: str | Path, pattern: str) -> Path:
@@ -32,8 +32,12 @@ def newest(folder: str | Path, pattern: str) -> Path:
 
 
 def collect(context: Context, action: Collect) -> None:
-    if "build" not in context.state.steps:
-        ownership.require_own_tree(context, _in_tree(context, action))
+    reads_source = bool(action.packer or action.library)
+    if context.snapshot:
+        source = context.snapshot.identity
+    else:
+        source = compiling.source_of_tree(context, _in_tree(context, action), reads_source=reads_source)
+        ownership.pin_source(context, source)
     output = ownership.claim_place(context, "package.output", action.output)
     output.mkdir(parents=True, exist_ok=True)
     # Made beside its final place, so that it arrives whole or not at all. A killed attempt may have left one.
@@ -42,35 +46,39 @@ def collect(context: Context, action: Collect) -> None:
     try:
         staging.mkdir()
         made = None if action.product == "image" else _stage(context, action, staging)
-        _deliver(context, action, made, output)
+        if reads_source and context.snapshot:
+            compiling.hold_source(context)
+        _deliver(context, action, source, made, output)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         ownership.release_place(context, output)
 
 
-def _deliver(context: Context, action: Collect, made: Path | None, output: Path) -> None:
+def _deliver(context: Context, action: Collect, source: SourceIdentity, made: Path | None, output: Path) -> None:
     """Put a staged file or folder in its place. An image has only a record there."""
     place = output / (made.name if made else action.pattern.replace("/", "_").replace(":", "_"))
     result, digest = (str(place), sha256(made)) if made else (action.pattern, None)
-    record = context.secrets.scrubbed(_record(context)) | {"result": result, "sha256": digest}
     needs = standalone.needs_of(made) if made else standalone.Needs()
-    record["needs"] = needs.versions
-    record |= instructions.for_record(context.plan, result)
+    about_result = {"result": result, "sha256": digest, "needs": needs.versions}
+    fields = context.secrets.scrubbed(_about_build(context, source)) | about_result
+    record = BuildRecord.model_validate(fields | instructions.for_record(context.plan, result))
     with builds.changing():
+        record = builds.with_kept_patches(record)
         builds.register(context.run.id, output)
         # The earlier images of this tag have lost it.
         for folder in set() if made else set(places.siblings(output)) - {output}:
             builds.make_room(folder / place.name, context.run.id, None)
         moved = builds.make_room(place, context.run.id, digest)
-        builds.write(builds.record_path(place), record)
+        builds.write(record_path(place), record)
         if made and not place.exists():
             made.rename(place)
             builds.copy_record_into(place)
     if moved:
         context.report(Code.EARLIER_BUILD_MOVED.info(f"What was at {place} is now in {moved.parent}."))
     context.log(f"tfwizard: made {result}")
-    record_path = str(builds.record_path(place))
-    context.emit("output", kind=action.product, path=result, record=record_path, sha256=digest, **action.about)
+    context.emit(
+        "output", kind=action.product, path=result, record=str(record_path(place)), sha256=digest, **action.about
+    )
     if leaning := sorted(folder for folder in needs.search_path if folder.startswith(f"{cache_dir()}/tools/")):
         message = f"{result} looks for libraries in {leaning[0]}, and may stop working when that cache is deleted."
         context.report(Code.RESULT_NEEDS_CACHE.warning(message, "Take that -rpath out of your flags, and build again."))
@@ -113,19 +121,18 @@ def _built(context: Context, action: Collect) -> Path:
     return named[0] if named else newest(action.folder, action.pattern)
 
 
-def _record(context: Context) -> dict[str, object]:
-    plan, commit = context.plan, git.commit(context.source)
+def _about_build(context: Context, source: SourceIdentity) -> dict[str, object]:
+    plan = context.plan
     build = next((action for action in plan.steps.get("build", ()) if isinstance(action, Bazel)), None)
     return {
-        "format": 1,
+        "format": FORMAT,
         "project": plan.title,
         "made": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         "run": context.run.id,
-        # False when the run only packaged what it found in the tree.
         "built_by_this_run": "build" in context.state.steps,
-        "commit": commit or None,
-        "dirty": bool(git.changed_files(context.source)) if commit else None,
-        **changes.for_record(context.source),
+        "commit": source.commit,
+        "patches": source.patches,
+        "local_changes": source.local_changes,
         "answers": ownership.recorded_answers(context),
         "flags": build.flags if build else [],
         "effective": context.state.effective,

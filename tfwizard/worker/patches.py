@@ -33,11 +33,18 @@ def of_run(run: Run) -> Sequence[str]:
 
 
 @contextlib.contextmanager
-def as_findings() -> Iterator[None]:
+def as_findings(originals: Sequence[str] = ()) -> Iterator[None]:
+    """A fix names the user's own files, given as `originals`, and not a run's copies of them."""
     try:
         yield
     except PatchError as error:
+        if error.remaining and originals:
+            error.remaining = [_original(Path(path), originals) for path in error.remaining]
         raise FindingsError([error.as_finding()], error.exit_code) from None
+
+
+def _original(copy: Path, originals: Sequence[str]) -> str:
+    return str(copy) if str(copy) in originals else originals[int(copy.parent.name) - 1]
 
 
 def differ(source: Path, paths: Sequence[str]) -> bool:
@@ -50,10 +57,11 @@ def differ(source: Path, paths: Sequence[str]) -> bool:
 
 
 def apply(context: Context, paths: Sequence[str]) -> None:
-    with as_findings():
+    with as_findings(context.answers.source.patches or ()):
+        context.report(*patching.taken_out(context.source, paths))
         update = patching.work_out(context.source, paths)
         ledger.carry_out(context.source, update)
-    for patch in update.patcher.applied:
-        context.log(f"tfwizard: the checkout has {patch.name} (SHA-256 {patch.sha256})")
+    for name, sha256 in update.ledger.patches:
+        context.log(f"tfwizard: the checkout has {name} (SHA-256 {sha256})")
     if update.writes:
         context.log(f"tfwizard: changed {count(len(update.writes), 'file')}: {', '.join(update.writes)}")

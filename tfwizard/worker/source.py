@@ -1,6 +1,7 @@
 """Clone a release or switch a checkout to one, and patch it. No git command here is forced."""
 
 import os
+import shlex
 from pathlib import Path
 
 from tfwizard.answers import git_login
@@ -18,7 +19,7 @@ from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.process import call
 from tfwizard.worker.provision import packs
 from tfwizard.workflow import bundles, patching, undo
-from tfwizard.workflow.fetching import cloning_mark, is_clone, needs_fetching, obstacle
+from tfwizard.workflow.fetching import is_clone, needs_fetching, obstacle, own_commits
 
 _SWITCHING = "tfwizard-switching"
 #: By default git overwrites an ignored file that the new commit tracks.
@@ -31,7 +32,7 @@ def is_needed(path: Path, origin: Source) -> bool:
 
 def _lacks_submodules(path: Path) -> bool:
     script = read_tree(path).script if is_checkout(path) else None
-    is_unfinished = cloning_mark(path).exists() or git.in_git_dir(path, _SWITCHING).exists()
+    is_unfinished = git.cloning_mark(path).exists() or git.in_git_dir(path, _SWITCHING).exists()
     return is_unfinished or bool(script and not script.present)
 
 
@@ -39,9 +40,9 @@ def provide(context: Context, origin: Source) -> None:
     path = context.source
     with patches.as_findings():
         patching.check_files(origin.patches or ())
-        context.report(*patching.taken_out(path, origin.patches or ()))
         moves = needs_fetching(path, origin)
         if moves and origin.ref:
+            context.report(*patching.taken_out(path, origin.patches or ()))
             if context.bundle and (refusals := list(bundles.other_release(context.bundle, origin.ref))):
                 raise FindingsError(refusals, BlockedError.exit_code)
             if is_clone(path):
@@ -50,8 +51,8 @@ def provide(context: Context, origin: Source) -> None:
                 _switch(context, origin.ref, origin.url or "origin")
     if (moves or _lacks_submodules(path)) and (path / ".gitmodules").exists():
         _update_submodules(context, origin.url or "origin")
-    if cloning_mark(path).exists() and git.commit(path):
-        cloning_mark(path).unlink()
+    if git.cloning_mark(path).exists() and git.commit(path):
+        git.cloning_mark(path).unlink()
     if (switching := git.in_git_dir(path, _SWITCHING)).exists():
         switching.unlink()
     patches.apply(context, origin.patches or ())
@@ -92,7 +93,7 @@ def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:
 
 
 def _clone(context: Context, ref: str, url: str) -> None:
-    path, mark = context.source, cloning_mark(context.source)
+    path, mark = context.source, git.cloning_mark(context.source)
     remote = git_login.remote(url, os.environ)
     mark.parent.mkdir(parents=True, exist_ok=True)
     mark.touch()
@@ -129,6 +130,10 @@ def _switch(context: Context, ref: str, url: str) -> None:
     if refusal := obstacle(path, ref):
         raise FindingsError([refusal], BlockedError.exit_code)
     commit = git.commit(path, ref) or _fetch(context, ref, url, shallow=git.is_shallow(path))
+    if objection := own_commits(path, ref):
+        context.stop_for([objection])
+    before = git.position(path)
+    way_back = f"git switch {shlex.quote(before)}" if git.current_branch(path) else f"git switch --detach {before}"
     if (path / ".gitmodules").exists():
         # If a submodule cannot be moved, the next run must try again, though HEAD is by then where it should be.
         git.in_git_dir(path, _SWITCHING).touch()
@@ -136,6 +141,9 @@ def _switch(context: Context, ref: str, url: str) -> None:
         context.log(f"tfwizard: {line}")
     _keep_commit(context, path)
     _git(context, *_CHECKOUT.split(), commit, "--", remedy="Move away the files that git names, and run this again.")
+    message = f"{path} was switched from {before} to {ref}."
+    context.log(f"tfwizard: {message}")
+    context.report(Code.CHECKOUT_SWITCHED.warning(message, f"`{way_back}` there goes back."))
 
 
 def _keep_commit(context: Context, repository: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -19,7 +20,7 @@ from tfwizard.steps import STEPS, Step
 from tfwizard.system import write_atomic
 from tfwizard.text import count
 from tfwizard.versions import series
-from tfwizard.worker import bazel, configure, install, ownership, package, patches, rehearse, simple, source, verify
+from tfwizard.worker import bazel, compiling, configure, install, package, patches, rehearse, simple, source, verify
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.provision import actions as provision
 from tfwizard.workflow import sharing, trying
@@ -90,6 +91,9 @@ def _run_for_each_python(context: Context, *, resumed: bool) -> None:
         context.plan, number = plans[version], list(plans).index(version) + 1
         context.emit("python", version=version, versions=list(plans), number=number, of=len(plans), begins=begins)
 
+    if resumed and (outdated := compiling.outdated_pythons(context)):
+        context.log(f"tfwizard: the source has changed, so the wheels for {', '.join(outdated)} are built again")
+        context.emit("outdated", versions=outdated)
     for version in plans:
         turn_to(version, begins=True)
         try:
@@ -111,7 +115,7 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
     context.emit("planned", title=context.plan.title, steps=steps)
     remaining = _remaining(context, steps)
     if resumed and set(remaining) - {"install", "verify"}:
-        ownership.require_same_source(context)
+        compiling.require_same_release(context)
     reads_source = {"configure", "fetch", "rehearse", "build"} & set(remaining)
     if resumed and reads_source and patches.differ(context.source, wanted := patches.of_run(run)):
         with _step(context, "source"):
@@ -121,15 +125,22 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
     performed: list[Action] = []
     for name in remaining:
         with _step(context, name):
+            actions = [action for action in context.plan.steps[name] if action not in performed]
             if name == "build":
-                ownership.stamp_tree(context, finished=False)
-            for action in context.plan.steps[name]:
-                if action not in performed:
-                    _PERFORMERS[action.kind](context, action)
-                    performed.append(action)
-            if name == "build":
-                ownership.stamp_tree(context, finished=True)
+                compiling.build(context, partial(_perform, context, actions))
+            else:
+                # What is edited during the fetch or the rehearsal is no more the source that was meant.
+                if name in ("fetch", "rehearse") and "build" in remaining:
+                    compiling.hold_source(context)
+                _perform(context, actions)
+            performed += actions
             provision.note_users(context)
+
+
+def _perform(context: Context, actions: list[Action]) -> None:
+    for number, action in enumerate(actions):
+        if action not in actions[:number]:
+            _PERFORMERS[action.kind](context, action)
 
 
 def _remaining(context: Context, steps: list[Step]) -> list[Step]:
@@ -171,7 +182,8 @@ def _prepare(context: Context) -> bool:
     answers = _own_machine(run, patches.own_patches(run, files.load(run.answers_path)))
     asked = Asked(answers, overridden=request.overridden)
     origin = asked.answers.source
-    if source.is_needed(path, origin):
+    # A kept build is installed and proven whatever the checkout holds now.
+    if request.first not in ("install", "verify") and source.is_needed(path, origin):
         if request.first != "source":
             raise BlockedError(f"{path} does not hold the source that the answers ask for.", "Leave --from out.")
         with _step(context, "source"):

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Unproven, Verify, VerifyLibrary
+from tfwizard.errors import TfwizardError
 from tfwizard.prove import elsewhere, library, proof
 from tfwizard.prove.report import Runner
 from tfwizard.prove.wheel import find_python, prove
-from tfwizard.runs import builds
-from tfwizard.runs.builds import KeptBuild
-from tfwizard.worker import kept
+from tfwizard.results import builds, places, venvs
+from tfwizard.results.record import KeptBuild
+from tfwizard.worker import install, kept
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.process import stream
 
@@ -21,11 +22,12 @@ from tfwizard.worker.process import stream
 def wheel(context: Context, action: Verify) -> None:
     venv, build = kept.to_verify(context, Path(action.python).parents[1])
     python = find_python(str(venv / "bin/python"))
+    kept.require_installed(venv, build)
     result = prove(
         python, action.script, action.expected, _runner(context), lambda load: context.emit("load", text=load)
     )
-    kept.require_still_installed(context, venv, build)
-    _record(context, result, build)
+    kept.require_installed(venv, build)
+    _record(context, result, build, venv)
 
 
 def delivered_library(context: Context, action: VerifyLibrary) -> None:
@@ -60,12 +62,49 @@ def _runner(context: Context, library_dirs: Sequence[str] = ()) -> Runner:
     return partial(stream, context, env=env)
 
 
-def _record(context: Context, result: proof.Proof, build: KeptBuild | None) -> None:
+def _record(context: Context, result: proof.Proof, build: KeptBuild | None, venv: Path | None = None) -> None:
     context.log(f"tfwizard: {result.headline}")
     context.emit("proof", **result.to_json())
+    was_proven = bool(build and build.record.outcome == "proven")
     with builds.changing():
         # Another run may have moved the build meanwhile.
         if build and (build := builds.locate(build.record_path, build.run)):
-            builds.write(build.record_path, build.record | {"verify": context.secrets.scrubbed(result.to_json())})
+            record = build.record.model_copy(update={"verify": context.secrets.scrubbed(result.to_json())})
+            builds.write(build.record_path, record)
+            if not was_proven and not build.is_image:
+                _settle_place(
+                    context, KeptBuild(build.record_path, record), had_failed=build.record.outcome == "failed"
+                )
     if result.outcome == "failed":
+        if build and venv and not was_proven:
+            _restore_venv(context, venv)
         raise FindingsError(result.findings)
+
+
+def _settle_place(context: Context, build: KeptBuild, *, had_failed: bool) -> None:
+    """A build that fails gives its place back to the last proven one, and takes it again if it passes later."""
+    place = build.usual_path
+    namesakes = [other for other in builds.in_folders([place.parent]) if other.path.name == place.name]
+    if build.record.outcome == "failed" and not build.is_displaced:
+        if proven := next((other for other in namesakes if other.is_proven), None):
+            moved = builds.bring_back(proven)
+            message = f"{place} is again the proven build of the run {proven.run}. The one that failed is {moved}."
+            context.report(Code.PROVEN_BUILD_RESTORED.warning(message))
+    elif build.record.outcome == "proven" and had_failed and build.is_displaced and namesakes[0].run == build.run:
+        moved = builds.bring_back(build)
+        if moved:
+            context.report(Code.EARLIER_BUILD_MOVED.info(f"What was at {place} is now in {moved.parent}."))
+
+
+def _restore_venv(context: Context, venv: Path) -> None:
+    proven = None if places.is_default(venv) else venvs.last_proven(venv)
+    if not proven:
+        return
+    try:
+        install.put_back(context, venv, proven)
+    except TfwizardError as error:
+        message = f"{venv} still holds the build that failed. {error.message}"
+        context.report(Code.STEP_FAILED.warning(message, f"The proven wheel is {proven.path}."))
+    else:
+        message = f"{venv} holds the proven build of the run {proven.run} again."
+        context.report(Code.PROVEN_BUILD_RESTORED.warning(message))

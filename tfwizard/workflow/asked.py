@@ -9,7 +9,8 @@ from typing import Any
 from tfwizard.answers import files, secrets
 from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import changed, clean_key
-from tfwizard.checkout.read import enclosing_checkout
+from tfwizard.checkout import git
+from tfwizard.checkout.read import enclosing_checkout, is_checkout
 from tfwizard.errors import UsageError
 
 
@@ -45,7 +46,8 @@ def load(path: Path) -> Answers:
     if path.name == "resolved.toml" and secrets.LIFTED in str(answers.flat()) and original.exists():
         # In its run's folder, the file has the plain secrets that it refers to at hand.
         answers = secrets.restored(answers, secrets.lift(files.load(original).flat())[1])
-    if answers.source.ref and answers.source.path and not _can_exist(Path(answers.source.path)):
+    origin = answers.source
+    if (origin.ref or origin.clone_ref) and origin.path and not _can_exist(Path(origin.path)):
         # The folder is another machine's, so the release is cloned in the usual place.
         return answers.put("source.path", None)
     return answers
@@ -56,6 +58,16 @@ def _can_exist(folder: Path) -> bool:
     return nearest == folder or (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK))
 
 
+def with_ref_to_clone(answers: Answers) -> Answers:
+    """`source.clone_ref` becomes the release only where there is no checkout, or only a part of a clone."""
+    # A bundle brings its own source.
+    if answers.source.ref or answers.downloads.bundle or not answers.source.clone_ref:
+        return answers
+    cloning = answers.put("source.ref", answers.source.clone_ref)
+    path = Asked(cloning).source
+    return answers if is_checkout(path) and not git.cloning_mark(path).exists() else cloning
+
+
 def gather(
     file: str | Path | None, source: str | Path | None = None, settings: Mapping[str, Any] | None = None
 ) -> Asked:
@@ -63,6 +75,7 @@ def gather(
     answers = load(path) if path else Answers.empty()
     changes = {**(settings or {}), **({"source.path": str(source)} if source else {})}
     answers = changed(answers, changes)
+    answers = answers if "source.ref" in changes else with_ref_to_clone(answers)
     if answers.downloads.bundle:
         # It imports every check, which the wizard's first page does not wait for.
         from tfwizard.workflow.bundles import with_defaults

@@ -7,7 +7,7 @@ from typing import Final
 
 from tfwizard.answers.git_login import without_secrets
 from tfwizard.answers.model import Source
-from tfwizard.checkout import git
+from tfwizard.checkout import git, identity
 from tfwizard.checkout.read import is_checkout, read_tree
 from tfwizard.checkout.tree import Tree
 from tfwizard.codes import Code
@@ -48,15 +48,10 @@ def pinned_branch(tree: Tree, ref: str | None) -> Iterator[Finding]:
         yield Code.BRANCH_STAYS.info(message, remedy, key=KEY)
 
 
-def cloning_mark(path: Path) -> Path:
-    """Present while a clone is under way. It names the commit whose files are being written, once there is one."""
-    return path / ".git/tfwizard-cloning"
-
-
 def is_clone(path: Path) -> bool:
     """Whether a release would be cloned into this folder, rather than switched to."""
     # HEAD is set last, so a clone that has one was finished, by tfwizard or by hand.
-    return not disk(str(path)).occupied or (cloning_mark(path).exists() and not git.commit(path))
+    return not disk(str(path)).occupied or (git.cloning_mark(path).exists() and not git.commit(path))
 
 
 def obstacle(path: Path, ref: str) -> Finding | None:
@@ -65,11 +60,24 @@ def obstacle(path: Path, ref: str) -> Finding | None:
         message = f"{path} is not empty and is no git checkout, so {ref} cannot go there."
         remedy = f"Name a new folder, or leave {KEY} out."
         return Code.NOT_A_CHECKOUT.error(message, remedy, key="source.path")
-    if changed := changes.local_changes(path):
+    # git carries untracked files through a switch, or refuses it.
+    local = identity.local_changes(path)
+    if changed := sorted({*local.edited, *local.submodules, *git.staged_files(path)}):
         message = f"{path} is not at {ref}, and has changes to {changes.some_of(changed)}."
         remedy = f"Commit or stash them, name another folder, or leave {KEY} out."
         return Code.CHECKOUT_HAS_CHANGES.error(message, remedy, reset=KEY)
     return None
+
+
+def own_commits(path: Path, ref: str) -> Finding | None:
+    """This objects to a switch that would take the checkout off the user's own commits."""
+    if not git.has_own_commits(path, ref):
+        return None
+    message = f"{path} is on {git.position(path)}, which has commits of your own that {ref} does not."
+    remedy = (
+        f"Leave {KEY} out to build them. To build {ref}, switch to it yourself, name another folder or add --force."
+    )
+    return Code.CHECKOUT_HAS_COMMITS.error(message, remedy, reset=KEY)
 
 
 def foresee(path: Path, source: Source) -> Iterator[Finding]:
@@ -81,11 +89,11 @@ def foresee(path: Path, source: Source) -> Iterator[Finding]:
         message = f"TensorFlow has no tag {source.ref}."
         yield Code.RELEASE_MISSPELT.error(message, f"Write {tag}.", key=KEY, fix={KEY: tag})
     elif not is_clone(path):
-        yield obstacle(path, source.ref) or _switch(path, source.ref)
+        yield obstacle(path, source.ref) or own_commits(path, source.ref) or _switch(path, source.ref)
 
 
 def _switch(path: Path, ref: str) -> Finding:
-    now = git.current_branch(path) or git.commit(path)[:12]
+    now = git.position(path)
     branch = git.rescue_branch(path)
     kept = f"Its commit is on no branch, and will be put on {branch}." if branch else "No commit is lost."
     message = f"This checkout will be switched from {now} to {ref}. {kept}"

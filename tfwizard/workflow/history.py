@@ -10,8 +10,8 @@ from tfwizard.answers import files, secrets
 from tfwizard.answers.model import SETTINGS, Answers
 from tfwizard.checkout.read import is_checkout
 from tfwizard.errors import UsageError
+from tfwizard.results.record import KeptBuild
 from tfwizard.runs import store
-from tfwizard.runs.builds import KeptBuild
 from tfwizard.runs.run import Run
 from tfwizard.runs.state import RunState
 from tfwizard.steps import STEPS
@@ -39,7 +39,7 @@ class History:
 
     def __bool__(self) -> bool:
         """Whoever has only tried the demo is still new here."""
-        has_built = any(not str(build.record.get("project")).startswith("Sample") for build in self.builds)
+        has_built = any(not build.record.project.startswith("Sample") for build in self.builds)
         return bool(self.answers or self.run or self.others or has_built)
 
     @property

@@ -1,6 +1,5 @@
 """What `source.patches` would do to a checkout, for `check` and `plan`, by the rules that the worker follows."""
 
-import base64
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Final
 
 from tfwizard.checkout import ledger
 from tfwizard.checkout.ledger import Update
-from tfwizard.checkout.patches import Patch, PatchError, read_patch, readings
+from tfwizard.checkout.patches import Patch, PatchError, read_patch, touched_files
 from tfwizard.checkout.tree import Tree
 from tfwizard.codes import Code
 from tfwizard.findings import Finding
@@ -24,7 +23,7 @@ def work_out(root: Path, paths: Sequence[str]) -> Update:
 def check_files(paths: Sequence[str]) -> None:
     """Raise what can be told of the patches without the source."""
     for path in paths:
-        readings(read_patch(Path(path)))
+        touched_files(read_patch(Path(path)))
 
 
 def findings(tree: Tree, paths: Sequence[str]) -> list[Finding]:
@@ -42,19 +41,22 @@ def findings(tree: Tree, paths: Sequence[str]) -> list[Finding]:
 
 
 def taken_out(root: Path, paths: Sequence[str]) -> list[Finding]:
-    dropped = ledger.load(root).apart_from([read_patch(Path(path)) for path in paths])
+    """This says which earlier patches come out. It raises PatchError if the user may have applied them since."""
+    applied = ledger.load(root)
+    dropped = applied.apart_from([read_patch(Path(path)) for path in paths])
+    if dropped and (rewritten := ledger.written_again(root, applied)):
+        raise PatchError(
+            f"These answers leave out {some_of(dropped)}, but {rewritten[0]} was written again with the same changes, "
+            "so they may be your own now.",
+            f"`tfwizard undo` takes them out. To keep them, name them in {KEY}, or delete {ledger.location(root)}.",
+            code=Code.PATCH_EDITED,
+        )
     message = f"Patches of an earlier run are not in these answers, and are taken out: {some_of(dropped)}."
     remedy = f"To keep them, name them in {KEY}."
     return [Code.PATCHES_TAKEN_OUT.info(message, remedy, key=KEY)] if dropped else []
 
 
 def _remarks(update: Update) -> Iterator[Finding]:
-    for name in update.patcher.present:
-        message = f"The checkout already has the changes of {name}, so it is skipped and `undo` leaves them."
-        yield Code.PATCH_ALREADY_APPLIED.info(message, key=KEY)
-    for name in update.patcher.inexact:
-        message = f"{name} fits only with less context or other white space than it has."
-        yield Code.PATCH_INEXACT.info(message, "`git diff` shows the result once it is applied.", key=KEY)
     if update.edited:
         message = f"You have edited patched lines in {some_of(update.edited)}. Your version is what will be built."
         yield Code.PATCH_EDITED.warning(message, "Put the edit into the patch to repeat it.", key=KEY)
@@ -62,9 +64,10 @@ def _remarks(update: Update) -> Iterator[Finding]:
 
 def script_lines(root: Path, paths: Sequence[str]) -> list[str]:
     """Shell commands that apply the patches in the checkout's folder, and do nothing when run again."""
-    applied = work_out(root, paths).patcher.applied if paths else []
-    if not applied:
+    if not paths:
         return []
+    work_out(root, paths)
+    applied = [read_patch(Path(path)) for path in paths]
     return [
         'apply() { GIT_CEILING_DIRECTORIES="$(dirname "$(pwd -P)")" git apply --whitespace=nowarn "$@"; }',
         # An earlier patch cannot be recognised under a later one that changes the same lines.
@@ -75,8 +78,7 @@ def script_lines(root: Path, paths: Sequence[str]) -> list[str]:
 
 
 def _command(patch: Patch, *more: str) -> str:
-    command = shlex.join(["apply", *patch.options, *more])
-    if patch.text == patch.path.read_bytes():
-        return f"{command} {shlex.quote(str(patch.path))}"
-    # git cannot read the file as it was saved.
-    return f"{command} <(echo {base64.b64encode(patch.text).decode()} | base64 -d)"
+    command = shlex.join(["apply", patch.strip_option, *more])
+    file = shlex.quote(str(patch.path))
+    # git needs a line end after the last line.
+    return f"{command} {file}" if patch.content == patch.path.read_bytes() else f"{command} <(cat {file}; echo)"

@@ -28,4 +28,5 @@ def prepare(asked: Asked, tree: Tree, machine: Machine) -> Decision:
 def all_findings(decision: Decision) -> list[Finding]:
     """With those that take seconds."""
     decision = trying.with_trials(decision)
-    return by_importance([*bundles.findings(decision), *decision.findings, *changes.findings(decision.build.tree)])
+    own_changes = changes.findings(decision.build.tree, decision.build.answers.source.local_changes)
+    return by_importance([*bundles.findings(decision), *decision.findings, *own_changes])

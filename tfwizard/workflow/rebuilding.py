@@ -1,17 +1,12 @@
-"""A checkout that has been built before: what differs from then, its answer file, and another proof."""
+"""A checkout that has been built before: what differs from then, and its answer file."""
 
 from pathlib import Path
 
-from tfwizard.answers import files, validate
+from tfwizard.answers import files
 from tfwizard.answers.model import SETTINGS, Answers, Key
 from tfwizard.decide.changes import describe_changes
-from tfwizard.runs import store
-from tfwizard.runs.builds import KeptBuild
-from tfwizard.runs.run import Run
 from tfwizard.workflow import sharing
-from tfwizard.workflow.asked import Asked, load
 from tfwizard.workflow.history import builds_in, readable
-from tfwizard.workflow.start import start
 
 #: Their suggestions differ from one run to the next, with nothing changed by the user.
 _SUGGESTED_ANEW: tuple[Key, ...] = ("package.output", "install.venv", "bazel.memory_gb")
@@ -39,10 +34,3 @@ def changes_since_last_build(asked: Answers, resolved: Answers, checkout: Path) 
         if key in never_asked or given.get(key) == asked.get(key):
             before = before.put(key, now.get(key))
     return describe_changes(before, now)
-
-
-def prove_again(build: KeptBuild) -> Run:
-    """As `replay --from verify` does, with the answers that made this build."""
-    resolved = Run(store.runs_dir() / build.run).resolved_path
-    answers = load(resolved) if resolved.is_file() else validate.build(build.answers)
-    return start(Asked(answers), first="verify", attended=True)

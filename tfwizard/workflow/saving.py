@@ -11,7 +11,7 @@ from tfwizard.answers.validate import changed
 from tfwizard.findings import Finding
 from tfwizard.system import read_optional
 from tfwizard.workflow import rebuilding, sharing
-from tfwizard.workflow.asked import Asked, load
+from tfwizard.workflow.asked import Asked, load, with_ref_to_clone
 from tfwizard.workflow.session import Session
 
 
@@ -23,6 +23,10 @@ def intent(session: Session) -> Answers:
         kept += ["compiler.native_cpu", "source.path"] if session.can_build else ["compiler.native_cpu"]
     for key in kept:
         answers = answers.put(key, answers.get(key) or resolved.get(key))
+    if "source.ref" in session.edited and answers.source.ref:
+        return answers.put("source.clone_ref", None)
+    if answers.source.ref == answers.source.clone_ref:
+        return answers.put("source.ref", None)
     return answers
 
 
@@ -53,7 +57,11 @@ def default_file(session: Session) -> Path:
 def _with_release(session: Session, answers: Answers) -> Answers:
     tree = session.decision.build.tree
     is_this_checkout = tree.present and answers.source.path in (None, session.asked.answers.source.path, str(tree.path))
-    return sharing.with_release(answers, tree.path, tree.project) if is_this_checkout else answers
+    if answers.source.ref or not is_this_checkout:
+        return answers
+    noted = sharing.with_release(answers, tree.path, tree.project)
+    # The user did not choose this ref, so it is only for cloning elsewhere.
+    return noted.put("source.clone_ref", noted.source.ref or answers.source.clone_ref).put("source.ref", None)
 
 
 def save(session: Session, path: Path) -> Session:
@@ -68,13 +76,14 @@ def save(session: Session, path: Path) -> Session:
         answers = _with_release(session, answers)
     withheld = tuple(files.save(answers, path, like=asked.file))
     reloaded = changed(files.load(path), {key: asked.answers.get(key) for key in (*options, *withheld)})
+    reloaded = with_ref_to_clone(reloaded)
     return replace(session, asked=Asked(reloaded, path, options), edited=frozenset(), withheld=withheld)
 
 
 def open_file(session: Session, path: Path) -> tuple[Session, list[Finding]]:
     """A session on an answer file, or on what can be imported from any other, with the importer's warnings."""
     if path.suffix == ".toml":
-        asked, warnings = Asked(load(path), path), []
+        asked, warnings = Asked(with_ref_to_clone(load(path)), path), []
     else:
         imported = import_file(path)
         asked = Asked(imported.answers)

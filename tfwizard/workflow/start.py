@@ -10,8 +10,9 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tfwizard.answers import files
+from tfwizard.answers import files, secrets
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError, UsageError
 from tfwizard.findings import Finding
@@ -21,6 +22,9 @@ from tfwizard.steps import STEPS
 from tfwizard.system import as_user_error, read_optional, write_atomic, writing_to
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.outline import find_tree
+
+if TYPE_CHECKING:
+    from tfwizard.decide.actions import Plan
 
 
 def start(
@@ -36,27 +40,41 @@ def start(
         raise UsageError(f"There is no step {unknown[0]}.", f"The steps are {', '.join(STEPS)}.")
     if STEPS.index(first) > STEPS.index(last):
         raise UsageError(f"The step {first} comes after {last}.", f"The steps are {', '.join(STEPS)}.")
-    source, run_id = find_tree(asked).path, store.new_id()
+    request = Request(
+        source=str(find_tree(asked).path),
+        created=0,
+        file=str(asked.file or ""),
+        first=first,
+        last=last,
+        force=force,
+        accepted=tuple(accepted),
+        attended=attended,
+        overridden=asked.overridden,
+    )
+    return _launch(asked, request, None)
+
+
+def start_planned(asked: Asked, plan: "Plan", *, first: str, built_by: str) -> Run:
+    """This starts a run that installs or proves another run's build by a ready plan, and so reads no checkout."""
+    request = Request(source=str(asked.source), created=0, first=first, attended=True, built_by=built_by)
+    return _launch(asked, request, plan)
+
+
+def _launch(asked: Asked, request: Request, plan: "Plan | None") -> Run:
+    run_id = store.new_id()
+    answers = asked.answers.put("source.path", request.source)
     with contextlib.ExitStack() as stack:
         try:
-            held = stack.enter_context(claim_checkout(source, run_id))
+            held = stack.enter_context(claim_checkout(Path(request.source), run_id))
             run = store.create(run_id)
             run_lock = locks.take(run.lock_path)
             assert run_lock is not None
             held.append(run_lock)
-            write_atomic(run.answers_path, files.dumps(asked.answers.put("source.path", str(source))), 0o600)
-            request = Request(
-                source=str(source),
-                created=time.time(),
-                file=str(asked.file or ""),
-                first=first,
-                last=last,
-                force=force,
-                accepted=tuple(accepted),
-                attended=attended,
-                overridden=asked.overridden,
-            )
-            run.save_request(request)
+            write_atomic(run.answers_path, files.dumps(answers), 0o600)
+            if plan:
+                write_atomic(run.resolved_path, files.dumps(secrets.lifted(answers, {})[0]), 0o600)
+                write_atomic(run.plan_path, plan.model_dump_json(indent=1) + "\n", 0o600)
+            run.save_request(replace(request, created=time.time()))
         except OSError as error:
             shutil.rmtree(store.runs_dir() / run_id, ignore_errors=True)
             raise as_user_error(error) from None

@@ -24,8 +24,8 @@ from tfwizard.prove import installing, instructions, library, wheel
 from tfwizard.prove.instructions import Instructions
 from tfwizard.prove.proof import Proof
 from tfwizard.prove.report import Runner
-from tfwizard.runs import builds, venvs
-from tfwizard.runs.hashes import sha256
+from tfwizard.results import hashes, venvs
+from tfwizard.results.record import FORMAT, SUFFIX, parse, record_path
 from tfwizard.system import cache_dir, read_user_file
 from tfwizard.versions import agree
 
@@ -64,16 +64,16 @@ def runner(env: Mapping[str, str], hidden: Collection[str]) -> Runner:
 
 def is_result(name: str) -> bool:
     """Whether the argument of `verify` is a build or its record, and not answers."""
-    return name.endswith((".whl", builds.SUFFIX)) or Path(name, "lib/pkgconfig").is_dir()
+    return name.endswith((".whl", SUFFIX)) or Path(name, "lib/pkgconfig").is_dir()
 
 
 def prove_result(named: Path, prover: Prover, *, python: Python | None, venv: Path | None) -> Proof:
     """With a record and a Python, what is installed there is proven. Otherwise the result beside the record is."""
     named = Path(os.path.abspath(named))
-    if named.name.endswith(builds.SUFFIX):
+    if named.name.endswith(SUFFIX):
+        beside = named.with_name(named.name.removesuffix(SUFFIX))
         if python and not venv:
-            return prover.installed(python, _read(named)[0].expected)
-        beside = named.with_name(named.name.removesuffix(builds.SUFFIX))
+            return _prove_installed(beside, prover, python, *_read(named))
         named = named.parent if is_result(str(named.parent)) else beside
     if not named.is_dir():
         return _prove_wheel(named, prover, python, venv)
@@ -84,13 +84,30 @@ def prove_result(named: Path, prover: Prover, *, python: Python | None, venv: Pa
 
 def _read(path: Path) -> tuple[Instructions, str]:
     """A record's instructions, and the hash of its result."""
-    build = builds.parse(path, read_user_file(path, _LARGEST_RECORD))
-    if build and build.record.get("format") != 1:
+    build = parse(path, read_user_file(path, _LARGEST_RECORD))
+    if build and build.record.format != FORMAT:
         raise UsageError(f"{path} has a format that this tfwizard does not read.", "Upgrade tfwizard here.")
     with contextlib.suppress(ValueError):
         if build:
-            return instructions.of_record(build.record, host.describe().cpu), build.record["sha256"]
+            return instructions.of_record(build.record.to_json(), host.describe().cpu), build.record.sha256 or ""
     raise UsageError(f"{path} is not the record of a build, or is damaged.", _COPY_AGAIN)
+
+
+def _prove_installed(file: Path, prover: Prover, python: Python, told: Instructions, digest: str) -> Proof:
+    """This proves what a Python has installed, if that is the recorded wheel. The wheel itself need not be here."""
+    prefix = Path(python.prefix)
+    origin = venvs.installed_from(prefix, file)
+    condition = hashes.condition(file, digest)
+    if condition == "changed":
+        raise UsageError(f"{file} is not the wheel that its record describes.", _COPY_AGAIN)
+    if condition == "missing" and origin != digest:
+        problem = "another build is installed there" if origin else "pip has not noted which wheel it installed"
+    else:
+        problem = venvs.difference(prefix, file)
+    if problem:
+        remedy = f"Put the wheel beside its record, and run `tfwizard verify {file} --venv DIR`."
+        raise UsageError(f"{prefix} does not hold {file.name}: {problem}.", remedy, code=Code.RESULT_OF_OTHER_BUILD)
+    return prover.installed(python, told.expected)
 
 
 def _prove_library(folder: Path, prover: Prover) -> Proof:
@@ -98,29 +115,29 @@ def _prove_library(folder: Path, prover: Prover) -> Proof:
     product = next((product for product in known if (folder / f"lib/pkgconfig/{product.link_name}.pc").exists()), None)
     if not product or not (folder / f"lib/lib{product.link_name}.so").exists():
         raise UsageError(f"{folder} is not a whole library that tfwizard delivered.", _COPY_AGAIN)
-    record, notes = folder / f"lib{product.link_name}{builds.SUFFIX}", []
+    record, notes = folder / f"lib{product.link_name}{SUFFIX}", []
     if record.exists():
         told, digest = _read(record)
-        if sha256(folder, f"lib{product.link_name}") != digest:
-            message = f"{folder} differs from what its record describes."
-            remedy = "Copy it with tar or `rsync -a`, which keep links."
-            notes.append(Code.RESULT_OF_OTHER_BUILD.warning(message, remedy))
+        if hashes.condition(folder, digest, f"lib{product.link_name}") != "kept":
+            remedy = "Copy it again with tar or `rsync -a`, which keep links."
+            message = f"{folder} is not the library that its record describes."
+            raise UsageError(message, remedy, code=Code.RESULT_OF_OTHER_BUILD)
     else:
         told = Instructions(expected=Expected())
-        notes.append(Code.UNCHECKED.info(f"There is no {record.name} in it, so it was not held against its answers."))
+        notes.append(Code.UNCHECKED.info(f"There is no {record.name} in it, so it was not compared with its answers."))
     prover.say(f"Testing a program against {folder} …")
     return _with(library.prove(folder, product.program, "", told.expected, prover.run), notes)
 
 
 def _prove_wheel(file: Path, prover: Prover, python: Python | None, venv: Path | None) -> Proof:
-    record = builds.record_path(file)
+    record = record_path(file)
     if missing := next((path for path in (file, record) if not path.is_file()), None):
         raise UsageError(f"There is no {missing}.", "Copy the wheel and its record here, side by side.")
     told, digest = _read(record)
-    if sha256(file) != digest:
+    if hashes.condition(file, digest) != "kept":
         raise UsageError(f"{file} is not the wheel that its record describes.", _COPY_AGAIN)
     if python and not venv and venvs.holds(Path(python.prefix), file):
-        return prover.installed(python, told.expected)
+        return _prove_installed(file, prover, python, told, digest)
     cache_dir().mkdir(parents=True, exist_ok=True)
     # Not in /tmp, which is often too small for NVIDIA's packages.
     with tempfile.TemporaryDirectory(prefix="verify-", dir=cache_dir()) as scratch:

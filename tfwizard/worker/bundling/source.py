@@ -1,24 +1,31 @@
-"""The source of a bundle: a commit, or else a commit that is made of the files as they are."""
+"""This module makes the source of a bundle: the checkout's commit with the user's changes, and without patches."""
 
 import os
+import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfwizard.checkout import git
-from tfwizard.worker.provision.packs import run_git
-from tfwizard.workflow import changes
+from tfwizard.answers import secrets
+from tfwizard.checkout import files, git, identity, ledger
+from tfwizard.checkout.files import Files
+from tfwizard.codes import Code
+from tfwizard.errors import BlockedError
 
-#: What configure and Bazel leave in a checkout. It is about this machine, and may hold a secret.
-_LEFT_BY_BUILDS = (".tf_configure.bazelrc", ".bazelrc.user", "python_bin_path.sh", "__pycache__", ".git")
 #: The same files then always make the same commit.
 _SIGNATURE = {"NAME": "tfwizard", "EMAIL": "tfwizard@localhost", "DATE": "2000-01-01T00:00:00Z"}
 _SNAPSHOT_ENV = {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in _SIGNATURE.items()}
+#: In these files `NAME=VALUE` sets a value. In code, `token=word` mostly passes an argument.
+_SETTINGS_FILE = re.compile(r"(?:rc|\.(?:toml|ini|cfg|conf|env|properties|sh))$")
+#: Without git nothing tells the user's files from the release's, whose tests hold made-up passwords.
+_CHECKED_WITHOUT_GIT = re.compile(r"[^/]*|.*(?:bazelrc|\.toml|\.env)")
+_LONGEST_LINE = 10_000
 
 
 @dataclass(frozen=True)
-class Commit:
+class BundledCommit:
     id: str
     #: A repository that has it.
     repository: Path
@@ -26,45 +33,124 @@ class Commit:
     based_on: str = ""
 
 
-def commit_of(checkout: Path, scratch: Path) -> Commit:
+def commit_of(checkout: Path, scratch: Path) -> BundledCommit:
+    """This raises BlockedError if a file that the commit needs holds a secret."""
     head = git.commit(checkout)
-    if head and not git.submodules(checkout) and not changes.local_changes(checkout) and _is_complete(checkout):
-        return Commit(head, checkout)
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(parents=True)
-    env = _SNAPSHOT_ENV | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    run_git(scratch, "init", "--quiet", "--bare", env=env)
-    (scratch / "info").mkdir(exist_ok=True)
-    (scratch / "info/attributes").write_text("* -text -filter -ident\n")
-    env |= {"GIT_DIR": str(scratch), "GIT_WORK_TREE": str(checkout)}
-    names = _tracked(checkout) if head else _files(checkout)
-    run_git(checkout, "update-index", "--add", "-z", "--stdin", given=b"".join(name + b"\0" for name in names), env=env)
-    tree = run_git(checkout, "write-tree", env=env).decode().strip()
-    made = run_git(checkout, "commit-tree", tree, "-m", f"The files of {head or 'a folder'}, as bundled", env=env)
-    return Commit(made.decode().strip(), scratch, head)
+    changes = identity.local_changes(checkout)
+    own_files = changes.edited | changes.untracked
+    repositories = [checkout, *(folder for _, folder in git.submodules(checkout))]
+    has_objects = bool(head) and all(map(_is_complete, repositories))
+    if has_objects and len(repositories) == 1 and not own_files:
+        return BundledCommit(head, checkout)
+    env = _new_repository(scratch)
+    if has_objects:
+        _add_commits(checkout, repositories, scratch, env)
+    else:
+        unpatched = identity.without_own_changes(checkout)
+        names = [name for name in identity.listing(checkout)[0] if name not in unpatched]
+        present = [name for name in names if os.path.isfile(checkout / name) or os.path.islink(checkout / name)]
+        git.run(
+            checkout,
+            "update-index",
+            "--add",
+            "-z",
+            "--stdin",
+            given=git.as_input(present),
+            env=env | {"GIT_WORK_TREE": str(checkout)},
+        )
+        own_files |= unpatched
+        if not head:
+            checked = {name: files.read(checkout / name) for name in present if _CHECKED_WITHOUT_GIT.fullmatch(name)}
+            own_files |= {name: file and ledger.without_own_lines(file) for name, file in checked.items()}
+    _refuse_secrets(checkout, repositories, own_files)
+    _add_files(own_files, scratch, env)
+    tree = git.run(scratch, "write-tree", env=env).decode().strip()
+    made = git.run(scratch, "commit-tree", tree, "-m", f"The files of {head or 'a folder'}, as bundled", env=env)
+    return BundledCommit(made.decode().strip(), scratch, head)
 
 
 def left_out(checkout: Path) -> list[str]:
-    """The files that git neither tracks nor ignores. They may be anything, so they stay here."""
-    return git.names(checkout, "ls-files", "--others", "--exclude-standard") if git.commit(checkout) else []
+    """This lists the untracked files and folders that are not source, such as notes, logs, venvs and credentials."""
+    return identity.listing(checkout)[1]
 
 
-def _is_complete(checkout: Path) -> bool:
+def _is_complete(repository: Path) -> bool:
     """A partial clone lacks some of its commit's files."""
-    listing = git.git(checkout, "rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "HEAD")
+    listing = git.git(repository, "rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "HEAD")
     return listing.ok and not listing.stdout
 
 
-def _tracked(checkout: Path) -> list[bytes]:
-    names = run_git(checkout, "ls-files", "-z", "--recurse-submodules").split(b"\0")[:-1]
-    paths = {name: checkout / os.fsdecode(name) for name in names}
-    return [name for name, path in paths.items() if path.is_symlink() or path.is_file()]
+def _new_repository(scratch: Path) -> dict[str, str]:
+    """This makes an empty repository, and returns the variables with which git uses it."""
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    env = _SNAPSHOT_ENV | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    git.run(scratch, "init", "--quiet", "--bare", env=env)
+    # The objects are only read once, to be packed.
+    git.run(scratch, "config", "core.looseCompression", "0", env=env)
+    (scratch / "info").mkdir(exist_ok=True)
+    (scratch / "info/attributes").write_text("* -text -filter -ident\n")
+    return env | {"GIT_DIR": str(scratch)}
 
 
-def _files(checkout: Path) -> Iterator[bytes]:
-    for parent, folders, files in os.walk(checkout):
-        folders[:] = [name for name in folders if name not in _LEFT_BY_BUILDS]
-        for path in (Path(parent, name) for name in (*folders, *files) if name not in _LEFT_BY_BUILDS):
-            is_bazels = path.is_symlink() and path.parent == checkout and path.name.startswith("bazel-")
-            if not is_bazels and (path.is_symlink() or path.is_file()):
-                yield os.fsencode(path.relative_to(checkout))
+def _add_commits(checkout: Path, repositories: list[Path], scratch: Path, env: dict[str, str]) -> None:
+    """This borrows the files of each repository's commit, so that none is hashed again. Submodules become folders."""
+    stores = [
+        folder / os.fsdecode(git.run(folder, "rev-parse", "--git-path", "objects")[:-1]) for folder in repositories
+    ]
+    (scratch / "objects/info/alternates").write_bytes(
+        b"".join(os.fsencode(store.absolute()) + b"\n" for store in stores)
+    )
+    entries = []
+    for folder in repositories:
+        prefix = "" if folder == checkout else f"{folder.relative_to(checkout)}/"
+        listed = git.names(folder, "ls-tree", "-r", "HEAD")
+        entries += [line.replace("\t", f"\t{prefix}", 1) for line in listed if not line.startswith(git.SUBMODULE)]
+    git.run(scratch, "update-index", "-z", "--index-info", given=git.as_input(entries), env=env)
+
+
+def _add_files(changed: Files, scratch: Path, env: dict[str, str]) -> None:
+    present = {name: file for name, file in changed.items() if file}
+    with tempfile.TemporaryDirectory(dir=scratch) as copies:
+        for number, file in enumerate(present.values()):
+            Path(copies, str(number)).write_bytes(file.content)
+        paths = "".join(f"{number}\n" for number in range(len(present))).encode()
+        ids = (
+            git.run(Path(copies), "hash-object", "-w", "--no-filters", "--stdin-paths", given=paths, env=env)
+            .decode()
+            .split()
+        )
+    entries = [f"0 {'0' * 40}\t{name}" for name in changed if name not in present]
+    entries += [f"{file.git_mode} {blob}\t{name}" for (name, file), blob in zip(present.items(), ids, strict=True)]
+    git.run(scratch, "update-index", "-z", "--index-info", given=git.as_input(entries), env=env)
+
+
+def _refuse_secrets(checkout: Path, repositories: list[Path], changed: Files) -> None:
+    """To leave such a file or line out would bundle another source. What is committed has been shared already."""
+    for name, file in changed.items():
+        for number, line in _lines_with_secrets(name, file.content if file else b""):
+            repository = max((folder for folder in repositories if (checkout / name).is_relative_to(folder)), key=str)
+            committed = git.git(repository, "cat-file", "blob", f"HEAD:{(checkout / name).relative_to(repository)}")
+            if line not in committed.stdout.splitlines():
+                raise BlockedError(
+                    f"Line {number} of {checkout / name} holds a secret, and a bundle would carry it.",
+                    "Move it to .bazelrc.user or out of the checkout, or give it in the answers as ${NAME}.",
+                    code=Code.SOURCE_HOLDS_SECRET,
+                )
+
+
+def _lines_with_secrets(name: str, content: bytes) -> Iterator[tuple[int, str]]:
+    if b"\0" in content:
+        return
+    for number, line in enumerate(content.decode(errors="replace").splitlines(), 1):
+        text = line[:_LONGEST_LINE]
+        if _SETTINGS_FILE.search(name):
+            pieces = [re.sub(r"(?<=\w) += +", "=", text)]
+        else:
+            pieces = (
+                [text]
+                if re.search(r"(?i)authorization.{0,4}(?:bearer|basic) \w", text)
+                else re.split(r"[\s\"'=]+", text)
+            )
+        if any(secrets.plain_spans(piece) for piece in pieces):
+            yield number, line

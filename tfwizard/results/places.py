@@ -1,4 +1,4 @@
-"""Default output folders and venvs on disk."""
+"""This module hands out the default output folders and venvs."""
 
 import os
 from pathlib import Path

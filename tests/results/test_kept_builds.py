@@ -12,7 +12,9 @@ import tfwizard as api
 from tests.support.commands import tfwizard
 from tests.support.stand_in import StandIn, built_with, installed_in, output_of, record_of, sha256, succeeded
 from tfwizard.answers import files
-from tfwizard.runs import builds, hashes, places, store, summary, venvs
+from tfwizard.results import builds, hashes, places, venvs
+from tfwizard.results.record import BuildRecord, KeptBuild, record_path
+from tfwizard.runs import store, summary
 from tfwizard.runs.pruning import prune
 from tfwizard.system import folders
 
@@ -41,7 +43,7 @@ def deliver(folder, run, content, name="tensorflow-2.19.0-cp311-cp311-linux_x86_
     record = {"format": 1, "project": "TensorFlow 2.19.0", "made": f"2025-01-01T00:00:0{run}Z", "run": run}
     record |= {"answers": {"gpu.platform": "cuda", "gpu.capabilities": ["8.6"]}, "tools": {"python": "3.11.2"}}
     record |= {"verify": {"outcome": "proven"}, "result": str(result), "sha256": hashes.sha256(result)}
-    builds.write(builds.record_path(result), record)
+    builds.write(record_path(result), BuildRecord(**record))
     return result
 
 
@@ -186,4 +188,4 @@ def test_a_venv_stays_its_own_when_python_only_writes_bytecode():
 
 def test_an_image_whose_record_has_no_name_is_listed_with_no_path(tmp_path):
     record = {"run": "1", "answers": {}, "sha256": None, "verify": None, "tools": {}}
-    assert builds.KeptBuild(tmp_path / "image.build.json", record).to_json()["path"] is None
+    assert KeptBuild(tmp_path / "image.build.json", BuildRecord(**record)).to_json()["path"] is None

@@ -1,18 +1,29 @@
-"""The SHA-256 of a result, which is a file or a folder."""
+"""This module tells by its SHA-256 whether a file or a folder is still as tfwizard left it."""
 
 import contextlib
 import hashlib
 import os
 from pathlib import Path
+from typing import Literal
 
 from tfwizard.system import cache_dir, read_optional, write_atomic
 
 #: Below this, to read a file is as quick as to look its hash up.
 _CACHED_FROM_BYTES = 8 << 20
 
+Condition = Literal["kept", "changed", "missing"]
+
+
+def condition(path: Path, recorded: str, delivered_as: str = "") -> Condition:
+    try:
+        return "kept" if sha256(path, delivered_as) == recorded else "changed"
+    except OSError:
+        # What cannot be read is not provably as it was left.
+        return "changed" if os.path.lexists(path) else "missing"
+
 
 def sha256(path: Path, delivered_as: str = "") -> str:
-    """For a folder, the hash of a line `HASH  NAME` for each file, sorted by name. A link counts as `-> TARGET`."""
+    """For a folder, this hashes a line `HASH  NAME` for each file, sorted by name. A link counts as `-> TARGET`."""
     if not path.is_dir():
         return _of_file(path)
     # A folder that was renamed since still holds its record under the old name.
@@ -20,6 +31,9 @@ def sha256(path: Path, delivered_as: str = "") -> str:
     entries = {os.fsencode(entry.relative_to(path)): entry for entry in path.rglob("*") if entry != own_record}
     digest = hashlib.sha256()
     for name, entry in sorted(entries.items()):
+        # Python writes its bytecode whenever it runs.
+        if entry.parent.name == "__pycache__" and entry.suffix == ".pyc":
+            continue
         if entry.is_symlink():
             digest.update(b"-> %s  %s\n" % (os.fsencode(os.readlink(entry)), name))
         elif entry.is_file():
