@@ -10,11 +10,11 @@ from tfwizard.decide.compat.floor import exceeds
 from tfwizard.findings import Finding
 from tfwizard.prove import proof
 from tfwizard.prove.proof import Proof
-from tfwizard.runs.builds import KeptBuild
+from tfwizard.results.record import KeptBuild
 
 
 def left_unproven(build: KeptBuild, action: Unproven) -> Proof:
-    if too_new := list(_above_floor(build.record.get("needs") or {}, action.floor)):
+    if too_new := list(_above_floor(build.record.needs, action.floor)):
         return proof.failed(too_new)
     copy, argv = _there(build)
     command = shlex.join(argv)
@@ -37,7 +37,7 @@ def _there(build: KeptBuild) -> tuple[list[str], list[str]]:
     name = build.path.name
     match build.product:
         case "image":
-            tag = str(build.record["result"])
+            tag = str(build.result)
             return [f"the image {tag}"], ["tfwizard", "serve", "MODEL_DIR", "--once", "--image", tag]
         case "server":
             return [str(build.path)], ["tfwizard", "serve", "MODEL_DIR", "--once", "--binary", f"./{name}"]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, StringConstraints
 
 from tfwizard.decide.actions import Install, Plan, Unproven, Verify, VerifyLibrary
 from tfwizard.decide.expected import Expected
-from tfwizard.runs.builds import release_of
+from tfwizard.results.record import release_of
 
 KEY = "to_prove"
 #: pip would take anything else for an option, a path or a URL.

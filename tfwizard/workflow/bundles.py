@@ -21,7 +21,7 @@ from tfwizard.decide.decision import Decision
 from tfwizard.errors import BlockedError
 from tfwizard.facts.bundle import ANSWERS, MAKE_AGAIN, Bundle, Entry, read_bundle
 from tfwizard.findings import Finding
-from tfwizard.runs.hashes import sha256
+from tfwizard.results.hashes import sha256
 from tfwizard.text import count
 from tfwizard.versions import series
 

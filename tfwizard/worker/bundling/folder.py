@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 from tfwizard.errors import BlockedError, UsageError
 from tfwizard.facts.bundle import ANSWERS, MANIFEST, SOURCE, Entry, Manifest, read_bundle
+from tfwizard.results.hashes import sha256
 from tfwizard.runs import rescue
-from tfwizard.runs.hashes import sha256
 from tfwizard.system import write_atomic, writing_to
 from tfwizard.workflow.bundles import fault_of
 

@@ -19,7 +19,7 @@ import tfwizard
 from tfwizard.answers.files import bundled_dir
 from tfwizard.facts.bundle import INSTALLER, ITSELF
 from tfwizard.facts.machine.target import Target
-from tfwizard.runs.hashes import sha256
+from tfwizard.results.hashes import sha256
 from tfwizard.versions import series, within
 from tfwizard.worker.bundling.folder import BundleFolder
 from tfwizard.worker.bundling.wheels import Wheelhouse, fits

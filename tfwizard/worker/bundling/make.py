@@ -24,8 +24,8 @@ from tfwizard.facts import bundle as layout
 from tfwizard.facts.bundle import Bundle, BundledSource, Manifest, read_bundle
 from tfwizard.facts.machine import saved
 from tfwizard.findings import Finding
+from tfwizard.results.hashes import sha256
 from tfwizard.runs import leftovers, locks
-from tfwizard.runs.hashes import sha256
 from tfwizard.system import folders
 from tfwizard.versions import agree, within
 from tfwizard.worker import patches

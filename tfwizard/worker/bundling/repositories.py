@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tfwizard.facts.bundle import BAZEL, CLONES
-from tfwizard.runs.hashes import sha256
+from tfwizard.results.hashes import sha256
 from tfwizard.worker.bundling.folder import BundleFolder
 from tfwizard.worker.bundling.workspace_log import Command, Download
 from tfwizard.worker.provision import network

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from tfwizard.decide.actions import MakeVenv
 from tfwizard.facts.machine.target import Target
-from tfwizard.runs.hashes import sha256
+from tfwizard.results.hashes import sha256
 from tfwizard.system import probe
 from tfwizard.versions import numbers
 from tfwizard.worker import install
