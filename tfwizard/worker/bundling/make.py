@@ -35,7 +35,7 @@ from tfwizard.worker.bundling.private_run import Listener, PrivateRun, Recording
 from tfwizard.worker.bundling.wheels import Wheelhouse
 from tfwizard.worker.provision import from_bundle, packs, shared_cache
 from tfwizard.worker.steps import plans_of, run_steps
-from tfwizard.workflow import bundles, changes
+from tfwizard.workflow import bundles
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.asked import gather as asked_for
 from tfwizard.workflow.fetching import needs_fetching
@@ -43,8 +43,14 @@ from tfwizard.workflow.prepare import prepare
 
 #: The first Bazel that logs what repository rules do.
 _OLDEST_BAZEL = "0.19"
-#: Paths on this machine, of what the bundle brings along.
-_NOT_CARRIED: tuple[Key, ...] = ("source.path", "downloads.cache", "target.machine")
+#: These describe, on this machine, what the bundle brings along.
+_NOT_CARRIED: tuple[Key, ...] = (
+    "source.path",
+    "source.clone_ref",
+    "source.local_changes",
+    "downloads.cache",
+    "target.machine",
+)
 
 
 def make_bundle(asked: Asked, path: Path, listener: Listener, *, force: bool = False) -> Bundle:
@@ -147,8 +153,8 @@ class _Bundler:
                 pass
         version = read_tree(checkout).version
         if untracked := source.left_out(checkout):
-            message = f"git does not track {changes.some_of(untracked)}, so the bundle does not have that."
-            self._report(Code.LOCAL_CHANGES.warning(message, "If the build needs it, `git add` it.", key="source.path"))
+            message = f"These untracked files are not source, so the bundle leaves them out: {', '.join(untracked)}."
+            self._report(Code.LOCAL_CHANGES.warning(message, "`git add` any that the build needs.", key="source.path"))
         commit = source.commit_of(checkout, self.work / "snapshot.git")
         if not (earlier and packed and earlier.source.commit == commit.id):
             with self.folder.writing(layout.SOURCE) as file:
