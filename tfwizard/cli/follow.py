@@ -38,7 +38,7 @@ def own(start: Callable[[], Run], *, as_json: bool, detach: bool) -> int:
     if not detach or signalled:
         return follow(run, as_json=as_json)
     if as_json:
-        print_json({"event": "detached", "run": run.id, "id": run.id, "log": str(run.log_path)}, one_line=True)
+        print_json({"event": "detached", "run": run.id, "log": str(run.log_path)}, one_line=True)
     else:
         say(f"Started {run.id}. Watch it with `tfwizard attach {run.id}`.")
     return 0

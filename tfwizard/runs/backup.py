@@ -103,12 +103,12 @@ class Backup:
             finally:
                 self._edited |= {path for path in self.files if _change_time(path) != self._times[path]}
 
-    def accept(self, own: Iterable[Path] = ()) -> list[Finding]:
-        """configure ended well. What it replaced is kept, unless tfwizard wrote it or it is in `own`."""
+    def accept(self) -> list[Finding]:
+        """configure ended well. What it replaced is kept, unless tfwizard wrote it."""
         findings = []
         for path, saved in self.files.items():
             now = _snapshot(path)
-            if path not in own and _content(saved) not in _content(now):
+            if _content(saved) not in _content(now):
                 findings += rescue.keep_unless_own(path, _content(saved), "before-configure")
             if "content" in now and now != saved and (not saved or _content(saved) not in _content(now)):
                 rescue.mark_own(path)

@@ -33,8 +33,6 @@ def perform(context: Context, action: Configure) -> None:
     env |= action.env | {"PATH": ":".join([*action.tool_dirs, os.environ.get("PATH", BARE_PATH)]), "TERM": "dumb"}
     start = context.log_size
     context.log(f"$ {shlex.join(action.argv)}")
-    # Version 1.0 kept no hash of the result, but this stamp covers it.
-    own = [result] if configure.has_run(action, folders(), read_optional) else []
     saved = Backup.save(context.run, _may_touch(action))
 
     def ask(question: str, words: str) -> str | None:
@@ -52,7 +50,7 @@ def perform(context: Context, action: Configure) -> None:
         if not read_optional(result).strip():
             message = f"configure wrote nothing to {result.name}. It said: {' '.join(last_words.split())[-300:]}"
             raise TfwizardError(message, "That usually means the wrong Bazel.", code=Code.CONFIGURE_WROTE_NOTHING)
-        findings = saved.accept(own)
+        findings = saved.accept()
     except BaseException:
         # If this fails the backup stays, and the attempt tries again as it ends.
         for finding in saved.restore():
