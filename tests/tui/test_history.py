@@ -1,5 +1,7 @@
 """The opening screen of whoever has built before, at 80x24."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from tests.support.history import kept_build, lived_in, past_run
@@ -8,7 +10,10 @@ from tests.support.pilot import burst, click_on, until, wizard, words
 from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
 from tfwizard.results.record import BuildRecord, KeptBuild
+from tfwizard.runs import events, locks
+from tfwizard.tui import record
 from tfwizard.tui.record import Record
+from tfwizard.workflow import history
 
 SMALL = (80, 24)
 
@@ -61,9 +66,28 @@ async def test_enter_does_what_the_last_run_calls_for(tmp_path, status, first):
 
 @pytest.mark.parametrize(("name", "copied"), [({"result": "serving:gpu"}, "serving:gpu"), ({}, "")])
 async def test_an_images_name_is_copied_only_if_its_record_has_one(tmp_path, name, copied):
-    record = {"run": "1", "answers": {}, "sha256": None, "verify": None, "tools": {}} | name
+    fields = {"run": "1", "answers": {}, "sha256": None, "verify": None, "tools": {}} | name
     async with wizard(tensorflow_tree(tmp_path)).run_test(size=SMALL) as pilot:
         await until(pilot, "Found TensorFlow")
-        await pilot.app.push_screen(Record(KeptBuild(tmp_path / "image.build.json", BuildRecord(**record))))
+        await pilot.app.push_screen(Record(KeptBuild(tmp_path / "image.build.json", BuildRecord(**fields))))
         await pilot.press("y")
         assert pilot.app.clipboard == copied
+
+
+async def test_missing_builds_and_a_running_one_do_not_make_the_whole_history_load_again(tmp_path, monkeypatch):
+    tree = tensorflow_tree(tmp_path)
+    run = past_run(tree, status="interrupted")
+    for number in range(12):
+        kept_build(f"2.{number}.0", {}).unlink()
+    lines = Mock(wraps=record.line)
+    recalls = Mock(wraps=history.recall)
+    monkeypatch.setattr(record, "line", lines)
+    monkeypatch.setattr("tfwizard.tui.history._REFRESH_SECONDS", 0.05)
+    with locks.trying(run.lock_path):
+        async with wizard(tree).run_test(size=SMALL) as pilot:
+            await until(pilot, "✗ missing")
+            monkeypatch.setattr(history, "recall", recalls)
+            events.append(run.events_path, "progress", done=7, total=90, remaining=None)
+            await until(pilot, "7 / 90")
+            assert recalls.call_count == 0
+            assert lines.call_count <= 2 * 12

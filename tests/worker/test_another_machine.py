@@ -97,7 +97,7 @@ def test_a_library_built_by_bazel_is_proven_there_under_any_name(tmp_path, lab):
     renamed = (folder / "libsample").rename(folder / "mine")
     assert there(folder, "verify", "mine/libsample.build.json")[1]["findings"] == []
     (renamed / "notes").touch()
-    assert [finding["code"] for finding in there(folder, "verify", "mine/")[1]["findings"]] == ["result-of-other-build"]
+    assert "is not the library that its record describes" in refused(folder, "verify", "mine/")
     (renamed / "libsample.build.json").unlink()
     assert there(folder, "verify", "mine")[1]["outcome"] == "proven"
 

@@ -165,3 +165,42 @@ def test_a_build_that_fails_its_proof_gives_the_named_places_back(project, tmp_p
     (tmp_path / "fails").unlink()
     succeeded(resumed(run))
     assert code_in(wheel) == code_in(tmp_path / "venv") == ["wrong"]
+
+
+def test_the_wheels_of_several_pythons_are_of_one_source(project, tmp_path):
+    (tmp_path / "bazel-fails").touch()
+    run = project.start(until="package", output=tmp_path / "first")
+    assert run.wait() == 1
+    (tmp_path / "bazel-fails").unlink()
+    # The tests have one Python, so the plan for a second is made from the first one's.
+    plan = json.loads(run.plan_path.read_text())
+    second = json.loads(json.dumps(plan).replace(str(tmp_path / "first"), str(tmp_path / "second")))
+    second["tool_versions"]["python"] = "3.99.0"
+    second["steps"]["build"].insert(0, {"kind": "command", "argv": ["test", "-e", "fixed"], "cwd": str(tmp_path)})
+    run.plan_path.write_text(json.dumps(plan | {"further": [second]}))
+    assert resumed(run).wait() == 1
+    project.add_code("fix")
+    commit = commit_all(project.path)
+    (tmp_path / "fixed").touch()
+    wheels = [Path(python.outputs["wheel"]["path"]) for python in succeeded(resumed(run)).state().pythons.values()]
+    assert [(code_in(wheel), record_of(wheel)["commit"]) for wheel in wheels] == [(["fix"], commit)] * 2
+
+
+def test_a_library_that_is_not_the_recorded_one_is_not_proven(tmp_path):
+    folder = tmp_path / "libsample"
+    for name in ("lib/libsample.so", "lib/pkgconfig/sample.pc"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("another build")
+    record = {"format": 1, "run": "1", "answers": {}, "tools": {}, "verify": None, "sha256": "0" * 64}
+    (folder / "libsample.build.json").write_text(json.dumps(record))
+    result = command("verify", folder)
+    assert (result.returncode, "not the library that its record describes" in result.stderr) == (2, True)
+
+
+def test_a_wheel_that_no_venv_holds_is_proven_again_in_a_new_one(project, tmp_path):
+    first = project.build("-O1", venv=tmp_path / "venv", until="install")
+    project.add_code("second")
+    project.build("-O2", venv=tmp_path / "venv", until="install")
+    again = succeeded(prove_again(kept(first)))
+    assert (code_in(output_of(again, "venv")), code_in(tmp_path / "venv")) == ([], ["second"])
+    assert record_of(output_of(first, "wheel"))["verify"]["outcome"] == "proven"

@@ -30,9 +30,9 @@ def upstream(tmp_path):
     return folder
 
 
-def fetch(folder, upstream, ref, *patches):
+def fetch(folder, upstream, ref, *patches, force=False):
     settings = {"source.url": upstream.as_uri(), "source.ref": ref, "source.patches": list(map(str, patches))}
-    run = tfwizard.start(source=folder, settings=settings, until="source")
+    run = tfwizard.start(source=folder, settings=settings, until="source", force=force)
     run.wait()
     return run.state()
 
@@ -64,7 +64,9 @@ def test_check_foresees_what_the_source_step_would_do(tmp_path, upstream):
         findings = tfwizard.check(source=folder, settings={"source.ref": ref, "gpu.platform": "none"})
         return next(finding.code for finding in findings if finding.key.startswith("source."))
 
-    assert first_code(upstream, "v2.19.0") == "checkout-will-switch"
+    git(tmp_path, "clone", "--quiet", upstream, "clone")
+    assert first_code(tmp_path / "clone", "v2.19.0") == "checkout-will-switch"
+    assert first_code(upstream, "v2.19.0") == "checkout-has-commits"
     assert first_code(tensorflow_tree(tmp_path / "tarball"), "v2.19.0") == "not-a-checkout"
     assert first_code(tmp_path / "new", "2.19") == "release-misspelt"
     (upstream / ".bazelrc").write_text("# mine\n")
@@ -139,13 +141,10 @@ def test_a_clone_finished_by_hand_keeps_its_edits(tmp_path, upstream, ref, exit_
 def test_a_commit_on_no_branch_is_put_on_one_before_a_switch(tmp_path, upstream):
     folder = tmp_path / "clone"
     fetch(folder, upstream, "v2.19.0")
-    assert codes(fetch(folder, upstream, "v2.19.1")) == []
+    assert codes(fetch(folder, upstream, "v2.19.1")) == ["checkout-switched"]
     mine = commit_all(write_files(folder, {"mine": "work"}))
-    findings = tfwizard.check(source=folder, settings={"source.ref": "v2.21.0", "gpu.platform": "none"})
-    (foreseen,) = [finding for finding in findings if finding.code == "checkout-will-switch"]
-    assert codes(fetch(folder, upstream, "v2.21.0")) == ["commit-kept"]
-    branch = git(folder, "branch", "--points-at", mine)
-    assert f"will be put on {branch}." in foreseen.message
+    assert codes(fetch(folder, upstream, "v2.21.0", force=True)) == ["commit-kept", "checkout-switched"]
+    assert git(folder, "branch", "--points-at", mine).startswith("tfwizard-kept-")
 
 
 def test_a_switch_never_overwrites_an_ignored_file(tmp_path, upstream):
@@ -173,7 +172,7 @@ def test_a_submodule_loses_neither_a_commit_nor_an_ignored_file(tmp_path, upstre
     git(folder / "lib", "commit", "--message=mine")
     mine = git(folder / "lib", "rev-parse", "HEAD")
     commit_all(folder)
-    assert fetch(folder, upstream, "v2.21.2", patch).exit_code == 1
+    assert fetch(folder, upstream, "v2.21.2", patch, force=True).exit_code == 1
     assert (folder / "lib/notes").read_text() == "mine"
     (folder / "lib/notes").unlink()
     assert fetch(folder, upstream, "v2.21.2", patch).status == "succeeded"

@@ -1,4 +1,4 @@
-"""A checkout's files as values, so that a change can be worked out in full before any of it is written."""
+"""This module holds files as values, so that a change can be worked out in full before any of it is written."""
 
 import contextlib
 import os
@@ -30,7 +30,7 @@ class File:
 
 
 #: By path within the checkout. None is a file that does not exist.
-Files = dict[str, File | None]
+FilesByName = dict[str, File | None]
 
 
 class ConflictError(Exception):
@@ -70,7 +70,7 @@ def write(root: Path, name: str, file: File | None) -> None:
 
 
 def merge(current: File | None, old: File | None, new: File | None) -> File | None:
-    """The current file with the change from `old` to `new`, keeping whatever else has been done to it."""
+    """This returns the current file with the change from `old` to `new`, keeping whatever else has been done to it."""
     if current in (old, new):
         return new
     if old == new:

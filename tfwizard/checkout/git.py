@@ -1,4 +1,4 @@
-"""What git says of a checkout, and of a repository's releases."""
+"""This module asks git about a checkout, and about a repository's releases."""
 
 import os
 import re
@@ -14,6 +14,8 @@ from tfwizard.versions import numbers
 
 #: Where a fetched ref is remembered. A shallow clone has no branch or tag of that name.
 FETCHED = "refs/tfwizard"
+#: The key in git's config for the commit that tfwizard last cloned or switched to.
+PLACED = "tfwizard.placed"
 #: The modes that git gives a submodule, and a file that a commit does not have.
 SUBMODULE = "160000"
 ABSENT = "000000"
@@ -28,7 +30,7 @@ _OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
 @dataclass(frozen=True)
-class Entry:
+class CommittedFile:
     """This is what a commit holds under a name."""
 
     mode: str
@@ -56,7 +58,7 @@ def ask(path: Path, *arguments: str) -> str:
 
 
 def commit(path: Path, ref: str = "HEAD") -> str:
-    """Empty if the folder is not a repository, or does not know the ref."""
+    """The result is empty if the folder is not a repository, or does not know the ref."""
     return ask(path, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
 
 
@@ -66,7 +68,7 @@ def commit_of_ref(path: Path, ref: str) -> str:
 
 
 def current_branch(path: Path) -> str:
-    """Empty if HEAD is on no branch."""
+    """The result is empty if HEAD is on no branch."""
     return ask(path, "symbolic-ref", "--short", "HEAD")
 
 
@@ -88,7 +90,7 @@ def is_at(path: Path, ref: str, is_wanted_url: Callable[[str], bool]) -> bool:
 
 
 def fetched_from(ref: str) -> str:
-    """The key in git's config under which a fetched ref's URL is kept."""
+    """This returns the key in git's config under which a fetched ref's URL is kept."""
     return f"tfwizard.{ref}.url"
 
 
@@ -108,7 +110,12 @@ def is_shallow(path: Path) -> bool:
 
 
 def run(
-    path: Path, *arguments: str, given: bytes = b"", env: Mapping[str, str] | None = None, fine: Collection[int] = (0,)
+    path: Path,
+    *arguments: str,
+    given: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    fine: Collection[int] = (0,),
+    remedy: str = "Repair the checkout, or free its disk.",
 ) -> bytes:
     """This returns a command's output. It raises a failure, because no output would say that nothing is in the way."""
     command = ["git", "-C", str(path), "--no-optional-locks", *arguments]
@@ -118,9 +125,7 @@ def run(
         raise TfwizardError("git is not installed.", "Install it.") from None
     if result.returncode not in fine:
         reason = result.stderr.decode(errors="replace").strip()[-500:]
-        raise TfwizardError(
-            f"`git {arguments[0]}` failed in {path}: {reason}", "Repair the checkout, or free its disk."
-        )
+        raise TfwizardError(f"`git {arguments[0]}` failed in {path}: {reason}", remedy)
     return result.stdout
 
 
@@ -147,7 +152,7 @@ def staged_files(path: Path) -> list[str]:
     return names(path, "diff", "--cached", "--name-only", "--no-renames")
 
 
-def suspects(path: Path) -> dict[str, Entry]:
+def suspects(path: Path) -> dict[str, CommittedFile]:
     """This returns what HEAD has for each tracked file that may differ from it, and for each submodule."""
     found = {}
     # Each line is a tag, a mode, an id, a stage and a name. git does not look at a file whose tag is h, s or S.
@@ -155,16 +160,16 @@ def suspects(path: Path) -> dict[str, Entry]:
         if line[0] in "hsS" or line.startswith(SUBMODULE, 2):
             about, _, name = line.partition("\t")
             if line[0] == "h" or os.path.lexists(path / name):
-                found[name] = Entry(*about.split()[1:3])
+                found[name] = CommittedFile(*about.split()[1:3])
     options = ("--porcelain=v2", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
     for line in names(path, "status", *options):
         if line.startswith("1 "):
             words = line.split(" ", 8)
-            found[words[8]] = Entry(words[3], words[6])
+            found[words[8]] = CommittedFile(words[3], words[6])
         elif line.startswith("u "):
             # In a conflict, the second stage is HEAD's.
             words = line.split(" ", 10)
-            found[words[10]] = Entry(words[4], words[8])
+            found[words[10]] = CommittedFile(words[4], words[8])
     return found
 
 
@@ -194,18 +199,20 @@ def has_own_commits(path: Path, target: str) -> bool:
     was_made_here = re.search(
         rf"^{head} (?:commit|cherry-pick|revert|am\b|rebase \((?:pick|squash|fixup|reword))", moves, re.MULTILINE
     )
-    return bool(was_made_here or ask(path, "rev-list", "--max-count=1", "HEAD", "--not", *held, *_PUBLISHED))
+    if was_made_here or head == ask(path, "config", PLACED):
+        return bool(was_made_here)
+    return bool(ask(path, "rev-list", "--max-count=1", "HEAD", "--not", *held, *_PUBLISHED))
 
 
 def rescue_branch(path: Path) -> str:
-    """A name for a branch at HEAD if nothing else holds that commit, so that a switch would strand it. Else empty."""
+    """This returns a name for a branch at HEAD if a switch would strand that commit, and otherwise nothing."""
     holders = ("--branches", "--tags", "--remotes", f"--glob={FETCHED}")
     stranded = git(path, "rev-list", "--max-count=1", "HEAD", "--not", *holders).stdout
     return f"tfwizard-kept-{stranded[:12]}" if stranded else ""
 
 
 def submodules(path: Path) -> list[tuple[str, Path]]:
-    """The name and folder of each submodule that is checked out, at any depth."""
+    """This lists the name and folder of each submodule that is checked out, at any depth."""
     if not (path / ".gitmodules").exists():
         return []
     show = r'printf "%s\0%s\0" "$name" "$displaypath"'
@@ -214,7 +221,7 @@ def submodules(path: Path) -> list[tuple[str, Path]]:
 
 
 def releases(url: str) -> list[str]:
-    """The newest tag of each minor release, newest first. Empty if the repository is out of reach."""
+    """This lists the newest tag of each minor release, newest first, or none if the repository is out of reach."""
     listing = git(Path("/"), "ls-remote", "--tags", "--refs", "--", url, timeout=8).stdout
     tags = sorted(re.findall(r"refs/tags/(v?\d+\.\d+\.\d+)$", listing, re.MULTILINE), key=numbers)
     return list({numbers(tag)[:2]: tag for tag in tags}.values())[::-1]

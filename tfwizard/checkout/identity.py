@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfwizard.checkout import files, git, ledger, source_files
-from tfwizard.checkout.files import File, Files
+from tfwizard.checkout.files import File, FilesByName
 from tfwizard.checkout.patches import PatchError
 
 
@@ -48,8 +48,8 @@ class SourceSnapshot:
 class LocalChanges:
     """These are the differences from the commit that are the user's own, each file as it is without tfwizard's."""
 
-    edited: Files
-    untracked: Files
+    edited: FilesByName
+    untracked: FilesByName
     #: The commit of each submodule that is not at the recorded one.
     submodules: dict[str, str]
 
@@ -98,7 +98,7 @@ def _ledger(root: Path) -> ledger.Ledger:
         return ledger.Ledger()
 
 
-def without_own_changes(root: Path) -> Files:
+def without_own_changes(root: Path) -> FilesByName:
     """This returns the files that tfwizard has patched, as they would be without that."""
     unpatched, _ = ledger.without_patches(root, _ledger(root))
     return {name: file and ledger.without_own_lines(file) for name, file in unpatched.items()}
@@ -112,7 +112,7 @@ def local_changes(root: Path) -> LocalChanges:
     return changes
 
 
-def _add_changes(root: Path, prefix: str, unpatched: Files, changes: LocalChanges) -> None:
+def _add_changes(root: Path, prefix: str, unpatched: FilesByName, changes: LocalChanges) -> None:
     repository = root / prefix
     committed = git.suspects(repository)
     for name, entry in committed.items():
@@ -136,7 +136,7 @@ def _add_changes(root: Path, prefix: str, unpatched: Files, changes: LocalChange
                 changes.untracked[prefix + name] = file
 
 
-def _is_committed(repository: Path, name: str, file: File | None, entry: git.Entry) -> bool:
+def _is_committed(repository: Path, name: str, file: File | None, entry: git.CommittedFile) -> bool:
     if not file:
         return entry.mode == git.ABSENT
     if file.git_mode != entry.mode:

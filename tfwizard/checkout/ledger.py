@@ -1,4 +1,4 @@
-"""What tfwizard's patches have done to a checkout, kept so that they can be taken out whatever has happened since."""
+"""The ledger notes what tfwizard's patches did to a checkout, so that they can be taken out at any later time."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from tfwizard.checkout import files, git
-from tfwizard.checkout.files import ConflictError, File, Files
+from tfwizard.checkout.files import ConflictError, File, FilesByName
 from tfwizard.checkout.patches import Patch, PatchError, patched
 from tfwizard.codes import Code
 from tfwizard.system import state_of, write_atomic
@@ -34,13 +34,13 @@ class Ledger(BaseModel):
     written: dict[str, int] = {}
 
     def apart_from(self, patches: Sequence[Patch]) -> list[str]:
-        """The names of the listed patches that are not among these."""
+        """This lists the names of the applied patches that are not among these."""
         return [name for name, sha256 in self.patches if all(patch.sha256 != sha256 for patch in patches)]
 
 
 @dataclass(frozen=True)
 class Update:
-    """How to bring a checkout to a list of patches."""
+    """This holds the writes that bring a checkout to a list of patches."""
 
     ledger: Ledger
     writes: dict[str, Change]
@@ -49,7 +49,7 @@ class Update:
 
 
 def location(root: Path) -> Path:
-    """Inside the repository if there is one, so that it moves with the checkout and goes with it."""
+    """The ledger lies inside the repository if there is one, so that it moves with the checkout and goes with it."""
     inside = git.in_git_dir(root, "tfwizard-patches.json")
     if inside.parent.is_dir():
         return inside
@@ -65,9 +65,9 @@ def load(root: Path) -> Ledger:
         raise PatchError(f"{path}, which lists the patches that were applied, is damaged.", remedy) from None
 
 
-def without_patches(root: Path, ledger: Ledger) -> tuple[Files, list[str]]:
-    """The patched files as they would be without the patches, and the names of those where edits are in the way."""
-    result: Files = {}
+def without_patches(root: Path, ledger: Ledger) -> tuple[FilesByName, list[str]]:
+    """This returns the patched files as they would be without the patches, and names those with edits in the way."""
+    result: FilesByName = {}
     edited = []
     is_adopted = False
     has_moved = bool(ledger.changes or ledger.pending) and ledger.commit != git.commit(root)
@@ -125,7 +125,7 @@ def written_again(root: Path, ledger: Ledger) -> list[str]:
 
 
 def work_out(root: Path, patches: Sequence[Patch]) -> Update:
-    """Nothing is written. Raises PatchError unless all of it can be done."""
+    """This writes nothing, and raises PatchError unless all of it can be done."""
     old = load(root)
     listed = [(patch.name, patch.sha256) for patch in patches]
     hashes = [patch.sha256 for patch in patches]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfwizard.checkout import files, git
-from tfwizard.checkout.files import File, Files
+from tfwizard.checkout.files import File, FilesByName
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
 from tfwizard.findings import Finding
@@ -135,7 +135,7 @@ def _hunks(path: Path, content: bytes) -> tuple[Hunk, ...]:
 
 
 @functools.lru_cache(maxsize=64)
-def _git_apply(patch: Patch, given: tuple[tuple[str, File | None], ...], *options: str) -> tuple[Output, Files]:
+def _git_apply(patch: Patch, given: tuple[tuple[str, File | None], ...], *options: str) -> tuple[Output, FilesByName]:
     """This returns what git says, and what copies of the given files have become."""
     with tempfile.TemporaryDirectory(prefix="tfwizard-") as scratch:
         tree = Path(scratch, "tree")
@@ -189,7 +189,7 @@ def _outside(patch: Patch, name: str) -> PatchError:
     return PatchError(f"The patch {patch.name} changes {name}, which is outside the checkout's files.", _REMAKE)
 
 
-def patched(root: Path, start: Files, patches: Sequence[Patch]) -> Files:
+def patched(root: Path, start: FilesByName, patches: Sequence[Patch]) -> FilesByName:
     """This returns files as they would be with the patches. Those in `start` stand in for the checkout's own."""
     result = dict(start)
     for patch in patches:
@@ -204,7 +204,7 @@ def patched(root: Path, start: Files, patches: Sequence[Patch]) -> Files:
     return result
 
 
-def _before_patch(root: Path, known: Files, patch: Patch, name: str) -> File | None:
+def _before_patch(root: Path, known: FilesByName, patch: Patch, name: str) -> File | None:
     path = root / name
     under_new_link = any((file := known.get(str(folder))) and file.is_link for folder in Path(name).parents)
     if under_new_link or not path.parent.resolve().is_relative_to(root.resolve()):

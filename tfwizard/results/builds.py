@@ -47,7 +47,7 @@ def age_order(build: KeptBuild) -> tuple[str, float]:
 
 
 def locate(first_record: Path, run: str) -> KeptBuild | None:
-    """A run's build, where it was put or where it has moved since."""
+    """This finds a run's build, where it was put or where it has moved since."""
     if first_record.parent.parent.name == EARLIER:
         first_record = first_record.parents[2] / first_record.name
     moved = first_record.parent.glob(f"{EARLIER}/*/*{SUFFIX}")
@@ -62,7 +62,7 @@ def _index() -> Path:
 
 
 def register(run: str, folder: Path) -> None:
-    """Remember where a run put its result, for when the run is gone."""
+    """This remembers where a run put its result, for when the run is gone."""
     if folder.parent != folders().builds:
         write_atomic(_index() / run, os.fsencode(folder))
 
@@ -111,7 +111,7 @@ def remove_patches(removed: Iterable[KeptBuild], staying: Iterable[KeptBuild]) -
 
 
 def make_room(result: Path, run: str, digest: str | None) -> Path | None:
-    """Move what has a new result's name to `earlier/RUN/`, with its record, and return its new path."""
+    """This moves what has a new result's name to `earlier/RUN/`, with its record, and returns its new path."""
     record = record_path(result)
     old = read(record)
     if not (os.path.lexists(result) or os.path.lexists(record)):
@@ -155,7 +155,7 @@ def bring_back(build: KeptBuild) -> Path | None:
 
 
 def remove(build: KeptBuild) -> None:
-    """Delete a result and its record, and the folders of tfwizard's that this leaves empty."""
+    """This deletes a result and its record, and the folders of tfwizard's that this leaves empty."""
     if build.path.is_dir() and not build.path.is_symlink():
         shutil.rmtree(build.path)
     build.path.unlink(missing_ok=True)

@@ -11,10 +11,10 @@ from tfwizard.system import cache_dir, read_optional, write_atomic
 #: Below this, to read a file is as quick as to look its hash up.
 _CACHED_FROM_BYTES = 8 << 20
 
-Condition = Literal["kept", "changed", "missing"]
+FileCondition = Literal["kept", "changed", "missing"]
 
 
-def condition(path: Path, recorded: str, delivered_as: str = "") -> Condition:
+def condition(path: Path, recorded: str, delivered_as: str = "") -> FileCondition:
     try:
         return "kept" if sha256(path, delivered_as) == recorded else "changed"
     except OSError:

@@ -11,7 +11,7 @@ def is_default(path: Path) -> bool:
 
 
 def claim(path: Path) -> Path:
-    """Make the next free default folder. Of two runs that try at once, only one can."""
+    """This makes the next free default folder. Of two runs that try at once, only one can."""
     path.parent.mkdir(parents=True, exist_ok=True)
     while True:
         place = folders().next_free(path, os.path.lexists)
@@ -23,7 +23,7 @@ def claim(path: Path) -> Path:
 
 
 def siblings(path: Path) -> list[Path]:
-    """Every place that the same answers may have been given."""
+    """This lists every place that the same answers may have been given."""
     if not (name := folders().default_name(path)):
         return [path]
     return [place for place in sorted(path.parent.glob("*")) if folders().default_name(place) == name]

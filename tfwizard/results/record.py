@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from tfwizard.checkout.identity import PatchHash, SourceIdentity
 from tfwizard.results import hashes
-from tfwizard.results.hashes import Condition
+from tfwizard.results.hashes import FileCondition
 from tfwizard.versions import series
 
 FORMAT = 1
@@ -113,7 +113,7 @@ class KeptBuild:
         return self.record.result if self.is_image else str(self.path)
 
     @property
-    def condition(self) -> Condition:
+    def condition(self) -> FileCondition:
         if self.record.sha256 is None:
             return "missing" if self.is_displaced else "kept"
         return hashes.condition(self.path, self.record.sha256)

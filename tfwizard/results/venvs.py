@@ -15,7 +15,7 @@ _SITE_FOLDERS = "lib*/python*/site-packages"
 
 
 def _installed_record(venv: Path, wheel: Path) -> Path | None:
-    """pip's list of the files that it installed under this wheel's name and version."""
+    """This finds pip's list of the files that it installed under this wheel's name and version."""
     wanted = "-".join(wheel.name.split("-")[:2]).lower() + ".dist-info"
     records = venv.glob(f"{_SITE_FOLDERS}/*.dist-info/RECORD")
     return next((record for record in records if record.parent.name.lower() == wanted), None)
@@ -56,7 +56,8 @@ def difference(venv: Path, wheel: Path) -> str:
     if wheel.exists() and not holds(venv, wheel):
         return "another build is installed there"
     for row in csv.reader(read_optional(record).splitlines()):
-        if len(row) == 3 and row[1].startswith("sha256="):
+        # Another package may own a script of the same name, as tensorboard does.
+        if len(row) == 3 and row[1].startswith("sha256=") and not row[0].startswith("../"):
             recorded = base64.urlsafe_b64decode(row[1].removeprefix("sha256=") + "==").hex()
             if (state := hashes.condition(record.parents[1] / row[0], recorded)) != "kept":
                 return f"{row[0]} is {state}"
@@ -71,7 +72,7 @@ def installed_from(venv: Path, wheel: Path) -> str:
 
 
 def is_taken_over(venv: Path, wheel: Path, installed: float) -> bool:
-    """Whether something else has taken the place of a wheel that was installed at that time."""
+    """This tells whether something else has taken the place of a wheel that was installed at that time."""
     record = _installed_record(venv, wheel)
     if not record:
         return any(venv.glob(_SITE_FOLDERS))
@@ -84,7 +85,7 @@ def _note(venv: Path) -> Path:
 
 
 def mark_own(venv: Path, build_run: str) -> None:
-    """Note that all in this default venv is tfwizard's, and which run built its wheel."""
+    """This notes that all in this default venv is tfwizard's, and which run built its wheel."""
     write_atomic(_note(venv), json.dumps({"run": build_run, "sha256": hashes.sha256(venv)}))
 
 

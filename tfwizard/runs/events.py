@@ -1,4 +1,4 @@
-"""The events of a run: one JSON object a line, appended by the worker alone."""
+"""The events of a run are one JSON object a line, appended by the worker alone."""
 
 import json
 import os
@@ -44,7 +44,7 @@ def append(path: Path, name: str, /, **fields: Any) -> Event:
 
 
 def read(path: Path, offset: int = 0) -> tuple[list[Event], int]:
-    """The whole lines after an offset, and where to read next. Damaged lines are passed over."""
+    """This returns the whole lines after an offset, and where to read next. Damaged lines are passed over."""
     try:
         with path.open("rb") as file:
             file.seek(offset)

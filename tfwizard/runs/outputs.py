@@ -1,4 +1,4 @@
-"""What has become of a finished run's outputs. A run offers as its own only what still is."""
+"""This module finds what has become of a finished run's outputs. A run offers as its own only what still is."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from tfwizard.runs.state import RunState
 
 
 def refresh(state: RunState, run: str) -> None:
-    """Follow each result to where it is now, and move what another has replaced from `outputs` to `lost`."""
+    """This follows each result to where it is now, and moves what another has replaced from `outputs` to `lost`."""
     for kind, output in sorted(state.outputs.items(), key=lambda item: item[0] == "venv"):
         if kind == "venv":
             if _holds_another_build(state, output, run):

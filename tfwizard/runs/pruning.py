@@ -1,4 +1,4 @@
-"""Delete old runs and, on request, old builds. Only what is still as tfwizard left it goes."""
+"""This module deletes old runs and, on request, old builds. Only what is still as tfwizard left it goes."""
 
 import contextlib
 import os
@@ -28,7 +28,7 @@ class Pruned:
 
 
 def recover(run: Run) -> tuple[int, list[Finding]]:
-    """Stop what a dead worker left running, and undo its unfinished configure. Returns how many programs there were."""
+    """This stops and counts the programs that a dead worker left, and undoes its unfinished configure."""
     source = Path(run.request.source)
     if backup.is_pending(run) or run.status == "interrupted":
         with locks.trying(store.checkout_lock(source)) as is_free:
@@ -38,7 +38,7 @@ def recover(run: Run) -> tuple[int, list[Finding]]:
 
 
 def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pruned:
-    """Keep the newest runs and the newest builds, as many of each. A running run always stays."""
+    """This keeps the newest runs and the newest builds, as many of each. A running run always stays."""
     runs, pruned = store.all_runs(), Pruned()
     known, made_here = store.all_builds(), {*builds.registered(), *(run.id for run in runs)}
     for run in runs[keep:]:

@@ -1,4 +1,4 @@
-"""All the runs of this user."""
+"""This is the store of all the runs of this user."""
 
 import secrets
 import time
@@ -33,7 +33,7 @@ def create(run_id: str) -> Run:
 
 
 def all_runs() -> list[Run]:
-    """Newest first."""
+    """The newest run comes first, and damaged ones are left out."""
     runs = [Run(path.parent) for path in runs_dir().glob("*/run.json")]
     return sorted(filter(_is_readable, runs), key=lambda run: run.request.created, reverse=True)
 
@@ -63,7 +63,7 @@ def _is_readable(run: Run) -> bool:
 
 
 def find(name: str | None = None) -> Run:
-    """A run by its id, a unique start or end of its id, or its folder. None means the latest."""
+    """This finds a run by its id, a unique start or end of its id, or its folder. None means the latest."""
     if name and (Path(name) / "run.json").is_file():
         matches = [Run(Path(name).absolute())]
     elif name in (None, "latest"):
@@ -90,7 +90,7 @@ def latest_output(*kinds: str) -> dict[str, Any] | None:
 
 
 def output_folders(run: Run) -> set[Path]:
-    """Where a run put its results."""
+    """This returns the folders where a run put its results."""
     made = [event for event in events.read(run.events_path)[0] if event["event"] == "output" and "sha256" in event]
     return {Path(event["record"]).parent for event in made}
 

@@ -1,4 +1,4 @@
-"""Install a wheel with the target's own pip."""
+"""The install step installs a wheel with the target's own pip."""
 
 import shlex
 from pathlib import Path

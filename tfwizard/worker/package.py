@@ -1,4 +1,4 @@
-"""Copy the result out of the tree with a record of how it was made, and add the proof to that record."""
+"""The package step copies the result out of the tree, with a record of how it was made."""
 
 import os
 import shutil
@@ -55,7 +55,7 @@ def collect(context: Context, action: Collect) -> None:
 
 
 def _deliver(context: Context, action: Collect, source: SourceIdentity, made: Path | None, output: Path) -> None:
-    """Put a staged file or folder in its place. An image has only a record there."""
+    """This puts a staged file or folder in its place. An image has only a record there."""
     place = output / (made.name if made else action.pattern.replace("/", "_").replace(":", "_"))
     result, digest = (str(place), sha256(made)) if made else (action.pattern, None)
     needs = standalone.needs_of(made) if made else standalone.Needs()
@@ -85,7 +85,7 @@ def _deliver(context: Context, action: Collect, source: SourceIdentity, made: Pa
 
 
 def _in_tree(context: Context, action: Collect) -> Path | None:
-    """The file that the build leaves for this step."""
+    """This returns the file that the build leaves for this step."""
     if action.library:
         return Path(action.folder) / f"{action.pattern}.so"
     if action.packer:

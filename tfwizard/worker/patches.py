@@ -1,4 +1,4 @@
-"""Bring the checkout to a run's patches."""
+"""This module brings the checkout to a run's patches."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from tfwizard.workflow import patching
 
 
 def own_patches(run: Run, answers: Answers) -> Answers:
-    """The answers with the run's own copies of the patches, so that it can be repeated after the originals move."""
+    """This gives the answers the run's own copies of the patches, so that it outlasts the originals."""
     paths = []
     for number, original in enumerate(map(Path, answers.source.patches or ()), 1):
         copy = run.path / "patches" / str(number) / original.name
@@ -28,7 +28,7 @@ def own_patches(run: Run, answers: Answers) -> Answers:
 
 
 def of_run(run: Run) -> Sequence[str]:
-    """The patches of a run that has saved its plan."""
+    """This lists the patches of a run that has saved its plan."""
     return (files.load(run.resolved_path).source.patches or ()) if run.resolved_path.exists() else ()
 
 
@@ -44,11 +44,12 @@ def as_findings(originals: Sequence[str] = ()) -> Iterator[None]:
 
 
 def _original(copy: Path, originals: Sequence[str]) -> str:
-    return str(copy) if str(copy) in originals else originals[int(copy.parent.name) - 1]
+    by_copy = {(str(number), Path(path).name): path for number, path in enumerate(originals, 1)}
+    return by_copy.get((copy.parent.name, copy.name), str(copy))
 
 
 def differ(source: Path, paths: Sequence[str]) -> bool:
-    """Whether `apply` has anything to do, or to object to."""
+    """This tells whether `apply` has anything to do, or to object to."""
     try:
         update, saved = patching.work_out(source, paths), ledger.load(source)
     except PatchError:

@@ -1,4 +1,4 @@
-"""Clone a release or switch a checkout to one, and patch it. No git command here is forced."""
+"""The source step fetches a release, clones it or switches the checkout to it, and applies the patches."""
 
 import os
 import shlex
@@ -6,24 +6,19 @@ from pathlib import Path
 
 from tfwizard.answers import git_login
 from tfwizard.answers.model import Source
-from tfwizard.checkout import files, git
+from tfwizard.checkout import git, switching
 from tfwizard.checkout.read import is_checkout, read_tree
 from tfwizard.codes import Code
 from tfwizard.decide.compat.releases import REPOSITORIES
 from tfwizard.errors import BlockedError
 from tfwizard.facts.bundle import SOURCE
 from tfwizard.runs.rescue import keep_copy
-from tfwizard.system import read_optional, write_atomic
 from tfwizard.worker import patches
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.process import call
 from tfwizard.worker.provision import packs
 from tfwizard.workflow import bundles, patching, undo
 from tfwizard.workflow.fetching import is_clone, needs_fetching, obstacle, own_commits
-
-_SWITCHING = "tfwizard-switching"
-#: By default git overwrites an ignored file that the new commit tracks.
-_CHECKOUT = "-c advice.detachedHead=false checkout --no-overwrite-ignore --no-recurse-submodules --detach"
 
 
 def is_needed(path: Path, origin: Source) -> bool:
@@ -32,8 +27,7 @@ def is_needed(path: Path, origin: Source) -> bool:
 
 def _lacks_submodules(path: Path) -> bool:
     script = read_tree(path).script if is_checkout(path) else None
-    is_unfinished = git.cloning_mark(path).exists() or git.in_git_dir(path, _SWITCHING).exists()
-    return is_unfinished or bool(script and not script.present)
+    return switching.is_unfinished(path) or bool(script and not script.present)
 
 
 def provide(context: Context, origin: Source) -> None:
@@ -51,15 +45,12 @@ def provide(context: Context, origin: Source) -> None:
                 _switch(context, origin.ref, origin.url or "origin")
     if (moves or _lacks_submodules(path)) and (path / ".gitmodules").exists():
         _update_submodules(context, origin.url or "origin")
-    if git.cloning_mark(path).exists() and git.commit(path):
-        git.cloning_mark(path).unlink()
-    if (switching := git.in_git_dir(path, _SWITCHING)).exists():
-        switching.unlink()
+    switching.mark_finished(path)
     patches.apply(context, origin.patches or ())
 
 
-def _git(context: Context, *arguments: str, remedy: str = "") -> None:
-    call(context, ["git", *arguments], remedy, cwd=context.source, env=git.environment(context.source))
+def _git(context: Context, *arguments: str) -> None:
+    call(context, ["git", *arguments], cwd=context.source, env=git.environment(context.source))
 
 
 def _git_with_login(context: Context, remote: git_login.Remote, *arguments: str, remedy: str) -> None:
@@ -69,7 +60,7 @@ def _git_with_login(context: Context, remote: git_login.Remote, *arguments: str,
 
 
 def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:
-    """The commit."""
+    """This fetches the ref, and returns its commit."""
     target = f"{git.FETCHED}/{ref}"
     if context.bundle:
         pack, commit = context.bundle.folder / SOURCE, context.bundle.manifest.source.commit
@@ -93,36 +84,16 @@ def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:
 
 
 def _clone(context: Context, ref: str, url: str) -> None:
-    path, mark = context.source, git.cloning_mark(context.source)
+    path = context.source
     remote = git_login.remote(url, os.environ)
-    mark.parent.mkdir(parents=True, exist_ok=True)
-    mark.touch()
-    for stale in (*mark.parent.glob("*.lock"), *(mark.parent / git.FETCHED).rglob("*.lock")):
-        stale.unlink()
-    _git(context, "init", "--quiet")
-    _git(context, "config", "remote.origin.url", remote.url if remote.options else git_login.without_secrets(url))
-    commit = _fetch(context, ref, url, shallow=True)
-    if (earlier := git.commit(path, read_optional(mark).strip() or commit)) not in ("", commit):
-        # A clone of another release was cut off. What is still as it wrote it can go.
-        differing = set(_fill_index(context, earlier))
-        for name in set(git.names(path, "ls-files")) - differing:
-            if files.read(path / name):
-                files.write(path, name, None)
-    write_atomic(mark, commit + "\n")
-    for name in _fill_index(context, commit):
+
+    def keep(name: str) -> None:
         copy = keep_copy(path / name, "clone")
-        (path / name).unlink()
         message = f"The unfinished clone had its own {name}, cut short or edited. It is replaced by the release's."
         context.report(Code.CLONE_FILE_REPLACED.warning(message, f"A copy is kept as {copy}."))
-    _git(context, "checkout-index", "--all", "--index", remedy="Move away what git names, and run this again.")
-    _git(context, "update-ref", "--no-deref", "-m", f"tfwizard: clone {ref}", "HEAD", commit)
 
-
-def _fill_index(context: Context, commit: str) -> list[str]:
-    """The files that are in the folder already, and differ from the commit's."""
-    _git(context, "read-tree", commit)
-    _git(context, "update-index", "-q", "--refresh")
-    return git.names(context.source, "diff-files", "--name-only", "--diff-filter=MT", "--ignore-submodules")
+    switching.begin_clone(path, remote.url if remote.options else git_login.without_secrets(url))
+    switching.fill_clone(path, ref, _fetch(context, ref, url, shallow=True), keep)
 
 
 def _switch(context: Context, ref: str, url: str) -> None:
@@ -134,30 +105,24 @@ def _switch(context: Context, ref: str, url: str) -> None:
         context.stop_for([objection])
     before = git.position(path)
     way_back = f"git switch {shlex.quote(before)}" if git.current_branch(path) else f"git switch --detach {before}"
-    if (path / ".gitmodules").exists():
-        # If a submodule cannot be moved, the next run must try again, though HEAD is by then where it should be.
-        git.in_git_dir(path, _SWITCHING).touch()
     for line in undo.take_out(path).summary:
         context.log(f"tfwizard: {line}")
     _keep_commit(context, path)
-    _git(context, *_CHECKOUT.split(), commit, "--", remedy="Move away the files that git names, and run this again.")
+    switching.switch(path, commit)
     message = f"{path} was switched from {before} to {ref}."
     context.log(f"tfwizard: {message}")
     context.report(Code.CHECKOUT_SWITCHED.warning(message, f"`{way_back}` there goes back."))
 
 
 def _keep_commit(context: Context, repository: Path) -> None:
-    if branch := git.rescue_branch(repository):
-        _git(context, "-C", str(repository), "branch", branch)
+    if branch := switching.keep_commit(repository):
         message = f"The commit that {repository} was at was on no branch, and is now on {branch}."
         context.report(Code.COMMIT_KEPT.info(message, f"`git switch {branch}` there goes back to it."))
 
 
 def _update_submodules(context: Context, url: str) -> None:
-    settings = []
-    for name, folder in git.submodules(context.source):
+    for _, folder in git.submodules(context.source):
         _keep_commit(context, folder)
-        settings += ["-c", f"submodule.{name}.update=!git {_CHECKOUT}"]
     remedy = "Check the URLs in .gitmodules, and move away any files that git names."
-    command = (*settings, "submodule", "update", "--init", "--recursive", "--progress")
+    command = switching.submodule_update(context.source)
     _git_with_login(context, git_login.remote(url, os.environ), *command, remedy=remedy)

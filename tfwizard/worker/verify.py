@@ -1,4 +1,4 @@
-"""Prove the result, and add the proof to its record."""
+"""The verify step proves the result, and adds the proof to its record."""
 
 import os
 import shlex
@@ -42,7 +42,7 @@ def delivered_library(context: Context, action: VerifyLibrary) -> None:
 
 
 def _downloaded_cuda(checkout: Path) -> list[str]:
-    """The folders of NVIDIA's libraries in Bazel's output base. The machine's own driver is the one to use."""
+    """This lists the folders of NVIDIA's libraries in Bazel's output base, apart from the driver's."""
     # bazel-out leads to OUTPUT_BASE/execroot/WORKSPACE/bazel-out.
     external = Path(os.path.realpath(checkout / "bazel-out/../../../external"))
     return [str(folder) for folder in sorted(external.glob("*cuda_*/lib")) if "driver" not in folder.parent.name]

@@ -1,4 +1,4 @@
-"""What `source.patches` would do to a checkout, for `check` and `plan`, by the rules that the worker follows."""
+"""This module tells `check` and `plan` what `source.patches` would do, by the rules that the worker follows."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ def work_out(root: Path, paths: Sequence[str]) -> Update:
 
 
 def check_files(paths: Sequence[str]) -> None:
-    """Raise what can be told of the patches without the source."""
+    """This raises what can be told of the patches without the source."""
     for path in paths:
         touched_files(read_patch(Path(path)))
 
@@ -63,7 +63,7 @@ def _remarks(update: Update) -> Iterator[Finding]:
 
 
 def script_lines(root: Path, paths: Sequence[str]) -> list[str]:
-    """Shell commands that apply the patches in the checkout's folder, and do nothing when run again."""
+    """This returns shell commands that apply the patches in the checkout's folder, and do nothing when run again."""
     if not paths:
         return []
     work_out(root, paths)

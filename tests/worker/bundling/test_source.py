@@ -75,13 +75,9 @@ def test_an_earlier_runs_patches_are_out_and_untracked_source_is_in(checkout, tm
     changed = "--- a/core/ops.cc\n+++ b/core/ops.cc\n@@ -1,2 +1,2 @@\n-a\n+A\n b\n"
     patch.write_text(changed + "--- /dev/null\n+++ b/core/new.cc\n@@ -0,0 +1 @@\n+new\n")
     ledger.carry_out(checkout, patching.work_out(checkout, [str(patch)]))
-    write_files(checkout, {"kept.cc": "edited", "core/my_op.cc": "call(pad_token=word)"})
-    expected = {
-        "kept.cc": "edited",
-        "gone.cc": "first",
-        "core/ops.cc": "a\nb\n",
-        "core/my_op.cc": "call(pad_token=word)",
-    }
+    own = {"kept.cc": "edited", "core/my_op.cc": "call(pad_token=word)"}
+    write_files(checkout, own)
+    expected = own | {"gone.cc": "first", "core/ops.cc": "a\nb\n"}
     assert unpacked(checkout, tmp_path)[2] == expected
 
 
@@ -112,3 +108,11 @@ def test_a_secret_in_a_source_file_is_refused_and_not_shown(checkout, tmp_path, 
     with pytest.raises(BlockedError, match=f"Line 2 of .*{name} holds a secret") as raised:
         source.commit_of(checkout, tmp_path / "scratch")
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_file_that_a_partial_clone_lacks_is_taken_from_the_disk(checkout, tmp_path):
+    (checkout / "kept.cc").write_text("large")
+    commit_all(checkout)
+    blob = git(checkout, "rev-parse", "HEAD:kept.cc")
+    (checkout / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    assert unpacked(checkout, tmp_path)[2] == {"kept.cc": "large", "gone.cc": "first"}

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfwizard.answers import secrets
-from tfwizard.checkout import files, git, identity, ledger
-from tfwizard.checkout.files import Files
+from tfwizard.checkout import files, git, identity
+from tfwizard.checkout.files import FilesByName
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
 
@@ -39,30 +39,22 @@ def commit_of(checkout: Path, scratch: Path) -> BundledCommit:
     changes = identity.local_changes(checkout)
     own_files = changes.edited | changes.untracked
     repositories = [checkout, *(folder for _, folder in git.submodules(checkout))]
-    has_objects = bool(head) and all(map(_is_complete, repositories))
-    if has_objects and len(repositories) == 1 and not own_files:
+    missing = {blob for folder in repositories for blob in _missing_objects(folder)} if head else set()
+    if head and len(repositories) == 1 and not own_files and not missing:
         return BundledCommit(head, checkout)
     env = _new_repository(scratch)
-    if has_objects:
-        _add_commits(checkout, repositories, scratch, env)
+    if head:
+        _refuse_secrets(checkout, repositories, own_files)
+        lacking = _add_commits(checkout, repositories, missing, scratch, env)
+        own_files = {name: files.read(checkout / name) for name in lacking} | own_files
     else:
         unpatched = identity.without_own_changes(checkout)
         names = [name for name in identity.listing(checkout)[0] if name not in unpatched]
-        present = [name for name in names if os.path.isfile(checkout / name) or os.path.islink(checkout / name)]
-        git.run(
-            checkout,
-            "update-index",
-            "--add",
-            "-z",
-            "--stdin",
-            given=git.as_input(present),
-            env=env | {"GIT_WORK_TREE": str(checkout)},
-        )
-        own_files |= unpatched
-        if not head:
-            checked = {name: files.read(checkout / name) for name in present if _CHECKED_WITHOUT_GIT.fullmatch(name)}
-            own_files |= {name: file and ledger.without_own_lines(file) for name, file in checked.items()}
-    _refuse_secrets(checkout, repositories, own_files)
+        checked = {name: files.read(checkout / name) for name in names if _CHECKED_WITHOUT_GIT.fullmatch(name)}
+        _refuse_secrets(checkout, repositories, checked)
+        in_checkout = env | {"GIT_WORK_TREE": str(checkout)}
+        git.run(checkout, "update-index", "--add", "-z", "--stdin", given=git.as_input(names), env=in_checkout)
+        own_files = unpatched
     _add_files(own_files, scratch, env)
     tree = git.run(scratch, "write-tree", env=env).decode().strip()
     made = git.run(scratch, "commit-tree", tree, "-m", f"The files of {head or 'a folder'}, as bundled", env=env)
@@ -74,10 +66,10 @@ def left_out(checkout: Path) -> list[str]:
     return identity.listing(checkout)[1]
 
 
-def _is_complete(repository: Path) -> bool:
+def _missing_objects(repository: Path) -> list[str]:
     """A partial clone lacks some of its commit's files."""
-    listing = git.git(repository, "rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "HEAD")
-    return listing.ok and not listing.stdout
+    listing = git.run(repository, "rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "HEAD")
+    return listing.decode().replace("?", "").split()
 
 
 def _new_repository(scratch: Path) -> dict[str, str]:
@@ -93,8 +85,13 @@ def _new_repository(scratch: Path) -> dict[str, str]:
     return env | {"GIT_DIR": str(scratch)}
 
 
-def _add_commits(checkout: Path, repositories: list[Path], scratch: Path, env: dict[str, str]) -> None:
-    """This borrows the files of each repository's commit, so that none is hashed again. Submodules become folders."""
+def _add_commits(
+    checkout: Path, repositories: list[Path], missing: set[str], scratch: Path, env: dict[str, str]
+) -> list[str]:
+    """This borrows the files of each commit, so that none is hashed again, and returns those that git lacks.
+
+    Submodules become plain folders.
+    """
     stores = [
         folder / os.fsdecode(git.run(folder, "rev-parse", "--git-path", "objects")[:-1]) for folder in repositories
     ]
@@ -107,9 +104,11 @@ def _add_commits(checkout: Path, repositories: list[Path], scratch: Path, env: d
         listed = git.names(folder, "ls-tree", "-r", "HEAD")
         entries += [line.replace("\t", f"\t{prefix}", 1) for line in listed if not line.startswith(git.SUBMODULE)]
     git.run(scratch, "update-index", "-z", "--index-info", given=git.as_input(entries), env=env)
+    described = (entry.partition("\t") for entry in entries)
+    return [name for about, _, name in described if about.split()[2] in missing]
 
 
-def _add_files(changed: Files, scratch: Path, env: dict[str, str]) -> None:
+def _add_files(changed: FilesByName, scratch: Path, env: dict[str, str]) -> None:
     present = {name: file for name, file in changed.items() if file}
     with tempfile.TemporaryDirectory(dir=scratch) as copies:
         for number, file in enumerate(present.values()):
@@ -125,7 +124,7 @@ def _add_files(changed: Files, scratch: Path, env: dict[str, str]) -> None:
     git.run(scratch, "update-index", "-z", "--index-info", given=git.as_input(entries), env=env)
 
 
-def _refuse_secrets(checkout: Path, repositories: list[Path], changed: Files) -> None:
+def _refuse_secrets(checkout: Path, repositories: list[Path], changed: FilesByName) -> None:
     """To leave such a file or line out would bundle another source. What is committed has been shared already."""
     for name, file in changed.items():
         for number, line in _lines_with_secrets(name, file.content if file else b""):
