@@ -5,8 +5,10 @@ import errno
 import hashlib
 import json
 import os
+import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -18,9 +20,10 @@ import platformdirs
 from tfwizard.codes import Code
 from tfwizard.errors import TfwizardError, UsageError
 from tfwizard.folders import Folders
-from tfwizard.text import decode
+from tfwizard.text import decode, with_plain_newlines
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+SAVE_AS_UTF_8 = "Save the file as UTF-8."
 
 
 @dataclass(frozen=True)
@@ -85,8 +88,8 @@ def read_json_table(path: Path) -> dict[str, Any]:
         return {}
 
 
-def read_user_file(path: Path, limit: int) -> str:
-    """A file that the user named, refused at once if it is longer than the limit in bytes."""
+def read_user_file(path: Path, limit: int, errors: str = "strict") -> str:
+    """Read a file that the user named, and refuse it at once if it is longer than the limit in bytes."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -94,7 +97,26 @@ def read_user_file(path: Path, limit: int) -> str:
         raise UsageError(f"Cannot read {path}: {error.strerror}.", "Name a file that you may read.") from None
     if len(data) > limit:
         raise UsageError(f"{path} is larger than the limit of {limit // 1024} KB.", "Check that it is the right file.")
-    return decode(data)
+    return user_text(data, str(path), errors)
+
+
+def user_text(data: bytes, name: str, errors: str = "strict") -> str:
+    """Decode what the user gave. A format that has comments passes `errors="replace"`, and judges each value."""
+    try:
+        text = with_plain_newlines(decode(data, errors))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+    else:
+        if "\0" not in text:
+            return text
+        line = text.count("\n", 0, text.index("\0")) + 1
+    raise UsageError(f"{name}:{line}: this is not UTF-8 text.", SAVE_AS_UTF_8)
+
+
+def restart_in_utf_8() -> None:
+    """Start this program again in UTF-8 mode if its locale has only ASCII, which cannot spell paths or variables."""
+    if sys.getfilesystemencoding() == "ascii":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
 @contextlib.contextmanager
@@ -134,8 +156,22 @@ def write_atomic(path: Path, content: str | bytes, mode: int | None = None) -> N
         raise
 
 
+def link_or_copy(file: str | Path, target: str | Path) -> None:
+    """Give a file a second name, or copy it where the disk cannot."""
+    try:
+        os.link(file, target)
+    except OSError:
+        shutil.copy2(file, target)
+
+
 def is_program(path: str | Path) -> bool:
     return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def runs_programs(path: Path) -> bool:
+    """Tell whether programs can start from the disk on which this path is, or would be."""
+    existing = next(folder for folder in (path, *path.parents) if os.path.exists(folder))
+    return not os.statvfs(existing).f_flag & os.ST_NOEXEC
 
 
 def config_dir() -> Path:
@@ -172,5 +208,7 @@ def as_user_error(error: OSError) -> TfwizardError:
     path = Path(str(error.filename))
     homes = {"STATE": state_dir(), "CACHE": cache_dir(), "DATA": data_dir(), "CONFIG": config_dir()}
     names = [f"XDG_{kind}_HOME" for kind, own in homes.items() if path.is_relative_to(own) or path in own.parents]
+    if names and error.errno == errno.ENOENT:
+        return TfwizardError(message, "It was deleted while tfwizard was using it. Try again, or resume the run.")
     remedy = f"Set {' and '.join(names)} to where you may write." if names else "Check that path and your rights to it."
     return TfwizardError(message, remedy)

@@ -5,9 +5,12 @@ import os
 import re
 from pathlib import Path
 
+import webencodings
+
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][0-9A-B]|[@-_])")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_URL_LOGIN = re.compile(r"(?<=://)[^/@\s]{1,2000}@")
+#: What `decode` puts in place of bytes that are not text.
+UNREADABLE = "\ufffd"
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -21,10 +24,6 @@ def plain(text: str) -> str:
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
 
 
-def without_logins(text: str) -> str:
-    return _URL_LOGIN.sub("***@", text)
-
-
 def encoding_of(head: bytes) -> str:
     """The encoding that a file's first bytes show."""
     for mark, name in _MARKS:
@@ -36,13 +35,13 @@ def encoding_of(head: bytes) -> str:
     return "utf-8"
 
 
-def decode(data: bytes) -> str:
-    """A file as editors on any system save it, with plain newlines."""
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252" if encoding == "utf-8" else encoding, errors="replace")
+def decode(data: bytes, errors: str = "replace") -> str:
+    """Read bytes as UTF-8, or as their byte-order mark says. Line ends are left as they are."""
+    return webencodings.decode(data, webencodings.UTF8, errors)[0]
+
+
+def with_plain_newlines(text: str) -> str:
+    """Turn every kind of line end into a newline, and drop the marks that Windows leaves in joined files."""
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
 
 

@@ -30,7 +30,7 @@ def load(path):
     return run
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows(load, encoding):
     assert load(CLEAN.replace("\n", "\r\n").encode(encoding)) == load(CLEAN)
 

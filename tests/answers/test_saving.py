@@ -60,10 +60,10 @@ def test_comments_keep_their_bytes(path, comment, encoding):
     assert saved.count(comment.encode(encoding)) == 3
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
 def test_a_file_from_windows_keeps_its_comments_and_values(path, encoding):
     before = "# mine\r\n[install]\r\nvenv = “/srv/café”\r\n".encode(encoding)
-    assert resave(path, before, {"bazel.jobs": 8}).startswith(b"# mine\n")
+    assert resave(path, before, {"bazel.jobs": 8}).startswith(b"# mine\r\n")
 
 
 def test_paths_are_saved_from_the_file_or_from_home(path, tmp_path, private_home):

@@ -1,13 +1,12 @@
 """Put changed answers into the text of a file, and leave the rest as the user wrote it."""
 
-import json
 from collections.abc import MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Array
+from tomlkit.items import Array, Item
 
 from tfwizard.answers import lists
 from tfwizard.answers.model import Answers
@@ -22,23 +21,36 @@ _VERBATIM = ("compiler.native_cpu", "bazel.flags", "bazel.startup_flags", "bazel
 def edited(text: str, before: Answers, after: Answers, folder: Path | None) -> str:
     """`before` is what the text means in `folder`, where the file will be."""
     document = tomlkit.parse(text if text.endswith("\n") else text + "\n")
-    spelling = _Spelling(folder, only_ascii=any("\udc80" <= character <= "\udcff" for character in text))
-    old, new = before.flat(), after.flat()
+    spelling = _Spelling(folder)
+    old = before.flat()
+    new = after.flat()
+    places = _places(document)
+    sections = _tables(document).keys()
+    new_sections: dict[str, list[str]] = {}
     for key in [*(key for key in old if key not in new), *new]:
-        if old.get(key) != new.get(key):
-            _write(document, key, new.get(key), spelling)
-    return tomlkit.dumps(document)
+        if old.get(key) == new.get(key):
+            continue
+        section, _, name = key.partition(".")
+        if section in sections or key not in new:
+            _write(document, places.get(key, []), key, new.get(key), spelling)
+        else:
+            # tomlkit goes through a whole table for each key that it adds, so a new one is written as text.
+            _write(document, places.get(key, []), key, None, spelling)
+            line = f"{tomlkit.key(name).as_string()} = {_item(key, new[key], None, spelling).as_string()}\n"
+            new_sections.setdefault(section, []).append(line)
+    text = tomlkit.dumps(document)
+    for section, lines in new_sections.items():
+        text = text.removesuffix("\n") if text.endswith("\n\n") else text
+        text += f"\n[{section}]\n{''.join(lines)}"
+    return text
 
 
 @dataclass(frozen=True)
 class _Spelling:
     folder: Path | None
-    #: Escapes mean the same in a file of any encoding.
-    only_ascii: bool
 
     def toml(self, key: str, text: str) -> str:
-        portable = self._portable(key, text)
-        return json.dumps(portable) if self.only_ascii else tomlkit.string(portable).as_string()
+        return tomlkit.string(self._portable(key, text)).as_string()
 
     def _portable(self, key: str, text: str) -> str:
         """A path as another machine can read it."""
@@ -60,28 +72,40 @@ class _Spelling:
             return (str(item),)
 
 
-def _write(document: tomlkit.TOMLDocument, key: str, value: Any, spelling: _Spelling) -> None:
+def _tables(document: tomlkit.TOMLDocument) -> dict[str, MutableMapping[str, Any]]:
+    return {clean_key(title): table for title, table in document.items() if isinstance(table, MutableMapping)}
+
+
+def _places(document: tomlkit.TOMLDocument) -> dict[str, list[tuple[str, str]]]:
+    """Map each key to the places that set it, as a section and the name that was typed there."""
+    places: dict[str, list[tuple[str, str]]] = {}
+    for title, table in _tables(document).items():
+        for typed in table:
+            places.setdefault(owner_of(clean_key(f"{title}.{typed}")), []).append((title, typed))
+    return places
+
+
+def _write(
+    document: tomlkit.TOMLDocument, places: list[tuple[str, str]], key: str, value: Any, spelling: _Spelling
+) -> None:
     section, _, name = key.partition(".")
-    tables = {clean_key(title): table for title, table in document.items() if isinstance(table, MutableMapping)}
-    for title, table in tables.items():
-        for typed in list(table):
-            cleaned = clean_key(f"{title}.{typed}")
-            if cleaned == key and value is not None:
-                name = typed
-            elif key in (cleaned, owner_of(cleaned)):
-                del table[typed]
-    if value is None:
-        return
-    if section not in tables:
-        tables[section] = document[section] = tomlkit.table()
-    present = tables[section].get(name)
+    tables = _tables(document)
+    for title, typed in places:
+        if clean_key(f"{title}.{typed}") == key and value is not None:
+            name = typed
+        else:
+            del tables[title][typed]
+    if value is not None:
+        tables[section][name] = _item(key, value, tables[section].get(name), spelling)
+
+
+def _item(key: str, value: Any, present: Any, spelling: _Spelling) -> Item:
+    """Spell a value as TOML. A list keeps the comments of the one that is present."""
     if isinstance(value, tuple):
-        value = lists.edited(
+        return lists.edited(
             present if isinstance(present, Array) else tomlkit.array(),
             value,
             read=lambda item: spelling.meaning(key, item),
             spell=lambda word: spelling.toml(key, word),
         )
-    elif isinstance(value, str):
-        value = tomlkit.value(spelling.toml(key, value))
-    tables[section][name] = value
+    return tomlkit.value(spelling.toml(key, value)) if isinstance(value, str) else tomlkit.item(value)

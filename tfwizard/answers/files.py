@@ -10,8 +10,8 @@ from tfwizard.answers import secrets, syntax, values
 from tfwizard.answers.model import FORMAT, Answers, AnyKey
 from tfwizard.answers.validate import AnswerError, Problem, build
 from tfwizard.errors import UsageError
-from tfwizard.system import config_dir, read_user_file, write_atomic
-from tfwizard.text import decode
+from tfwizard.system import SAVE_AS_UTF_8, config_dir, read_user_file, write_atomic
+from tfwizard.text import UNREADABLE, decode, with_plain_newlines
 
 LARGEST = 64 * 1024
 _NEW_FILE = f"# Answers for tfwizard. A missing key is detected on the machine that replays this.\nformat = {FORMAT}\n"
@@ -36,7 +36,7 @@ def named_files() -> dict[str, Path]:
 def summary(path: Path) -> str:
     """The comment with which a file opens."""
     try:
-        first = read_user_file(path, LARGEST).partition("\n")[0]
+        first = read_user_file(path, LARGEST, errors="replace").partition("\n")[0]
     except UsageError as error:
         return error.message
     return first.lstrip("# ") if first.startswith("#") and first not in _NEW_FILE else ""
@@ -71,7 +71,7 @@ def load(path: Path) -> Answers:
 
 
 def _read(path: Path) -> str:
-    text = read_user_file(path, LARGEST)
+    text = read_user_file(path, LARGEST, errors="replace")
     if syntax.too_deep(text):
         raise UsageError(f"{path} nests deeper than the limit of {syntax.DEEPEST}.", "Answers are `section.key`.")
     return syntax.repair(text)
@@ -116,6 +116,8 @@ def _syntax_error(text: str, path: Path, error: ValueError) -> UsageError:
     place = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", str(error))
     line = int(place[1]) if place and place[1] else text.rstrip().count("\n") + 1
     reason = str(error).removesuffix(place[0] if place else "")
+    if UNREADABLE in text.split("\n")[line - 1].partition("#")[0]:
+        return UsageError(f"{path}:{line}: this is not UTF-8 text.", SAVE_AS_UTF_8)
     if "overwrite" in reason or "twice" in reason:
         keys = [key for key, number in syntax.line_numbers(text).items() if number == line]
         return UsageError(f"{path}:{line}: {keys[0] if keys else 'this'} is set twice.", "Keep one of them.")
@@ -130,18 +132,23 @@ def save(answers: Answers, path: Path, *, like: Path | None = None) -> list[AnyK
 
     A plain secret stays only in a file that has it already. Returns the keys in which a reference took its place.
     """
+    if path.exists() and not path.stat().st_mode & 0o222:
+        raise UsageError(f"Cannot save {path}: it is read-only.", "Make it writable, or leave it as it is.")
     model = path if path.exists() else like
     text = _read(model) if model else ""
     is_copy = model != path
     held = () if is_copy else secrets.lift(_interpret(text, path).flat())[1].values()
     answers, withheld = _without_new_secrets(answers, held)
     try:
-        # Comments in another encoding pass through as bytes. A file that cannot be edited so becomes UTF-8.
-        as_bytes = model.read_bytes().decode("utf-8-sig", "surrogateescape") if model and model.is_file() else text
-        texts = [syntax.repair(as_bytes.replace("\r\n", "\n")), text] if text.strip() else []
-        edits = (_faithful_edit(syntax.mask_comments(old) if is_copy else old, answers, path) for old in texts)
+        # A comment's bytes that are not text pass through as they are.
+        typed = decode(model.read_bytes(), "surrogateescape") if model and model.is_file() else text
+        old = syntax.repair(with_plain_newlines(typed))
+        edited = text.strip() and _faithful_edit(syntax.mask_comments(old) if is_copy else old, answers, path)
         # An odd layout, such as one section in two spellings, may lose its comments but never an answer.
-        write_atomic(path, next(filter(None, edits), None) or dumps(answers, path))
+        new = edited or dumps(answers, path)
+        write_atomic(path, new.replace("\n", "\r\n") if "\r\n" in typed else new)
+    except UnicodeDecodeError:
+        raise UsageError(f"Cannot save {path}: {model} is not whole UTF-16 text.", SAVE_AS_UTF_8) from None
     except OSError as error:
         raise UsageError(f"Cannot save {path}: {error.strerror}.", "Save to a folder that you may write.") from None
     return withheld
@@ -156,19 +163,16 @@ def _without_new_secrets(answers: Answers, held: Collection[str]) -> tuple[Answe
     return safe, [key for key in changes if safe.get(key) != answers.get(key)]
 
 
-def _faithful_edit(text: str, answers: Answers, path: Path) -> bytes | None:
-    """The edited file, if it would be read as these answers."""
+def _faithful_edit(text: str, answers: Answers, path: Path) -> str | None:
+    """Edit the text, or return None if the result would not be read as these answers."""
     # Only writing needs tomlkit, and the wizard's first page does not wait for it.
     from tomlkit.exceptions import TOMLKitError
 
     from tfwizard.answers import editing
 
-    def meaning(text: str) -> Answers:
-        return _interpret(syntax.repair(decode(text.encode(errors="surrogateescape"))), path)
-
     try:
-        edited = editing.edited(text, meaning(text), answers, path.absolute().parent)
-        return edited.encode(errors="surrogateescape") if meaning(edited) == answers else None
+        edited = editing.edited(text, _interpret(text, path), answers, path.absolute().parent)
+        return edited if _interpret(edited, path) == answers else None
     except (UsageError, ValueError, TOMLKitError):
         return None
 

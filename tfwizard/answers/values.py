@@ -16,7 +16,7 @@ from tfwizard import capabilities
 from tfwizard.answers import secrets
 from tfwizard.answers.secrets import REFERENCE
 from tfwizard.facts.bazel_flags import TAKES_VALUE
-from tfwizard.text import plain
+from tfwizard.text import UNREADABLE, plain
 
 #: A terminal silently cuts a longer reply to configure.
 LONGEST = 4000
@@ -37,6 +37,8 @@ def text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | PurePath):
         raise ValueError("must be one piece of text, in quotes")
     typed = str(value).strip()
+    if UNREADABLE in typed:
+        raise ValueError("holds bytes that are not UTF-8 text; save the file as UTF-8")
     if plain(typed) != typed or "\n" in typed or "\t" in typed:
         raise ValueError("holds a line break or a control character; remove it")
     if len(typed.encode()) > LONGEST:
@@ -133,8 +135,13 @@ def _capabilities(value: object) -> tuple[str, ...]:
 
 
 def _paths(value: object, info: ValidationInfo) -> tuple[str, ...]:
-    items = value if isinstance(value, list | tuple) else shell_words(text(value).removeprefix("[]"))
-    return tuple(_path(item, info) for item in items)
+    if isinstance(value, list | tuple):
+        return tuple(_path(item, info) for item in value)
+    typed = text(value).removeprefix("[]")
+    # The shell has already taken the quotes off a single path that holds a space.
+    if typed and os.path.isfile(whole := _path(typed, info)):
+        return (whole,)
+    return tuple(_path(word, info) for word in shell_words(typed))
 
 
 def _list_of(item: Callable[[str], str], split: Callable[[str], list[str]]) -> BeforeValidator:
@@ -158,17 +165,17 @@ def shell_words(typed: str) -> list[str]:
 
 
 def _flags(items: tuple[str, ...]) -> tuple[str, ...]:
-    words: tuple[str, ...] = ()
+    words: list[str] = []
     for item in items:
         # An item such as "--jobs 4" is two words, unless it is the value of the flag before.
         is_value = bool(words) and words[-1].lstrip("-") in TAKES_VALUE
-        words += (*shell_words(item),) if re.match(r"-[\w-]+ ", item) and not is_value else (item,)
+        words += shell_words(item) if re.match(r"-[\w-]+ ", item) and not is_value else [item]
     for before, word, after in zip(("=", *words), words, (*words[1:], ""), strict=False):
         if word == "--" or (not word.startswith("-") and ("=" in before or not before.startswith("-"))):
             raise ValueError(f"{word!r} is not a flag; flags start with --, and targets go in bazel.targets")
         if secrets.HEADER_FLAG.match(word) and not REFERENCE.search(word if "=" in word else after):
             raise ValueError("holds a header as plain text; use bazel.remote_headers with ${NAME} for the secret")
-    return words
+    return tuple(words)
 
 
 def _header(word: str) -> str:

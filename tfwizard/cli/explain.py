@@ -16,6 +16,8 @@ from tfwizard.findings import Finding, has_errors
 from tfwizard.text import tilde
 from tfwizard.versions import dotted, numbers
 
+_CAPTURE = "Bazel writes to standard error, so capture its output with `2>&1`."
+
 
 @command("explain", "tfwizard explain", "tfwizard explain build.log --json")
 @click.argument("log", default="latest")
@@ -39,9 +41,15 @@ def _explain(log: str) -> tuple[str, list[Finding]]:
     if log == "-":
         if sys.stdin is None:
             raise UsageError("Standard input is closed.", "Pipe a log in, or name a file.")
-        return log, explain_stream(cast(io.BufferedIOBase, sys.stdin.buffer), "standard input")
+        stream = cast(io.BufferedReader, sys.stdin.buffer)
+        if not stream.peek(1):
+            raise UsageError("Standard input is empty.", _CAPTURE)
+        return log, explain_stream(stream, "standard input")
     if os.sep in log or (os.path.lexists(log) and not os.path.isdir(log)):
-        return log, explain_file(Path(os.path.expanduser(log)))
+        path = Path(os.path.expanduser(log))
+        if os.path.isfile(path) and not path.stat().st_size:
+            raise UsageError(f"{log} is empty.", _CAPTURE)
+        return log, explain_file(path)
 
     # A plain file has no need of these.
     from tfwizard.runs.store import find

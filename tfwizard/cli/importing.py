@@ -10,7 +10,8 @@ import click
 from tfwizard.cli.options import command
 from tfwizard.cli.output import print_findings, print_json, print_table, say
 from tfwizard.errors import UsageError
-from tfwizard.text import count, decode, tilde
+from tfwizard.system import user_text
+from tfwizard.text import count, tilde
 
 if TYPE_CHECKING:
     from tfwizard.answers.importer import Imported
@@ -67,7 +68,7 @@ def _imported(file: str) -> "Imported":
     data = sys.stdin.buffer.read(LARGEST + 1)
     if len(data) > LARGEST:
         raise UsageError(f"The input is larger than the limit of {LARGEST // 1024} KB.", "Cut it down.")
-    return import_text(decode(data), "standard input")
+    return import_text(user_text(data, "standard input", errors="replace"), "standard input")
 
 
 def _report(imported: "Imported") -> None:

@@ -1,17 +1,15 @@
-"""A log of any size and encoding, as overlapping windows of UTF-8 without colours."""
+"""A log of any size, as overlapping windows of UTF-8 without colours."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
-from tfwizard.text import encoding_of
+import webencodings
 
 CHUNK = 1 << 19
 #: What a window holds on each side of its own part, so that no line or context is cut where two meet.
@@ -36,9 +34,12 @@ class Window:
     line: int
 
 
-def windows(stream: io.BufferedIOBase, offset: int = 0) -> Iterator[Window]:
+def windows(
+    stream: io.BufferedIOBase, offset: int = 0, on_cut_off: Callable[[], object] = lambda: None
+) -> Iterator[Window]:
+    """Read the log from `offset` on. `on_cut_off` is called if a packed log stops before its end."""
     data, start, line = b"", 0, 1
-    for chunk, wanted in _chunks(stream, offset):
+    for chunk, wanted in _chunks(stream, offset, on_cut_off):
         if not wanted:
             line += chunk.count(b"\n")
             continue
@@ -51,26 +52,27 @@ def windows(stream: io.BufferedIOBase, offset: int = 0) -> Iterator[Window]:
 
 
 def _cleaned(data: bytes) -> bytes:
-    """Without colours, or the no-break spaces of text copied from the web. Looking for one byte first is quicker."""
+    """Drop what a terminal does not show, and the no-break spaces of text copied from the web."""
+    data = data.replace(b"\0", b"")
+    # Looking for one byte first is quicker.
     if b"\x1b" in data:
         data = _COLOURS.sub(b"", data)
     return data.replace(b"\xc2\xa0", b" ") if b"\xc2" in data else data
 
 
-def _chunks(stream: io.BufferedIOBase, offset: int) -> Iterator[tuple[bytes, bool]]:
-    """Pieces of UTF-8, each with whether it lies past the offset."""
+def _chunks(stream: io.BufferedIOBase, offset: int, on_cut_off: Callable[[], object]) -> Iterator[tuple[bytes, bool]]:
+    """Yield pieces of UTF-8, each with whether it lies past the offset."""
     source = _unpacked(stream)
-    head = source.read(CHUNK)
-    encoding = encoding_of(head)
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-    # Beside newlines a lone CR only redraws a line, and editors do not count it.
-    cr_ends_lines = head.count(b"\n") <= 1 < head.count(b"\r")
-    for raw in chain([head], iter(lambda: source.read(CHUNK), b"")):
-        cut = max(offset, 0)
-        offset -= len(raw)
-        for part, wanted in ((raw[:cut], False), (raw[cut:], True)):
-            text = part if encoding == "utf-8" else decoder.decode(part).encode()
-            yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if cr_ends_lines else text, wanted
+    decoder = webencodings.IncrementalDecoder(webencodings.UTF8)
+    try:
+        # `read` would throw away what it had unpacked before it met the cut.
+        while raw := source.read1(CHUNK):
+            cut = max(offset, 0)
+            offset -= len(raw)
+            yield decoder.decode(raw[:cut]).encode(), False
+            yield decoder.decode(raw[cut:]).encode(), True
+    except EOFError:
+        on_cut_off()
 
 
 def _unpacked(stream: io.BufferedIOBase) -> io.BufferedIOBase:

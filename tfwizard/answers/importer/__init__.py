@@ -49,7 +49,7 @@ class Imported:
 
 
 def import_file(path: Path) -> Imported:
-    return import_text(read_user_file(path, LARGEST), str(path))
+    return import_text(read_user_file(path, LARGEST, errors="replace"), str(path))
 
 
 def import_text(text: str, name: str) -> Imported:
