@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tfwizard.codes import Code
 from tfwizard.errors import UsageError
 from tfwizard.explain.reader import windows
 from tfwizard.explain.scan import commands
@@ -42,7 +43,10 @@ def explain_text(text: str, *, answers: Mapping[str, Any] | None = None, release
 def explain_stream(
     stream: io.BufferedIOBase, name: str, start: int = 0, *, answers: Mapping[str, Any] | None = None, release: str = ""
 ) -> list[Finding]:
+    cut_off = Code.BAD_INPUT.warning(f"{name} is cut off, so only its beginning was read.", "Copy or pack it again.")
+    notices: list[Finding] = []
     try:
-        return verdict(commands(windows(stream, start)), Situation(answers or {}, release))
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        log = windows(stream, start, on_cut_off=lambda: notices.append(cut_off))
+        return [*verdict(commands(log), Situation(answers or {}, release)), *notices]
+    except (OSError, zlib.error, lzma.LZMAError) as error:
         raise UsageError(f"Cannot read {name}: {error}.", "Name a whole log, as text or gzip, xz or bzip2.") from None
