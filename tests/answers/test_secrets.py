@@ -5,6 +5,8 @@ import pytest
 from tfwizard.answers import files, git_login, secrets
 from tfwizard.answers.validate import build
 from tfwizard.errors import UsageError
+from tfwizard.explain import explain_text
+from tfwizard.explain.report import issue_report
 from tfwizard.workflow.asked import parse_settings
 
 PLAIN = [
@@ -84,18 +86,10 @@ def test_a_header_with_a_dot_in_its_name_is_masked():
     assert secrets.masked("--remote_header=x_a.b=hunter2") == "--remote_header=x_a.b=***"
 
 
-@pytest.mark.parametrize(
-    ("url", "stored"),
-    [
-        ("https://git.example/tf?private_token=hunter2&p=1", "https://git.example/tf?p=1"),
-        ("https://me:${PW}@git.example/tf?key=hunter2", "https://git.example/tf"),
-        ("ssh://git:hunter2@git.example:22/tf", "ssh://git@git.example:22/tf"),
-    ],
-)
-def test_git_has_no_secret_in_its_arguments(url, stored):
-    remote = git_login.remote(url, {"PW": "hunter2"})
-    assert git_login.without_secrets(url) == remote.url == stored
-    assert "hunter2" not in " ".join([remote.repository, *remote.options])
+def test_git_has_no_secret_in_its_arguments():
+    remote = git_login.remote("https://me:${PW}@git.example/tf?p=1", {"PW": "hunter2"})
+    assert remote.url == "https://git.example/tf?p=1"
+    assert "hunter2" not in " ".join(remote.options)
 
 
 def test_a_setting_without_a_key_is_not_echoed():
@@ -112,5 +106,34 @@ def test_only_a_secret_must_be_set(tmp_path):
     assert secrets.expanded_table("env", {"RPATH": "${ORIGIN}/lib"}, {}) == {"RPATH": "${ORIGIN}/lib"}
     assert secrets.expanded_table("env", {"P": "http://bob:${PW}@h"}, {"PW": "a@b"}) == {"P": "http://bob:a%40b@h"}
     assert secrets.missing("env.HTTPS_PROXY", "bob:${PW}@h:1", {}) == ["PW"]
-    answers, _ = secrets.lifted(build({"env.TMPDIR": "${SCRATCH}/tmp"}), {"SCRATCH": str(tmp_path)})
+    answers = secrets.with_folders(build({"env.TMPDIR": "${SCRATCH}/tmp"}), {"SCRATCH": str(tmp_path)})
     assert answers.env == {"TMPDIR": f"{tmp_path}/tmp"}
+
+
+@pytest.mark.parametrize(
+    ("url", "stored"),
+    [
+        ("https://bob:hun@ter2@host/x", "https://host/x"),
+        ("https://bob:hun/ter2@host/x", "https://host/x"),
+        ("ssh://git:hunter2@host:22/x", "ssh://git@host:22/x"),
+        ("https://host/x?token=hunter2&p=1", "https://host/x?p=1"),
+        ("https://host/t/hunter2/conda-forge/noarch", "https://host/t/***/conda-forge/noarch"),
+    ],
+)
+def test_evidence_reports_and_stored_urls_hide_the_same_secrets(url, stored):
+    findings = explain_text(f"ERROR: cannot write {url}: No space left on device\n")
+    for text in (findings[0].evidence, issue_report([], lines=[url.replace("host", "github.com")])):
+        assert "hun" not in text and "ter2" not in text
+    assert secrets.without_secrets(url) == stored
+
+
+@pytest.mark.parametrize("url", ["https://git.example/tf?private_token=${PW}", "ssh://git:${PW}@git.example/tf"])
+def test_a_secret_that_git_would_show_in_its_arguments_is_refused(url):
+    with pytest.raises(UsageError, match=r"USER:\$\{TOKEN\}@") as caught:
+        git_login.remote(url, {"PW": "hunter2"})
+    assert "hunter2" not in str(caught.value)
+
+
+def test_lifting_does_not_depend_on_the_disk(tmp_path):
+    answers = build({"env.TMPDIR": "${SCRATCH}/tmp"})
+    assert secrets.lifted(answers, {"SCRATCH": str(tmp_path)})[0] == answers

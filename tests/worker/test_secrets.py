@@ -146,8 +146,7 @@ def test_the_activation_hint_leaves_references_to_the_shell():
     assert subprocess.check_output(["/bin/sh", "-c", script], env={"PW": "a"}) == b"http://bob:a@h ${ORIGIN} \n"
 
 
-@pytest.mark.parametrize("token", ["", "?private_token=hunter2222"])
-def test_git_gets_its_login_and_keeps_none(tmp_path, private_home, token):
+def test_git_gets_its_login_and_keeps_none(tmp_path, private_home):
     upstream = tensorflow_tree(tmp_path / "upstream")
     commit = commit_all(upstream, "v2.21.0")
 
@@ -158,9 +157,7 @@ def test_git_gets_its_login_and_keeps_none(tmp_path, private_home, token):
                 self.send_header("WWW-Authenticate", 'Basic realm="git"')
                 self.end_headers()
                 return
-            assert token in self.path
-            # git appends its own path and query to the whole URL.
-            path, _, query = self.path.replace(token, "").replace("&service", "?service").partition("?")
+            path, _, query = self.path.partition("?")
             request = {"PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": self.command}
             request |= {"CONTENT_TYPE": self.headers.get("Content-Type", ""), "GIT_HTTP_EXPORT_ALL": "1"}
             reply = subprocess.check_output(
@@ -176,7 +173,7 @@ def test_git_gets_its_login_and_keeps_none(tmp_path, private_home, token):
     (private_home / ".gitconfig").write_text("[credential]\nhelper = store\n")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://me:${{PW}}@127.0.0.1:{server.server_port}/upstream{token}"
+        url = f"http://me:${{PW}}@127.0.0.1:{server.server_port}/upstream"
         (tmp_path / "a.toml").write_text(f'[source]\npath = "clone"\nref = "v2.21.0"\nurl = "{url}"\n')
         env = os.environ | {"PW": "hunter2 @/", "no_proxy": "127.0.0.1"}
         result = tfwizard("replay", tmp_path / "a.toml", "--until", "source", env=env)
@@ -184,9 +181,9 @@ def test_git_gets_its_login_and_keeps_none(tmp_path, private_home, token):
     assert result.returncode == 0, result.stdout
     assert git(tmp_path / "clone", "rev-parse", "HEAD") == commit
     assert not holders(tmp_path / "clone")
-    assert holders(private_home) == ({"answers.toml"} if token else set())
+    assert not holders(private_home)
     assert git(tmp_path / "clone", "config", "remote.origin.url") == f"http://127.0.0.1:{server.server_port}/upstream"
-    assert is_at(tmp_path / "clone", "v2.21.0", url.replace("hunter2222", "${TFWIZARD_SECRET_2}"))
+    assert is_at(tmp_path / "clone", "v2.21.0", url.replace("PW", "OTHER"))
     assert not is_at(tmp_path / "clone", "v2.21.0", url.replace("upstream", "fork"))
 
 

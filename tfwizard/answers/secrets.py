@@ -34,6 +34,7 @@ _NAMES_A_COUNT = re.compile(
 #: Bazel's --tls_client_key names a file.
 _NAMES_AN_OPEN_KEY = re.compile(r"(?:CACHE|SILO|SORT|PUBLIC|TLS_CLIENT)[_.-]KEY$", re.IGNORECASE)
 _NO_SECRET = re.compile(r"(?:0|1|y|n|true|false|yes|no|none|on|off|bearer|basic|token)?", re.IGNORECASE)
+_LOGIN = re.compile(r"(?<=://)[^/\s]{1,2000}@")
 _NAME_BEFORE_VALUE = re.compile(r"(?<![\w.-])([\w.-]+)=")
 HEADER_FLAG = re.compile(r"--(?:remote|bes)\w*_header\b")
 #: The group `secret` of each pattern is the part to hide.
@@ -47,6 +48,8 @@ _FORMS = tuple(
         rf"{HEADER_FLAG.pattern}[= ][\w.-]+ ?[=:] ?(?:(?:Bearer|Basic) )?(?P<secret>.+)",
         r"Authorization ?[=:] ?(?:(?:Bearer|Basic|token) )?(?P<secret>[^\s'\"]+)",
         r"=['\"]?Bearer (?P<secret>[^\s'\"]+)",
+        # A conda channel has its token in the path.
+        r"/t/(?P<secret>[^\s/]+(?=/conda-forge)|[a-z]{2}-[0-9a-f-]{36})",
         r"\b(?P<secret>(?:gh[pousr]_|github_pat_|glpat-|pypi-AgE)[\w-]{16,})",
     )
 )
@@ -152,14 +155,18 @@ def lift(values: Mapping[str, Any]) -> tuple[dict[Any, Any], dict[str, str]]:
 def lifted(answers: "Answers", environ: Mapping[str, str]) -> tuple["Answers", dict[str, str]]:
     """Answers that may be shown and written, and the environment in which they mean the same."""
     changes, variables = lift(answers.flat())
-    for key, value in (answers.flat() | changes).items():
-        # A folder is no secret, and the checks must see where TMPDIR or PATH really point.
+    for key, value in changes.items():
+        answers = answers.put(key, value)
+    return answers, {**environ, **variables}
+
+
+def with_folders(answers: "Answers", environ: Mapping[str, str]) -> "Answers":
+    """Write out the folders that [env] refers to. They are no secrets, and checks must see where TMPDIR points."""
+    for key, value in answers.flat().items():
         folders = {name: environ[name] for name in references(key, value) if _is_folder(environ.get(name, ""))}
         if folders and key.startswith("env."):
             answers = answers.put(key, expand(value, folders))
-        elif key in changes:
-            answers = answers.put(key, value)
-    return answers, {**environ, **variables}
+    return answers
 
 
 def restored(answers: "Answers", variables: Mapping[str, str]) -> "Answers":
@@ -251,3 +258,25 @@ def masked(text: str, known: Iterable[str] = ()) -> str:
     for secret in spellings(known):
         text = text.replace(secret, "***")
     return _replaced(text, "", lambda _: "***")
+
+
+def without_logins(text: str) -> str:
+    """Mask the text's secrets, and the user names in its URLs too."""
+    return _LOGIN.sub("***@", masked(text))
+
+
+def without_secrets(url: str) -> str:
+    """Make a URL fit to be stored. The result is the same whether its secrets were written out or referred to."""
+    # The user of an ssh URL is a part of the address.
+    url = re.sub(r"^(https?://)[^/]*@|^(\w+://[^/:@]*):[^/]*(@)", r"\1\2\3", masked(url))
+    address, _, query = url.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not is_secret_parameter(pair.partition("=")[0]))
+    return f"{address}?{kept}" if kept else address
+
+
+def with_quoted_password(url: str) -> str:
+    """Escape a password that holds `/`, `@` or `#`, which a URL parser would take in part for the host, and quote."""
+    for start, end in plain_spans(url):
+        if url.startswith("@", end):
+            return url[:start] + quote(unquote(url[start:end]), safe="") + url[end:]
+    return url

@@ -1,7 +1,6 @@
 """Building from a bundle: the answers that it supplies, and whether it is whole and fits the others."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Final
@@ -28,7 +27,7 @@ from tfwizard.versions import series
 KEY: Final = "downloads.bundle"
 #: With another value, the build is sure to need other downloads.
 _MUST_EQUAL: tuple[Key, ...] = ("package.product", "gpu.platform")
-#: With a value that the bundle was not made for, it is too. Less than it was made for is no harm.
+#: Each value of these needs its own downloads, so the bundle must have been made for it. It may hold more.
 _MUST_BE_COVERED: tuple[Key, ...] = (
     *("python.versions", "python.build_env", "install.enabled", "cuda.version", "cuda.cudnn_version"),
     *("compiler.kind", "bazel.targets", "bazel.source"),
@@ -42,16 +41,11 @@ _CHOOSING: tuple[Key, ...] = ("python.path", "python.versions", "compiler.kind",
 _MOST_NAMED = 10
 
 
-def without_login(url: str) -> str:
-    # The user of an ssh URL is a part of the address.
-    return secrets.masked(re.sub(r"^(https?://)[^/]*@", r"\1", url))
-
-
 def for_no_network(answers: Answers) -> Answers:
     """Without what serves only to reach the network, and would ask for its passwords."""
     for name in (*filter(is_about_connection, answers.env), "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):
         answers = answers.put(table_key("env", name), None)
-    return answers.put("source.url", answers.source.url and without_login(answers.source.url))
+    return answers.put("source.url", answers.source.url and secrets.without_secrets(answers.source.url))
 
 
 def with_defaults(answers: Answers) -> Answers:
@@ -133,7 +127,7 @@ def fault_of(folder: Path, entry: Entry) -> str:
 def damage(bundle: Bundle) -> Iterator[Finding]:
     faults = {entry.path: fault for entry in bundle.manifest.files if (fault := fault_of(bundle.folder, entry))}
     if fault := faults.pop(ANSWERS, ""):
-        # People edit it, and its answers are held against the manifest like any others.
+        # People edit it, and its answers are compared with the manifest like any others.
         message = f"The bundle's {ANSWERS} is not as it was made: it {fault}."
         yield Code.BUNDLE_DAMAGED.warning(message, "If you did not edit it, copy it again.", key=KEY)
     if faults:

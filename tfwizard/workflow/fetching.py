@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
-from tfwizard.answers.git_login import without_secrets
 from tfwizard.answers.model import Source
+from tfwizard.answers.secrets import without_secrets
 from tfwizard.checkout import git
 from tfwizard.checkout.read import is_checkout, read_tree
 from tfwizard.checkout.tree import Tree

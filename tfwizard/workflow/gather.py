@@ -23,7 +23,7 @@ from tfwizard.workflow.trying import supplied_tools
 
 
 def gather_facts(answers: Answers, tree: Tree, machine: Machine) -> Build:
-    answers = _with_programs_found(answers)
+    answers = secrets.with_folders(_with_programs_found(answers), os.environ)
     expanded, _ = secrets.lifted(answers, os.environ)
     machine = including(machine, _named_places(expanded, tree))
     surroundings = surroundings_of(expanded, tree, machine, os.environ)
@@ -69,7 +69,7 @@ def _named_places(answers: Answers, tree: Tree) -> Iterator[tuple[str, str | Non
             yield from ((fact, answers.get(key)) for fact in setting.facts)
     yield "pythons", answers.install.venv and f"{answers.install.venv}/bin/python"
     places = folders()
-    others = (tree.path, places.builds, places.venvs, answers.env.get("TMPDIR") or places.temporary)
+    others = (tree.path, places.builds, places.venvs, places.cache, answers.env.get("TMPDIR") or places.temporary)
     yield from (("disks", str(path)) for path in (*others, answers.configure.get("PYTHON_LIB_PATH")) if path)
 
 

@@ -63,10 +63,9 @@ def _repository(checkout: Path, ref: str) -> str | None:
     remote = git.ask(checkout, "config", f"branch.{branch}.remote") or "origin"
     fetched_from = git.ask(checkout, "config", git.fetched_from(ref))
     url = fetched_from if "/" in fetched_from else git.ask(checkout, "config", f"remote.{remote}.url")
-    # The user of an ssh URL is a part of the address.
-    url = re.sub(r"^(https?://).*@|^(\w+://[^/:@]*):.*(@)", r"\1\2\3", url)
+    url = secrets.without_secrets(url)
     try:
-        return None if not url or secrets.plain_spans(url) else str(clean_value("source.url", url, checkout))
+        return None if not url or "***" in url else str(clean_value("source.url", url, checkout))
     except ValueError:
         return None
 

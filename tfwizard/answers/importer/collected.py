@@ -9,7 +9,7 @@ from tfwizard.answers import secrets
 from tfwizard.answers.questions import VARIABLES
 from tfwizard.codes import Code
 from tfwizard.findings import Finding, Severity
-from tfwizard.text import shortened, without_logins
+from tfwizard.text import shortened
 
 #: Stands before each part of a value that only a shell could supply. No input holds it.
 UNKNOWN = "\0"
@@ -81,7 +81,7 @@ def shown(text: str) -> str:
     for name, value in _NAMED_VALUE.findall(text):
         if secrets.is_secret_name(name):
             text = text.replace(value, "***")
-    return without_logins(secrets.masked(text))
+    return secrets.without_logins(text)
 
 
 def brief(value: str) -> str:

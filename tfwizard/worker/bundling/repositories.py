@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tfwizard.answers.secrets import without_secrets
 from tfwizard.facts.bundle import BAZEL, CLONES
 from tfwizard.runs.hashes import sha256
 from tfwizard.worker.bundling.folder import BundleFolder
 from tfwizard.worker.bundling.workspace_log import Command, Download
 from tfwizard.worker.provision import network
 from tfwizard.worker.provision.from_bundle import cached_file
-from tfwizard.workflow.bundles import without_login
 
 _CLONING = re.compile(r"^\S*(git|bash) .*\b(fetch|clone)\b", re.DOTALL)
 
@@ -32,7 +32,7 @@ def add_downloads(
     earlier = {url: entry.sha256 for entry in folder.whole.values() for url in entry.urls}
     addresses: dict[str, dict[str, None]] = defaultdict(dict)
     for download in sorted(set(downloads), key=lambda download: download.urls):
-        urls = list(map(without_login, download.urls))
+        urls = list(map(without_secrets, download.urls))
         digest = download.sha256 or earlier.get("".join(urls[:1])) or _fetch_unpinned(download, cache, mirrors, log)
         # A rule may try for a file that it can do without.
         if urls and digest and (digest in files or cached_file(cache, digest).exists()):
@@ -51,7 +51,7 @@ def _fetch_unpinned(download: Download, cache: Path, mirrors: str, log: Callable
         try:
             content = network.read_url(url)
         except network.ERRORS as error:
-            log(f"tfwizard: cannot download {without_login(url)}: {error}")
+            log(f"tfwizard: cannot download {without_secrets(url)}: {error}")
             continue
         file = cached_file(cache, digest := hashlib.sha256(content).hexdigest())
         if not file.exists():
@@ -78,7 +78,7 @@ def add_clones(folder: BundleFolder, commands: Sequence[Command], external: Path
         url = re.search(r"(?:https?|ssh|git|file)://[^\s'\"]+", words)
         with folder.writing(f"{CLONES}/{name}.tar") as file, tarfile.open(fileobj=file, mode="w") as archive:
             archive.add((external / name).resolve(), ".", filter=_without_traces)
-        folder.add(f"{CLONES}/{name}.tar", without_login(url[0]) if url else f"git, for @{name}")
+        folder.add(f"{CLONES}/{name}.tar", without_secrets(url[0]) if url else f"git, for @{name}")
 
 
 def _without_traces(member: tarfile.TarInfo) -> tarfile.TarInfo | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from tfwizard.answers.secrets import without_secrets
 from tfwizard.decide.actions import GetBazel
 from tfwizard.decide.supply import Supply, lock_of
 from tfwizard.facts.machine.target import Target
@@ -9,7 +10,6 @@ from tfwizard.worker.bundling.folder import BundleFolder
 from tfwizard.worker.context import Context
 from tfwizard.worker.provision import actions, tools
 from tfwizard.worker.provision.downloads import Download, Downloads
-from tfwizard.workflow.bundles import without_login
 
 
 def bazel_of(context: Context) -> Supply | None:
@@ -40,7 +40,7 @@ def add(context: Context, folder: BundleFolder, supply: Supply, target: Target) 
     text = "".join(f"{line}\n" for line in lock)
     folder.write(f"locks/{supply.id}", text.encode(), f"the packages of {supply.title}")
     for file in _files(lock):
-        folder.add(str(bundled.path(file).relative_to(folder.path)), without_login(file.url))
+        folder.add(str(bundled.path(file).relative_to(folder.path)), without_secrets(file.url))
 
 
 def _files(lock: list[str]) -> list[Download]:

@@ -11,12 +11,12 @@ from functools import cache
 from urllib.parse import unquote, urlsplit
 
 from tfwizard.answers.connection import CA_VARIABLES
+from tfwizard.answers.secrets import with_quoted_password, without_logins
 from tfwizard.codes import Code
 from tfwizard.decide.supply import Origin
 from tfwizard.errors import TfwizardError
 from tfwizard.facts.bazel_flags import RELEASES_URL
 from tfwizard.system import read_optional
-from tfwizard.text import without_logins
 
 MIRROR_VARIABLES: dict[Origin, str] = {
     "conda-forge": "TFWIZARD_CONDA_MIRROR",
@@ -26,11 +26,17 @@ MIRROR_VARIABLES: dict[Origin, str] = {
 }
 #: What a request can raise.
 ERRORS = (OSError, ValueError, http.client.HTTPException)
+#: A server that never stops sending would otherwise fill the disk or the memory.
+LARGEST_OF_UNKNOWN_SIZE = 1 << 30
 _NVIDIA_URL = "https://developer.download.nvidia.com/compute"
 _TIMEOUT_SECONDS = 30
 
 
 def base_url(origin: Origin) -> str:
+    return with_quoted_password(_named_url(origin))
+
+
+def _named_url(origin: Origin) -> str:
     mirror = os.environ.get(MIRROR_VARIABLES[origin], "").strip().rstrip("/")
     if origin == "bazel":
         return mirror or RELEASES_URL
@@ -84,8 +90,16 @@ def open_url(url: str, headers: dict[str, str] | None = None) -> http.client.HTT
 
 
 def read_url(url: str) -> bytes:
+    """Read a file whose size is not known beforehand."""
+    content = bytearray()
     with open_url(url) as response:
-        return response.read()
+        while piece := response.read(1 << 20):
+            content += piece
+            if len(content) > LARGEST_OF_UNKNOWN_SIZE:
+                raise ValueError(f"it is longer than {LARGEST_OF_UNKNOWN_SIZE >> 20} MB")
+        if response.length:
+            raise ConnectionError("the connection broke off")
+    return bytes(content)
 
 
 def refusal(origin: Origin, url: str, error: Exception) -> TfwizardError:
