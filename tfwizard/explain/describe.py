@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from tfwizard.answers.secrets import without_logins
 from tfwizard.explain.patterns import FIRST_ERROR_RULES, normalised
 from tfwizard.explain.remedies import Remedies, choose
 from tfwizard.explain.scan import REACH, SAME_ACTION, Command, Hit, shown
@@ -10,7 +11,7 @@ from tfwizard.explain.signatures import CAUSES
 from tfwizard.explain.situation import Situation
 from tfwizard.explain.structure import diagnose
 from tfwizard.findings import Finding
-from tfwizard.text import plain, without_logins
+from tfwizard.text import plain
 
 #: How many lines under an error that is not a compiler's may belong to it.
 SAME_MESSAGE = 12

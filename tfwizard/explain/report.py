@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from tfwizard.answers.secrets import without_logins
 from tfwizard.findings import Finding
-from tfwizard.text import plain, without_logins
+from tfwizard.text import plain
 
 #: Hosts that say nothing about the user. Every other one is taken out.
 _PUBLIC_HOSTS = re.compile(

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from tfwizard.answers.secrets import without_logins
 from tfwizard.explain.patterns import Rule, cues_in, matches
 from tfwizard.explain.reader import MARGIN, Window
 from tfwizard.explain.signatures.landmarks import BOUNDS, ERRORS
-from tfwizard.text import plain, without_logins
+from tfwizard.text import plain
 
 #: How much of a long line is read on each side of a cue, and how much of a line is shown.
 REACH, WIDTH = 2000, 300

@@ -4,11 +4,10 @@ import socket
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from tfwizard.answers.secrets import REFERENCE
+from tfwizard.answers.secrets import REFERENCE, without_logins
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.findings import Finding
-from tfwizard.text import without_logins
 
 _PORTS = {"http": 80, "https": 443, "grpc": 80, "grpcs": 443}
 
