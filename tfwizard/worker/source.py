@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tfwizard.answers import git_login
+from tfwizard.answers import git_login, secrets
 from tfwizard.answers.model import Source
 from tfwizard.checkout import files, git
 from tfwizard.checkout.read import is_checkout, read_tree
@@ -78,16 +78,13 @@ def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:
     else:
         depth = ["--depth=1"] if shallow else []
         remedy = (
-            f"Check that {git_login.without_secrets(url)} is in reach and has {ref}. "
+            f"Check that {secrets.without_secrets(url)} is in reach and has {ref}. "
             "TensorFlow's tags start with v and Serving's do not. A commit must be given in full."
         )
         remote = git_login.remote(url, os.environ)
-        command = ("fetch", "--progress", "--no-tags", *depth, "--", remote.repository, f"+{ref}:{target}")
+        command = ("fetch", "--progress", "--no-tags", *depth, "--", remote.url, f"+{ref}:{target}")
         _git_with_login(context, remote, *command, remedy=remedy)
-        if remote.repository != remote.url:
-            # git has written the whole URL there.
-            git.in_git_dir(context.source, "FETCH_HEAD").unlink(missing_ok=True)
-    _git(context, "config", git.fetched_from(ref), git_login.without_secrets(url))
+    _git(context, "config", git.fetched_from(ref), secrets.without_secrets(url))
     return git.commit(context.source, target) or target
 
 
@@ -99,7 +96,7 @@ def _clone(context: Context, ref: str, url: str) -> None:
     for stale in (*mark.parent.glob("*.lock"), *(mark.parent / git.FETCHED).rglob("*.lock")):
         stale.unlink()
     _git(context, "init", "--quiet")
-    _git(context, "config", "remote.origin.url", remote.url if remote.options else git_login.without_secrets(url))
+    _git(context, "config", "remote.origin.url", remote.url if remote.options else secrets.without_secrets(url))
     commit = _fetch(context, ref, url, shallow=True)
     if (earlier := git.commit(path, read_optional(mark).strip() or commit)) not in ("", commit):
         # A clone of another release was cut off. What is still as it wrote it can go.
