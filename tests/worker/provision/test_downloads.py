@@ -1,9 +1,11 @@
 """Getting files from loopback servers: hashes, broken connections, proxies and certificates."""
 
 import base64
+import io
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from email.message import Message
 
 import pytest
 
@@ -43,7 +45,6 @@ def test_a_file_with_another_hash_is_not_kept(mirror, downloads):
 
 def test_an_interrupted_download_goes_on_where_it_stopped(mirror, downloads):
     mirror.break_after = 300_000
-    assert refused(downloads.get, [FILE], "Bazel").code == "download-unreachable"
     downloads.get([FILE], "Bazel")
     ranges = [headers["Range"] for headers in mirror.asked_for("bazel")]
     assert ranges == [None, "bytes=300000-", "bytes=600000-", "bytes=900000-"]
@@ -133,3 +134,23 @@ def test_the_alias_that_conda_uses_is_honoured(mirror, monkeypatch, private_home
 def test_a_damaged_line_of_a_lock_is_refused(line):
     assert Download.parse(str(FILE)) == FILE
     assert refused(Download.parse, line).exit_code == 2
+
+
+def test_a_link_that_always_breaks_at_the_same_place_is_given_up(mirror, downloads):
+    mirror.break_after, mirror.ranges = 300_000, False
+    assert refused(downloads.get, [FILE], "Bazel").code == "download-unreachable"
+
+
+def test_a_mirror_that_keeps_sending_is_cut_off_at_the_known_size(mirror, downloads, monkeypatch):
+    class Endless(io.RawIOBase):
+        status, sent = 200, 0
+        headers = Message()
+
+        def read(self, size):
+            self.sent += size
+            assert self.sent < 2 * FILE.size
+            return bytes(size)
+
+    monkeypatch.setattr(network, "open_url", lambda *_: Endless())
+    assert refused(downloads.get, [FILE], "Bazel").code == "download-checksum-mismatch"
+    assert not any(file.stat().st_size for file in downloads.path(FILE).parent.iterdir())

@@ -11,8 +11,10 @@ from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import advice
 from tfwizard.decide.compat.releases import NUMPY_1_UNTIL
+from tfwizard.decide.supply import NEEDED_AT_RUN_TIME
 from tfwizard.facts.machine.facts import Python, at
 from tfwizard.findings import Finding
+from tfwizard.steps import Step
 from tfwizard.versions import agree, series, within
 
 KEY: Final = "install.venv"
@@ -31,6 +33,26 @@ def output(build: Build) -> Iterator[Finding]:
         yield Code.OUTPUT_UNUSABLE.error(message, "Name a folder outside it.", reset=key, blocks="package")
     else:
         yield from advice.unwritable(build, key, "package")
+
+
+def executable_disks(build: Build) -> Iterator[Finding]:
+    """Report a folder from which the build must start programs, and whose disk forbids that."""
+    if build.builds_image:
+        return
+    folders = build.surroundings.folders
+    venv = build.answers.install.venv
+    is_default_venv = bool(venv and folders.default_name(Path(venv)))
+    supplies_data = any(supply.kind in NEEDED_AT_RUN_TIME for supply in build.supplies)
+    # Each is a folder, what moves it, and the first step that needs it.
+    places: list[tuple[str | Path, str, Step]] = [(folders.cache, "XDG_CACHE_HOME", "tools")]
+    if supplies_data or is_default_venv:
+        places.append((folders.venvs, "XDG_DATA_HOME", "tools" if supplies_data else "install"))
+    if venv and not is_default_venv:
+        places.append((venv, KEY, "install"))
+    for folder, setting, step in places:
+        if (disk := build.disk(folder)) and not disk.runs_programs:
+            message = f"No program can run from {folder}, because that disk is mounted noexec."
+            yield Code.OUTPUT_UNUSABLE.error(message, f"Set {setting} to a folder on another disk.", blocks=step)
 
 
 def obstacles(target: Python, python_version: str, package: str) -> Iterable[Finding]:

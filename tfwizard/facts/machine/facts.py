@@ -164,6 +164,8 @@ class Disk:
     writable: bool = True
     #: Whether something is at the path already, other than an empty folder.
     occupied: bool = False
+    #: False if it is mounted noexec.
+    runs_programs: bool = True
 
 
 @dataclass(frozen=True)

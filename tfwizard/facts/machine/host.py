@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tfwizard.facts.machine import allocation, cpu, runtime
 from tfwizard.facts.machine.facts import Disk, Fact, Host
-from tfwizard.system import folders, read_optional
+from tfwizard.system import folders, read_optional, runs_programs
 
 GB = 2**30
 
@@ -90,7 +90,8 @@ def disk(path: str) -> Disk:
     kind = next((kinds[folder] for folder in (existing, *existing.parents) if folder in kinds), "")
     writable = existing.is_dir() and os.access(existing, os.W_OK)
     occupied = existing == real and not _is_empty_folder(real)
-    return Disk(path, round(shutil.disk_usage(existing).free / GB, 1), kind, writable, occupied)
+    free_gb = round(shutil.disk_usage(existing).free / GB, 1)
+    return Disk(path, free_gb, kind, writable, occupied, runs_programs(existing))
 
 
 def _is_empty_folder(path: Path) -> bool:

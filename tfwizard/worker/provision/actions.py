@@ -75,10 +75,10 @@ def restore(context: Context, steps: Collection[Step]) -> None:
 
 
 def note_users(context: Context) -> None:
-    """`prune` keeps a Python or a CUDA for as long as a venv or a library needs it."""
-    for kind, output in context.state.outputs.items():
+    """Tell `prune` to keep a CUDA for as long as a result needs it. A wheel may be in any venv of the user's."""
+    for output in context.state.outputs.values():
         for supply in context.plan.supplies:
-            if kind != "wheel" and supply.kind in NEEDED_AT_RUN_TIME and tools.is_ready(supply):
+            if supply.kind in NEEDED_AT_RUN_TIME and tools.is_ready(supply):
                 cleanup.note_user(Path(supply.folder), output["path"])
 
 

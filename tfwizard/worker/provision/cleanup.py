@@ -8,11 +8,12 @@ from pathlib import Path
 
 from tfwizard.decide.actions import Plan
 from tfwizard.decide.supply import READY
+from tfwizard.facts import tool_contents
 from tfwizard.runs import locks
 from tfwizard.runs.pruning import size_of
 from tfwizard.runs.run import Run
 from tfwizard.system import cache_dir, data_dir, read_optional
-from tfwizard.worker.provision import conda, downloads
+from tfwizard.worker.provision import conda, downloads, replacing
 
 _USERS = "used-by"
 
@@ -40,12 +41,13 @@ def free(needed: Collection[str], *, delete: bool = True) -> dict[Path, int]:
         with locks.trying(lock) as is_free:
             if not is_free:
                 busy = True
-            elif str(folder) in needed or _has_user(folder) or _is_changed(folder):
+            elif str(folder) in needed or _may_have_user(folder) or _may_hold_users_files(folder):
                 kept_hashes.update(read_optional(folder / READY).split())
             elif folder.is_dir():
                 freed[folder] = size_of(folder)
                 if delete:
                     (folder / READY).unlink(missing_ok=True)
+                    (folder / tool_contents.CONTENTS).unlink(missing_ok=True)
                     shutil.rmtree(folder)
     if not busy and not any(map(locks.is_held, cache_dir().glob("bazel/*.lock"))):
         freed |= _free_downloads(kept_hashes, delete=delete)
@@ -65,15 +67,18 @@ def _free_downloads(kept_hashes: set[str], *, delete: bool) -> dict[Path, int]:
     return {folder: size} if size else {}
 
 
-def _has_user(folder: Path) -> bool:
-    return any(map(os.path.exists, read_optional(folder / _USERS).splitlines()))
+def _may_have_user(folder: Path) -> bool:
+    # Anybody can make a venv of a Python, anywhere, and that leaves no trace in its folder.
+    is_python = folder.name.startswith("python-") and (folder / READY).exists()
+    return is_python or any(map(os.path.exists, read_optional(folder / _USERS).splitlines()))
 
 
-def _is_changed(folder: Path) -> bool:
-    """Whether somebody has added to it or edited it, as `pip install` would."""
-    with contextlib.suppress(FileNotFoundError):
-        finished = (folder / READY).stat().st_mtime
-        own = (folder / READY, folder / _USERS)
-        files = (path for path in folder.rglob("*") if path not in own and path.suffix != ".pyc" and not path.is_dir())
-        return any(file.lstat().st_mtime > finished for file in files)
-    return False
+def _may_hold_users_files(folder: Path) -> bool:
+    """Tell whether a finished folder has any file that no hash shows to be as tfwizard left it."""
+    if replacing.earlier_copy(folder).exists():
+        return True
+    hashes = tool_contents.recorded(folder)
+    if not hashes:
+        return (folder / READY).exists()
+    names = set(tool_contents.names_in(folder)) - {READY, tool_contents.CONTENTS, _USERS}
+    return not all(tool_contents.is_as_recorded(folder, name, hashes) for name in names)

@@ -13,11 +13,11 @@ from typing import Any
 
 import certifi
 
+from tfwizard.answers.secrets import without_logins
 from tfwizard.codes import Code
 from tfwizard.decide.supply import Part, Supply
 from tfwizard.errors import TfwizardError
-from tfwizard.system import cache_dir
-from tfwizard.text import without_logins
+from tfwizard.system import NO_ROOM, cache_dir
 from tfwizard.worker.provision import network
 from tfwizard.worker.provision.downloads import Download, Downloads
 
@@ -31,18 +31,24 @@ def choose(supply: Supply, part: Part, downloads: Downloads) -> list[Download]:
     system = {"__glibc": supply.host_glibc or platform.libc_ver()[1] or "2.17", "__linux": "4.18", "__unix": "0"}
     request = {"job": "solve", "platform": supply.platform, "system": system, "index": str(index_folder())}
     request["channel"] = network.base_url("conda-forge")
+    # py-rattler writes the channel's whole address into its index, with any password or token.
+    index_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    index_folder().chmod(0o700)
     reply = _ask(request | {"packages": part.packages})
     if "unsolvable" in reply and part.fallback:
         downloads.reporter.log(f"tfwizard: conda-forge has no {supply.title}. Taking {' '.join(part.fallback)}")
         reply = _ask(request | {"packages": part.fallback})
     if "unsolvable" in reply:
-        message = f"conda-forge has no {supply.title} for this machine. {reply['unsolvable'].strip()}"
+        message = f"conda-forge has no {supply.title} for this machine. {without_logins(reply['unsolvable']).strip()}"
         remedy = "Choose another version, or install one and name it in the answers."
         raise TfwizardError(message, remedy, code=Code.TOOL_UNAVAILABLE)
     if "result" not in reply:
+        reason = without_logins(next(iter(reply.values())))
+        if _is_disk_full(reason):
+            raise TfwizardError(f"Cannot write to {index_folder()}: {reason}", "Free some space.", code=Code.DISK_FULL)
         # Asking once more tells a missing route from a proxy's or a certificate's refusal.
         downloads.reach("conda-forge", f"{supply.platform}/repodata.json")
-        message = f"Cannot read conda-forge's index: {without_logins(next(iter(reply.values())))}"
+        message = f"Cannot read conda-forge's index: {reason}"
         raise TfwizardError(message, "Try again, or check the mirror.", code=Code.DOWNLOAD_UNREACHABLE)
     if unhashed := [path for path, sha256, _ in reply["result"] if not sha256]:
         remedy = "Use a mirror whose index has them."
@@ -61,8 +67,13 @@ def unpack(files: Sequence[Path], prefix: Path, lock: int) -> None:
         reply = _ask(request, [lock])
     if "result" not in reply:
         reason = next(iter(reply.values()))
-        code = Code.DISK_FULL if "No space left" in reason or "quota" in reason else Code.STEP_FAILED
+        code = Code.DISK_FULL if _is_disk_full(reason) else Code.STEP_FAILED
         raise TfwizardError(f"Cannot unpack into {prefix}: {reason}", "Check the space there, then resume.", code=code)
+
+
+def _is_disk_full(reason: str) -> bool:
+    """Look for the error's number, because py-rattler reports a failure only as text."""
+    return any(f"os error {number})" in reason or os.strerror(number) in reason for number in NO_ROOM)
 
 
 def _ask(request: dict[str, Any], descriptors: Sequence[int] = ()) -> dict[str, Any]:
@@ -78,7 +89,7 @@ def _ask(request: dict[str, Any], descriptors: Sequence[int] = ()) -> dict[str, 
             # It connects to nothing then, but panics on a system that has no certificates at all.
             env["SSL_CERT_FILE"] = certifi.where()
         child = subprocess.run(
-            [sys.executable, "-P", "-m", "tfwizard.worker.provision.conda_child"],
+            [sys.executable, "-P", Path(__file__).with_name("conda_child.py")],
             input=json.dumps(request),
             capture_output=True,
             text=True,

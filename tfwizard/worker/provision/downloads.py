@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar, cast
 
+from tfwizard.answers.secrets import without_logins
 from tfwizard.codes import Code
 from tfwizard.decide.supply import Origin
 from tfwizard.errors import CancelledError, TfwizardError, UsageError
-from tfwizard.system import cache_dir, read_optional, write_atomic
-from tfwizard.text import without_logins
+from tfwizard.system import NO_ROOM, cache_dir, read_optional, write_atomic
 from tfwizard.worker.provision import network
 
 _LINE = re.compile(rf"({'|'.join(network.MIRROR_VARIABLES)}) ((?:\w[\w.+!-]*/)*\w[\w.+!-]*) ([0-9a-f]{{64}}) (\d+)")
@@ -135,18 +135,25 @@ class Downloads:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _with_retries(origin: Origin, url: str, attempt: Callable[[], _Result]) -> _Result:
-    for number in range(1, _TRIES + 1):
+def _with_retries(
+    origin: Origin, url: str, attempt: Callable[[], _Result], received: Callable[[], int] = lambda: 0
+) -> _Result:
+    """Try again after a failure that may pass. An attempt that got further than any before it is not counted."""
+    failures = 0
+    furthest = received()
+    while True:
         try:
             return attempt()
         except network.ERRORS as error:
-            if getattr(error, "filename", None) and not isinstance(error, urllib.error.URLError):
+            names_a_file = getattr(error, "filename", None) and not isinstance(error, urllib.error.URLError)
+            if names_a_file or getattr(error, "errno", None) in NO_ROOM:
                 # The disk refused, not the network.
                 raise
-            if number == _TRIES or not network.may_pass(error):
+            failures = 0 if received() > furthest else failures + 1
+            furthest = max(furthest, received())
+            if failures == _TRIES or not network.may_pass(error):
                 raise network.refusal(origin, url, error) from None
-            time.sleep(number / 2)
-    raise AssertionError("unreachable")
+            time.sleep(failures / 2)
 
 
 class _Transfer:
@@ -161,7 +168,7 @@ class _Transfer:
         self._target.parent.mkdir(parents=True, exist_ok=True)
         with self._partial.open("a+b", buffering=0) as file:
             self._wait_for_others(file)
-            if not self._partial.exists() or not os.path.samestat(os.fstat(file.fileno()), self._partial.stat()):
+            if self._target.exists() and os.path.samestat(os.fstat(file.fileno()), self._target.stat()):
                 # Another run has finished it, and renamed the file that is open here.
                 self.done = self.size
                 return
@@ -182,7 +189,7 @@ class _Transfer:
 
     def _complete(self, file: BinaryIO) -> bool:
         """Get the rest. If the whole then has another hash, it is thrown away."""
-        _with_retries(self._download.origin, self._url, lambda: self._append(file))
+        _with_retries(self._download.origin, self._url, lambda: self._append(file), lambda: self.done)
         with self._partial.open("rb") as written:
             if hashlib.file_digest(written, "sha256").hexdigest() == self._download.sha256:
                 return True
@@ -205,6 +212,9 @@ class _Transfer:
             while data := response.read(_CHUNK):
                 if self._stop.is_set():
                     raise CancelledError
+                if self.done + len(data) > (self._download.size or network.LARGEST_OF_UNKNOWN_SIZE):
+                    # The hash decides on what has come so far.
+                    return
                 self._write(file, data)
         if self.done < promised:
             raise ConnectionError("the connection broke off")

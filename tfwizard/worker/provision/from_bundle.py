@@ -12,10 +12,10 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from tfwizard.answers.secrets import without_secrets
 from tfwizard.facts.bundle import BAZEL, CLONES, WHEELS, Bundle, Entry
 from tfwizard.system import cache_dir
 from tfwizard.versions import within
-from tfwizard.workflow.bundles import without_login
 
 DOWNLOADER_CONFIG_FROM = "4.0"
 #: From 7.0 on, Bazel would take a file from its cache only if it had itself put it there, from the same addresses.
@@ -60,6 +60,7 @@ def link_into_cache(files: Iterable[tuple[str, Path]], repository_cache: Path) -
 @contextmanager
 def for_bazel(bundle: Bundle, scratch: Path, bazel_version: str) -> Iterator[BazelDownloads]:
     """A cache cannot answer for a download that has no checksum, so every address leads to a server on loopback."""
+    scratch.mkdir(parents=True, exist_ok=True)
     link_into_cache(((entry.sha256, bundle.folder / entry.path) for entry in bundle.entries(BAZEL)), scratch)
     flags = [f"--repository_cache={scratch}"]
     flags += [
@@ -93,7 +94,7 @@ def _unpacked(bundle: Bundle, clone: Entry) -> Path:
 def _without_scheme(url: str) -> str:
     """As the manifest has it, with no secret."""
     rest = url.removeprefix("/").removeprefix("https://").removeprefix("http://")
-    return without_login(f"https://{rest}").removeprefix("https://")
+    return without_secrets(f"https://{rest}").removeprefix("https://")
 
 
 class _Server(ThreadingHTTPServer):

@@ -2,15 +2,16 @@
 
 import os
 import re
-import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from tfwizard.codes import Code
 from tfwizard.decide.supply import READY, Part, Supply
 from tfwizard.errors import TfwizardError, UsageError
+from tfwizard.facts import tool_contents
 from tfwizard.runs import locks
-from tfwizard.system import read_optional, write_atomic
-from tfwizard.worker.provision import conda, layouts, nvidia
+from tfwizard.system import data_dir, read_optional, runs_programs, write_atomic
+from tfwizard.worker.provision import conda, layouts, nvidia, replacing
 from tfwizard.worker.provision.downloads import Download, Downloads
 
 
@@ -21,24 +22,46 @@ def is_ready(supply: Supply) -> bool:
 
 
 def provide(supply: Supply, downloads: Downloads) -> list[str]:
-    """Install it unless it is there, and return its lock."""
+    """Install the tool unless it is there and whole, and return its lock."""
     folder = Path(supply.folder)
+    _require_executable_disk(supply)
     note = f"tfwizard: waiting for another run that is installing {folder.name}"
     with locks.waiting(Path(f"{folder}.lock"), lambda: downloads.reporter.log(note)) as descriptor:
         held = read_optional(folder / READY).splitlines()
-        # Bazel's folder also holds the finished work of builds, so it is never replaced.
-        if is_ready(supply) and (supply.kind == "bazel" or list(supply.lock) in ([], held)):
+        if held:
+            # An earlier repair may have been cut off.
+            replacing.carry_over(folder)
+        # Bazel's folder also holds the finished work of builds, so another lock is no reason to replace it.
+        is_wanted = supply.kind == "bazel" or list(supply.lock) in ([], held)
+        if is_ready(supply) and is_wanted and not tool_contents.has_lost_files(folder):
             return held
-        lock = gather(supply, downloads)
-        for licence in supply.licences:
-            downloads.reporter.log(f"tfwizard: using {supply.title} means that you accept {licence}")
-        downloads.reporter.log(f"tfwizard: unpacking {supply.title} into {folder}")
-        (folder / READY).unlink(missing_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
-        _unpack(supply, _by_part(supply, lock), downloads, descriptor)
-        layouts.arrange(supply)
-        write_atomic(folder / READY, "".join(f"{line}\n" for line in lock))
-        return lock
+        if held and is_wanted:
+            downloads.reporter.log(f"tfwizard: files of {supply.title} are gone from {folder}, so it is repaired")
+            supply = replace(supply, lock=tuple(held))
+        return _install(supply, downloads, descriptor)
+
+
+def _require_executable_disk(supply: Supply) -> None:
+    root = Path(supply.root)
+    if not runs_programs(root):
+        variable = "XDG_DATA_HOME" if root.is_relative_to(data_dir()) else "XDG_CACHE_HOME"
+        message = f"{supply.title} could not run from {root}, because that disk is mounted noexec."
+        raise TfwizardError(message, f"Set {variable} to a folder on another disk.", code=Code.OUTPUT_UNUSABLE)
+
+
+def _install(supply: Supply, downloads: Downloads, descriptor: int) -> list[str]:
+    folder = Path(supply.folder)
+    lock = gather(supply, downloads)
+    for licence in supply.licences:
+        downloads.reporter.log(f"tfwizard: using {supply.title} means that you accept {licence}")
+    downloads.reporter.log(f"tfwizard: unpacking {supply.title} into {folder}")
+    replacing.make_room(folder)
+    _unpack(supply, _by_part(supply, lock), downloads, descriptor)
+    layouts.arrange(supply)
+    tool_contents.record(folder)
+    write_atomic(folder / READY, "".join(f"{line}\n" for line in lock))
+    replacing.carry_over(folder)
+    return lock
 
 
 def provide_bazel(choices: list[Supply], downloads: Downloads) -> tuple[Supply, list[str]]:
@@ -87,7 +110,7 @@ def _by_part(supply: Supply, lock: list[str]) -> list[list[Download]]:
         if not line.startswith("["):
             parts[-1].append(Download.parse(line))
     if [{file.origin for file in files} for files in parts] != [{part.origin} for part in supply.parts]:
-        raise UsageError(f"The lock of {supply.title} is not whole.", "Without a lock, the packages are chosen anew.")
+        raise UsageError(f"The lock of {supply.title} is incomplete.", "Without a lock, the packages are chosen anew.")
     return parts
 
 
