@@ -29,7 +29,7 @@ _CHECKS: tuple[Check, ...] = (
     *(compiler.present, compat.problems, compiler.cpu_flags),
     *(python.version, python.library_folder, python.build_packages, python.on_path),
     *(bazel.version, bazel.targets, bazel.configure_script, remote.secrets, remote.no_native),
-    *(install.output, install.venv),
+    *(install.output, install.venv, install.executable_disks),
     *(machine.programs, machine.memory, machine.disks, machine.folders, machine.shell, machine.probes, machine.release),
     target.another_machine,
 )

@@ -1,12 +1,13 @@
 """The trials of `check`. They compile, run or connect outside Bazel, and take seconds."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import Check
 from tfwizard.decide.supply import READY
+from tfwizard.facts import tool_contents
 from tfwizard.findings import Finding
 from tfwizard.prove.trials import cuda, cxx, modules, servers
 
@@ -22,10 +23,15 @@ def run_all(build: Build) -> list[Finding]:
 
     trials, notes = () if build.builds_image else _TRIALS, []
     compiling = [supply for supply in build.supplies if supply.kind not in ("python", "program")]
-    if absent := [supply for supply in compiling if not os.path.exists(f"{supply.folder}/{READY}")]:
+    if absent := [supply for supply in compiling if not _is_whole(Path(supply.folder))]:
         needs_compiler = absent[0].kind in ("gcc", "clang")
         trials = (servers.reachable,) if needs_compiler else (cxx.compile_and_run, servers.reachable)
         names = ", ".join(supply.title for supply in absent)
         notes = [Code.UNCHECKED.info(f"The rehearsal tries what is not downloaded yet: {names}.")]
     with ThreadPoolExecutor(len(_TRIALS)) as pool:
         return [*notes, *(finding for findings in pool.map(attempt, trials) for finding in findings)]
+
+
+def _is_whole(folder: Path) -> bool:
+    """Tell whether a supplied tool can be tried. One that has lost files is repaired by the tools step."""
+    return (folder / READY).exists() and not tool_contents.has_lost_files(folder)
