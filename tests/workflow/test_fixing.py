@@ -11,6 +11,7 @@ from tfwizard.answers import files
 from tfwizard.answers.validate import build
 from tfwizard.decide.changes import describe_changes
 from tfwizard.runs import store
+from tfwizard.workflow import fixing
 
 BAZEL = """case "$*" in
 --version) echo bazel 7.4.1;;
@@ -23,13 +24,13 @@ UPB += " [-Werror,-Wc23-extensions]"
 
 @pytest.fixture
 def failed(tmp_path, monkeypatch):
-    def fail(says):
+    def fail(says, *options):
         monkeypatch.setenv("SAYS", says)
         file = tmp_path / "mine.toml"
         file.write_text(f"""[source]\npath = "{tensorflow_tree(tmp_path / "tf")}"\n[python]\npath = "{sys.executable}"
 [bazel]\npath = "{program(tmp_path / "bazel", BAZEL)}"\ntargets = ["//a:b"]
 flags = ["--repo_env=MY_TOKEN=hunter2"]  # mine\n""")
-        assert tfwizard("replay", file).returncode == 1
+        assert tfwizard("replay", file, *options).returncode == 1
         return file
 
     return fail
@@ -74,3 +75,42 @@ def test_with_no_fix_nothing_starts_and_a_report_hides_what_is_private(failed, p
 def test_the_cost_of_a_change(after, cost):
     *lines, last = describe_changes(build({}), build(after))
     assert ({line.split()[0] for line in lines}, last[: len(cost)]) == (set(after), cost)
+
+
+GAINED = ("--copt=-Wno-c23-extensions", "--host_copt=-Wno-c23-extensions")
+
+
+def fixed_flags(file):
+    result = tfwizard("resume", "--fix", "--save")
+    assert result.returncode == 0, result.stdout + result.stderr
+    return files.load(file).bazel.flags
+
+
+def test_a_saved_fix_keeps_the_files_flags_and_leaves_out_those_of_one_command(failed):
+    file = failed(UPB, "--set", "bazel.flags=--copt=-DONCE")
+    assert fixed_flags(file) == ("--repo_env=MY_TOKEN=hunter2", *GAINED)
+    assert files.load(store.find().answers_path).bazel.flags == ("--copt=-DONCE", *GAINED)
+
+
+def test_a_saved_fix_edits_the_file_as_it_is_now(failed):
+    file = failed(UPB)
+    mine = '[\n  "--copt", "-DMINE",  # took a day to find\n]'
+    file.write_text(file.read_text().replace('["--repo_env=MY_TOKEN=hunter2"]', mine))
+    assert fixed_flags(file) == ("--copt", "-DMINE", *GAINED)
+    assert '"-DMINE",  # took a day to find' in file.read_text()
+
+
+def test_a_fix_is_not_saved_over_a_value_that_the_run_did_not_use(failed):
+    file = failed(UPB, "--set", "bazel.jobs=8")
+    file.write_text(file.read_text() + "jobs = 6\n")
+    fix = fixing.Proposal({"bazel.jobs": 4, "bazel.memory_gb": 9}, [], file)
+    assert fixing.apply(store.find(), fix, save=True).wait() == 1
+    assert (files.load(file).bazel.jobs, files.load(file).bazel.memory_gb) == (6, 9)
+
+
+def test_a_read_only_file_is_not_rewritten(failed):
+    file = failed(UPB)
+    file.chmod(0o444)
+    before = file.read_bytes()
+    result = tfwizard("resume", "--fix", "--save")
+    assert (result.returncode, "read-only" in result.stderr, file.read_bytes()) == (2, True, before)

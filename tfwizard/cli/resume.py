@@ -51,4 +51,6 @@ def _fix(run: Run, *, save: bool | None, force: bool, detach: bool, as_json: boo
         say(f"{tilde(proposal.file)} is left as it is. --save would put the fix there too.", err=as_json)
     elif save and not proposal.file:
         say("This run has no answer file of yours to save the fix to.", err=True)
+    if save and proposal.file and (kept := sorted(proposal.changes.keys() - fixing.file_changes(run, proposal).keys())):
+        say(f"{tilde(proposal.file)} keeps its own {' and '.join(kept)}, which this run did not use.", err=as_json)
     return own(lambda: fixing.apply(run, proposal, save=bool(save), force=force), as_json=as_json, detach=detach)

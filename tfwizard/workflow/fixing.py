@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tfwizard.answers import files, secrets
+from tfwizard.answers.merging import merged
 from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import AnswerError, changed
 from tfwizard.decide.changes import describe_changes
@@ -63,13 +64,41 @@ def _with_secrets(value: Any, answers: Answers) -> Any:
     return secrets.expand(value, secrets.lift(answers.flat())[1]) if isinstance(value, str) else value
 
 
+def file_changes(run: Run, fix: Proposal) -> dict[str, Any]:
+    """Return the fix as an edit of the answer file as it is now, which may differ from what the run was given.
+
+    A list gains and loses only the fix's own items. Any other value stays, unless it is the one that failed.
+    """
+    if not fix.file:
+        return {}
+    given = files.load(run.answers_path)
+    fixed = changed(given, fix.changes).flat()
+    resolved = run_answers(run)
+    in_file = files.load(fix.file).flat()
+    edits = {}
+    for key in fix.changes:
+        current = in_file.get(key)
+        failed = given.flat().get(key)
+        if isinstance(fixed.get(key), tuple):
+            # A fix extends the resolved list. What was detected must be written too, or the file would turn it off.
+            before = _with_secrets(list(resolved.get(key, ())), given)
+            detected = before if failed is None else ()
+            items = merged(detected if current is None else current, before, fixed[key])
+            edits[key] = None if fixed[key] and not items else items
+        elif current in (None, failed, fixed.get(key)):
+            edits[key] = fixed.get(key)
+    return edits
+
+
 def apply(run: Run, fix: Proposal, *, save: bool = False, attended: bool = False, force: bool = False) -> Run:
     """Start a run with the fixed answers. Bazel keeps what they do not touch."""
     request, answers = run.request, changed(files.load(run.answers_path), fix.changes)
     overridden = dict.fromkeys([*request.overridden, *fix.changes])
     if save and fix.file:
-        files.save(changed(files.load(fix.file), fix.changes), fix.file)
-        overridden = {key: None for key in overridden if key not in fix.changes}
+        saved = changed(files.load(fix.file), file_changes(run, fix))
+        files.save(saved, fix.file)
+        now_in_file = {key for key in fix.changes if saved.flat().get(key) == answers.flat().get(key)}
+        overridden = {key: None for key in overridden if key not in now_in_file}
     asked = Asked(answers, Path(request.file) if request.file else None, tuple(overridden))
     # Other answers need another build, wherever the failed run began.
     return start(asked, last=request.last, force=force or request.force, accepted=request.accepted, attended=attended)
