@@ -47,6 +47,7 @@ def resolved(pilot):
 def test_every_answer_is_on_a_page():
     assert {key for keys in PAGES.values() for key in keys} == {"env", *SETTINGS} - {
         "compiler.native_cpu",
+        "gpu.saved_capabilities",
         "tools.lock",
     }
 
@@ -156,6 +157,7 @@ async def test_saving_keeps_intent_and_a_copy_can_pin_everything(tmp_path):
     assert files.load(files.locate("mine")).flat() == {
         "source.path": str(tmp_path),
         "gpu.platform": "cuda",
+        "gpu.saved_capabilities": ("8.6",),
         "compiler.native_cpu": "znver3",
     }
     pinned = tomllib.loads(files.locate("pinned").read_text())
@@ -192,7 +194,8 @@ async def test_without_a_checkout_it_suggests_a_release_and_can_still_save(tmp_p
         await pilot.press(*"later", "enter")
         await until(pilot, files.destination("later").exists)
     assert files.load(files.locate("later")).flat() == {"gpu.platform": "cuda", "compiler.native_cpu": "znver3"} | {
-        "source.url": upstream.as_uri()
+        "gpu.saved_capabilities": ("8.6",),
+        "source.url": upstream.as_uri(),
     }
 
 

@@ -127,6 +127,12 @@ class Gpu(Section):
         kind="choice",
         advanced=True,
     )
+    saved_capabilities: v.Capabilities | None = never_asked(
+        "Saved capabilities",
+        "The capabilities that were detected when this was saved. A machine with no GPU builds for them, and one with "
+        "other GPUs gives a warning.",
+        kind="list",
+    )
 
 
 class Cuda(Section):
@@ -410,6 +416,7 @@ Key = Literal[
     "package.product", "package.output", "package.name", "install.enabled", "install.venv", "serving.xla_gpu_jit",
     "serving.container", "serving.image",
     "python.versions", "target.machine", "tools.source", "downloads.bundle", "downloads.cache", "tools.lock",
+    "gpu.saved_capabilities",
 ]  # fmt: skip
 AnyKey = Key | TableKey
 #: Answers that cure a finding. None removes one, so that it is detected.
@@ -468,7 +475,9 @@ class Answers(Section):
         name, _, key = dotted_key.partition(".")
         section = getattr(self, name)
         if isinstance(section, dict):
-            changed = {other: kept for other, kept in (section | {key: value}).items() if kept is not None}
+            changed = section | {key: value}
+            if value is None:
+                del changed[key]
         else:
             changed = section.model_copy(update={key: value})
         return self.model_copy(update={name: changed})

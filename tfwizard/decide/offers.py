@@ -80,7 +80,8 @@ def available(build: Build, need: Need, cuda_version: str | None = None) -> list
 
 def _python_versions(build: Build) -> list[str]:
     if versions := build.answers.python.versions:
-        return [version for version in versions[:1] if within(version, next(iter(catalogue.PYTHONS)))]
+        # A release that lists a Python which is newer than the catalogue shows that it exists.
+        return [version for version in versions[:1] if version in (*catalogue.PYTHONS, *build.tree.pythons)]
     fitting = [version for version in reversed(release_pythons(build)) if version in catalogue.PYTHONS]
     # The packages that TensorFlow depends on come late to a new Python, so the version in daily use is safer.
     default = next((python.version for python in build.machine.pythons), None)
@@ -106,7 +107,8 @@ def with_programs(build: Build, *, everything: bool) -> Build:
         return build
     packs = build.product.is_for_python and build.product.is_delivered(build.tree, build.answers.bazel.targets)
     supplies = []
-    for name in build.tree.programs or ("git",) * (not build.tree.present):
+    to_clone = () if build.tree.present else ("git",)
+    for name in build.tree.programs or to_clone:
         if name in catalogue.PROGRAMS and (packs or name not in ("patchelf", "rsync")):
             supply, found = _pinned(build, supplier.program(name)), machine.program(name)
             if everything or supply.lock or not found or found.path.startswith(supply.root):

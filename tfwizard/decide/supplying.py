@@ -47,6 +47,8 @@ _DESCRIBING: dict[Need, tuple[Key, ...]] = {
     "cuda": ("cuda.path", "cuda.version", "cuda.cudnn_path", "cuda.cudnn_version"),
 }
 _MISSING = (Code.COMPILER_MISSING, Code.PYTHON_MISSING, Code.CUDA_COMPONENT_NOT_FOUND)
+#: As warnings, these say that the result may be of no use on the machine that it is for. No default may do that.
+_UNSUITED = (Code.TARGET_LIBRARIES_TOO_OLD, Code.WHEEL_TAG_MISMATCH)
 
 
 def choose(asked: Build, decide: Decide, unfit: Collection[Need]) -> "Decision":
@@ -79,6 +81,7 @@ def _search(asked: Build, decide: Decide, unfit: Collection[Need]) -> "Decision"
 def _next_suspects(decision: "Decision", untried: Collection[Need]) -> list[Need]:
     """For each error, the first tool that may be at fault and has not been replaced yet."""
     lists = [suspects(finding) for finding in decision.findings if finding.severity == "error"]
+    lists += [suspects(finding) for finding in _unsuited(decision)]
     lists += [("python",)] if _is_python_out_of_reach(decision.build) else []
     first = (next((need for need in needs if need in untried), None) for needs in lists)
     return list(dict.fromkeys(filter(None, first)))
@@ -124,10 +127,15 @@ def _supplying(asked: Build, needs: Collection[Need]) -> Build:
     return offering(used, trial.answers.cuda.version)
 
 
-def _trouble(decision: "Decision") -> int:
-    """0 if nothing is wrong with the tools. One that is missing weighs more than one that does not fit."""
+def _trouble(decision: "Decision") -> tuple[int, int]:
+    """Weigh what is wrong with the tools: errors first, where a missing tool counts twice, and then the target."""
     errors = [finding for finding in decision.findings if finding.severity == "error" and suspects(finding)]
-    return len(errors) + sum(finding.code in _MISSING for finding in errors) + _is_python_out_of_reach(decision.build)
+    missing = sum(finding.code in _MISSING for finding in errors)
+    return len(errors) + missing + _is_python_out_of_reach(decision.build), len(_unsuited(decision))
+
+
+def _unsuited(decision: "Decision") -> list[Finding]:
+    return [finding for finding in decision.findings if finding.severity == "warning" and finding.code in _UNSUITED]
 
 
 def _is_python_out_of_reach(build: Build) -> bool:

@@ -26,13 +26,14 @@ from tfwizard.workflow.trying import with_trials
 
 #: The answers that a new value of each key would contradict.
 _MADE_STALE = {
-    "gpu.platform": ["gpu.capabilities"],
+    "gpu.platform": ["gpu.capabilities", "gpu.saved_capabilities"],
+    "gpu.capabilities": ["gpu.saved_capabilities"],
     "compiler.kind": ["compiler.path"],
     "compiler.path": ["compiler.kind"],
     "compiler.opt_flags": ["compiler.native_cpu"],
     "python.path": ["python.versions"],
     "python.versions": ["python.path"],
-    "target.machine": ["compiler.native_cpu"],
+    "target.machine": ["compiler.native_cpu", "gpu.saved_capabilities"],
 }
 
 
@@ -141,7 +142,7 @@ class Session:
 
     @cached_property
     def resolution(self) -> Resolution:
-        """The decision's, in which the release also has its options and the advice on it."""
+        """Return the decision's resolution, with the releases to choose from and the advice on the chosen one."""
         resolution, release = self.decision.resolution, self.asked.answers.source.ref
         if self.tree.project == "sample":
             return resolution

@@ -155,3 +155,26 @@ def test_a_file_that_cannot_be_read_is_an_error_about_its_answer(for_lab, tmp_pa
 def test_an_installed_cuda_is_handed_to_the_install(tree):
     (install,) = decide(described(tree("2.15"))).draft.plan.steps["install"]
     assert (install.cuda_root, install.library_dirs) == ("/usr/local/cuda-12.2", ["/usr/local/cuda-12.2/lib64"])
+
+
+@pytest.mark.parametrize("lab", [{"glibc": "2.34"}, {"glibc": "2.28", "libstdcxx": "3.4.25"}])
+def test_the_default_compiler_is_one_whose_libraries_the_target_has(for_lab, lab):
+    answers = {"gpu.platform": "none", "tools.source": "auto"}
+    decision = for_lab(answers, release="2.15", machine=workstation(compilers=fact(GCC)), **lab)
+    assert decision.build.toolchain.compiler.origin == "supplied"
+    assert "target-libraries-too-old" not in codes(decision, "warning") + codes(decision)
+
+
+@pytest.mark.parametrize(("there", "origin"), [("3.9", "installed"), ("3.11", "supplied")])
+def test_the_default_python_is_one_that_the_target_has(for_lab, there, origin):
+    python = for_lab({"tools.source": "auto"}, release="2.15", pythons=("3.6", there)).build.toolchain.python
+    assert (python.version[: len(there)], python.origin) == (there, origin)
+
+
+def test_a_cpus_name_is_read_in_any_letter_case(for_lab):
+    assert for_lab(microarchitecture="Haswell").resolution.answers.compiler.opt_flags == "-march=haswell"
+
+
+def test_a_cpu_whose_features_contradict_its_name_is_an_error(for_lab):
+    findings = for_lab(cpu_features=("sse2", "sse4_2")).findings
+    assert [finding.key for finding in findings if finding.severity == "error"] == ["target.machine"]

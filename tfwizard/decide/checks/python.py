@@ -13,6 +13,7 @@ from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import advice
 from tfwizard.decide.fits import python_range, ruled_out, unmet
+from tfwizard.decide.supply import PYTHONS
 from tfwizard.facts.machine.facts import Python, at
 from tfwizard.findings import Finding, Severity
 from tfwizard.versions import agree, series, within
@@ -26,7 +27,12 @@ def version(build: Build) -> Iterator[Finding]:
     fitting = [python.path for python in build.machine.pythons if within(python.version, oldest, newest)]
     fix: Fix = {KEY: None} if fitting or build.tree.project == "serving" else {}
     remedy = f"Choose a Python from {oldest} to {newest}." if newest else "Choose another Python."
-    if not python and (path or build.tree.project != "serving"):
+    if not python and not path and (versions := build.answers.python.versions):
+        first, *_, last = PYTHONS
+        unsupplied = "" if versions[0] in PYTHONS else f", and tfwizard supplies only {first} to {last}"
+        message = f"Python {versions[0]} of python.versions is not installed here{unsupplied}."
+        yield Code.PYTHON_MISSING.error(message, remedy, key=KEY)
+    elif not python and (path or build.tree.project != "serving"):
         message = f"{path} is not a Python that runs." if path else "No Python was found."
         yield Code.PYTHON_MISSING.error(message, remedy, key=KEY, fix=fix)
     elif python and build.tree.pythons and series(python.version) not in build.tree.pythons:

@@ -1,7 +1,7 @@
 """The machine in `target.machine`: can this one build for it, and will the result start there?"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Final
 
@@ -31,8 +31,20 @@ def another_machine(build: Build) -> Iterator[Finding]:
             f"Build on a machine that is {target.architecture} too.",
             key=KEY,
         )
+    elif target.cpu_features and (unlisted := _vectors(features_of(target.microarchitecture), target.cpu_features)):
+        yield Code.BAD_INPUT.error(
+            f"The CPU of {target.name} is called {target.microarchitecture}, which has {unlisted}, "
+            "but its cpu_features lack that.",
+            "Correct one of the two, or run `tfwizard detect --save FILE` there again.",
+            key=KEY,
+        )
     else:
         yield from (*_native(build), *_instructions(build), *_libraries(build), *_python(build), *_driver(build))
+
+
+def _vectors(wanted: Collection[str], present: Collection[str]) -> str:
+    """Name the vector instructions that are wanted and not present."""
+    return " and ".join(name.upper() for name in _VECTORS if name in wanted and name not in present)
 
 
 def _native(build: Build) -> Iterator[Finding]:
@@ -50,15 +62,15 @@ def _native(build: Build) -> Iterator[Finding]:
 
 
 def _instructions(build: Build) -> Iterator[Finding]:
-    """No trial can run the target's code here, so the flags are held against the features of its CPU."""
+    """No trial can run the target's code here, so the flags are compared with the features of its CPU."""
     target, flags = build.target, build.answers.compiler.opt_flags or ""
     has = {*target.cpu_features, *features_of(target.microarchitecture)}
     model = ["", *re.findall(r"-march=(\S+)", flags)][-1]
     asked = {*features_of(model), *re.findall(r"(?<!\S)-m(\w+)(?!\S)", flags)}
-    lacking = [name for name in _VECTORS if name in asked - has and f"-mno-{name}" not in flags]
+    lacking = _vectors([name for name in asked if f"-mno-{name}" not in flags], has)
     if lacking and target.cpu_features:
         yield Code.ILLEGAL_INSTRUCTION.error(
-            f"{flags} uses {' and '.join(lacking).upper()}, which the CPU of {target.name} lacks.",
+            f"{flags} uses {lacking}, which the CPU of {target.name} lacks.",
             "Use -march=native, which stands for that CPU.",
             reset="compiler.opt_flags",
         )

@@ -9,7 +9,7 @@ from tfwizard.codes import Code
 from tfwizard.decide import fits
 from tfwizard.decide.compat import choose
 from tfwizard.decide.compat.gpu_rows import source_targets
-from tfwizard.decide.resolve.resolver import Resolver
+from tfwizard.decide.resolve.resolver import Resolution, Resolver
 from tfwizard.facts.machine.facts import Fact, Gpu
 
 #: For a machine with no GPU of its own to go by.
@@ -68,6 +68,23 @@ def platform(resolver: Resolver) -> None:
         resolver.findings.append(failure)
 
 
+def saved_targets(resolver: Resolver) -> None:
+    """Let the GPUs that the answers were saved on stand in where none answers, before a CUDA is chosen for them."""
+    saved = resolver.asked.gpu.saved_capabilities
+    platform = resolver.answers.gpu.platform
+    if not saved or platform != ("rocm" if capabilities.is_amd(saved[0]) else "cuda"):
+        return
+    resolver.suggest("gpu.saved_capabilities")
+    if not resolver.asked.gpu.capabilities and not fits.hardware_of(resolver.target, platform).gpus:
+        resolver.stand_in("gpu.capabilities", saved, "No GPU answers here, so these are the ones that were saved")
+
+
+def to_remember(resolution: Resolution) -> tuple[str, ...] | None:
+    """Return the capabilities that were detected, for a saved file to keep. Guessed ones are not worth keeping."""
+    origin = resolution.origins.get("gpu.capabilities")
+    return resolution.answers.gpu.capabilities if origin and origin.source == "detected" else None
+
+
 def targets(resolver: Resolver, suggestion: tuple[str, ...]) -> None:
     gpus = resolver.target.gpus(resolver.answers.gpu.platform)
     names = ", ".join(dict.fromkeys(gpu.name.removeprefix("NVIDIA ").removeprefix("GeForce ") for gpu in gpus))
@@ -81,6 +98,28 @@ def targets(resolver: Resolver, suggestion: tuple[str, ...]) -> None:
     else:
         reason = "No such GPU is here, so these are common ones. Each adds time"
     resolver.suggest("gpu.capabilities", suggestion or None, reason, source="detected" if gpus else "default")
+    if resolver.asked.gpu.capabilities or not suggestion:
+        return
+    built = ", ".join(suggestion)
+    saved = resolver.answers.gpu.saved_capabilities or ()
+    if not present:
+        resolver.findings.append(
+            Code.CAPABILITIES_UNKNOWN.warning(
+                f"No GPU was found on {resolver.target.name}, so {built} are a guess that may not suit yours.",
+                "Name your GPUs in gpu.capabilities, or their machine in target.machine.",
+                key="gpu.capabilities",
+                fix={"gpu.capabilities": suggestion},
+            )
+        )
+    elif lost := [gpu for gpu in saved if capabilities.coverage(gpu, suggestion, ptx=False) != "native"]:
+        resolver.findings.append(
+            Code.GPU_NOT_COVERED_BY_BUILD.warning(
+                f"These answers were saved on a GPU of {', '.join(lost)}. Here they build for {built}.",
+                "To build for the other machine too, name both in gpu.capabilities.",
+                key="gpu.capabilities",
+                fix={"gpu.saved_capabilities": None},
+            )
+        )
 
 
 def rocm(resolver: Resolver) -> None:

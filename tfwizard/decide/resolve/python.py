@@ -18,11 +18,15 @@ def suggest(resolver: Resolver) -> None:
     so_far = Combination(source_of(tree))
     pythons = resolver.machine.pythons.items
 
+    def is_there(python: Python) -> bool:
+        return not resolver.target.is_here and series(python.version) in resolver.target.pythons
+
     def rank(python: Python) -> tuple[object, ...]:
         fits = within(python.version, oldest, newest)
         possible = fits or not choose.cost(replace(so_far, python=python.version))[0]
         # The first is the one that `python3` runs. Failing that, the newest.
-        return fits, possible, python is pythons[0], python.makes_venvs, python.has_headers, numbers(python.version)
+        usable = (fits, possible, is_there(python))
+        return *usable, python is pythons[0], python.makes_venvs, python.has_headers, numbers(python.version)
 
     def label(python: Python) -> str:
         fits = "" if within(python.version, oldest, newest) else f". This release takes {oldest} to {newest}"
@@ -34,6 +38,8 @@ def suggest(resolver: Resolver) -> None:
         best, reason = None, "Empty: the build downloads its default Python"
     if best:
         why = "your python3" if best is pythons[0] else f"the newest here from {oldest} to {newest}"
+        if is_there(best):
+            why = f"{resolver.target.name} has it too"
         reason = f"Python {best.version}: {why}" if rank(best)[0] else label(best)
     options = {python.path: label(python) for python in pythons}
     resolver.suggest("python.path", best and best.path, reason, options, "detected")

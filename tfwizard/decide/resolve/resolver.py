@@ -38,6 +38,7 @@ class Resolver:
         self.answers = Answers.empty()
         self.origins: dict[str, Origin] = {}
         self.findings: list[Finding] = []
+        self._stand_ins: dict[str, str] = {}
 
     @property
     def build(self) -> Build:
@@ -59,6 +60,9 @@ class Resolver:
         value = self.asked.get(key)
         if value is None:
             value = suggestion
+        elif key in self._stand_ins:
+            source = "file"
+            reason = self._stand_ins[key]
         else:
             source = "command line" if key in self._overridden else "file"
             if value != suggestion:
@@ -67,6 +71,11 @@ class Resolver:
         self.origins[key] = Origin(source, reason, options or {})
         self.answers = self.answers.put(key, value)
         return value
+
+    def stand_in(self, key: AnyKey, value: Any, reason: str) -> None:
+        """Have the later rules treat a value as if it had been asked for."""
+        self.asked = self.asked.put(key, value)
+        self._stand_ins[key] = reason
 
     def suggest_found(
         self, key: AnyKey, best: Placed | None, options: Mapping[str, str], *, otherwise: str, note: str = ""

@@ -9,7 +9,7 @@ from tfwizard.decide.resolve.resolver import Resolution, Resolver
 #: Each rule may read what those before it resolved.
 _RULES = (
     *(results.source, target.machine, results.product, tools.source, extras.declared),
-    *(python.suggest, tools.python_versions, gpu.platform, cuda.suggest, gpu.rocm),
+    *(python.suggest, tools.python_versions, gpu.platform, gpu.saved_targets, cuda.suggest, gpu.rocm),
     *(compiler.suggest, bazel.suggest, compiler.optimisation, results.outputs, extras.suggest),
 )
 

@@ -20,8 +20,8 @@ def concrete_flags(name: str, kind: str, version: str) -> str:
 
 def nearest_known(name: str, architecture: str, features: Collection[str]) -> str:
     """The name itself, or for one that only a later archspec has, the highest level that such a CPU runs."""
-    if name in archspec.cpu.TARGETS:
-        return name
+    if (spelt := name.lower().replace("-", "_")) in archspec.cpu.TARGETS:
+        return spelt
     # /proc/cpuinfo calls SSE3 pni.
     has = {*features, *(["sse3"] if "pni" in features else [])}
     levels = [
