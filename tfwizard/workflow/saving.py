@@ -8,6 +8,7 @@ from tfwizard.answers import files, secrets
 from tfwizard.answers.importer import import_file
 from tfwizard.answers.model import Answers, Key
 from tfwizard.answers.validate import changed
+from tfwizard.decide.resolve import gpu
 from tfwizard.findings import Finding
 from tfwizard.system import read_optional
 from tfwizard.workflow import rebuilding, sharing
@@ -21,6 +22,7 @@ def intent(session: Session) -> Answers:
     kept: list[Key] = ["gpu.platform"]
     if not session.asked.file:
         kept += ["compiler.native_cpu", "source.path"] if session.can_build else ["compiler.native_cpu"]
+        answers = answers.put("gpu.saved_capabilities", gpu.to_remember(session.decision.resolution))
     for key in kept:
         answers = answers.put(key, answers.get(key) or resolved.get(key))
     return answers
