@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 )
 @click.option("-o", "--output", required=True, metavar="DIR", help="A new folder, or an earlier bundle to complete.")
 @answer_options(needs_file=True)
-@click.option("--force", is_flag=True, help="Go past blocking findings.")
+@click.option("--force", is_flag=True, help="Go past blocking findings, and replace a bundle of another release.")
 def bundle_command(
     file: str, output: str, source: str | None, settings: tuple[str, ...], force: bool, as_json: bool
 ) -> int:
@@ -84,7 +84,7 @@ class _Report:
             print_json({"event": "error", "exit_code": exit_code, "findings": findings}, one_line=True)
         else:
             print_findings(findings)
-            say("\nThe bundle is not finished. What was gathered is kept for the next try.", bold=True, fg="red")
+            say("\nThe new bundle is not finished. What was gathered is kept for the next try.", bold=True, fg="red")
         self.show_log()
 
 

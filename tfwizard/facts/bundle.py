@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints
 
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
@@ -23,7 +23,7 @@ class _Data(BaseModel):
 
 class Entry(_Data):
     #: From the bundle's folder.
-    path: str
+    path: Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")]
     origin: str
     sha256: Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
     size: int
@@ -34,7 +34,7 @@ class Entry(_Data):
 class BundledSource(_Data):
     commit: Annotated[str, StringConstraints(pattern="^[0-9a-f]{40}$")]
     #: What `source.ref` may call it. The first is the name that the bundle's own answers use.
-    refs: list[str]
+    refs: Annotated[list[str], Field(min_length=1)]
     title: str
 
 
@@ -45,7 +45,7 @@ class Manifest(_Data):
     #: A hash of all that `bundle` was given. With the same again, it has nothing to gather.
     request: str
     #: The answers that decide what is downloaded, as they were resolved.
-    made_for: dict[str, Any]
+    made_for: dict[str, Annotated[list[str | StrictBool], Field(min_length=1)]]
     #: Answers that a build takes from here unless it has its own, so that it chooses what was gathered.
     defaults: dict[str, Any]
     #: For each Python, the sets of requirements that pip will be given.
@@ -72,6 +72,8 @@ def read_bundle(folder: Path) -> Bundle:
             raise BlockedError(f"{folder} was made by a newer tfwizard.", f"Install that one with {INSTALLER} there.")
         manifest = Manifest.model_validate(data)
         if any(Path(entry.path).is_absolute() or ".." in Path(entry.path).parts for entry in manifest.files):
+            raise ValueError
+        if "gpu.platform" not in manifest.made_for:
             raise ValueError
         return Bundle(folder, manifest)
     except FileNotFoundError:

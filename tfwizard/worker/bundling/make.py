@@ -19,7 +19,7 @@ from tfwizard.decide.build import Build
 from tfwizard.decide.compat.releases import REPOSITORIES
 from tfwizard.decide.offers import PATH_KEYS
 from tfwizard.decide.supply import Supply
-from tfwizard.errors import BlockedError, TfwizardError, UsageError
+from tfwizard.errors import BlockedError, UsageError
 from tfwizard.facts import bundle as layout
 from tfwizard.facts.bundle import Bundle, BundledSource, Manifest, read_bundle
 from tfwizard.facts.machine import saved
@@ -91,13 +91,10 @@ class _Bundler:
         request, earlier = self._fingerprint(answers, commit), self.folder.earlier
         if earlier and earlier.request == request and len(self.folder.whole) == len(earlier.files):
             self._stage("Nothing is missing")
+            self.folder.save(earlier)
         else:
             self._gather(answers, commit, refs, request)
-        try:
-            self._prove(answers)
-        except TfwizardError:
-            (self.folder.path / layout.MANIFEST).unlink()
-            raise
+        self._prove(answers)
         private_run.remove(self.work)
         self.folder.finish()
 
@@ -135,7 +132,8 @@ class _Bundler:
         packed = self.folder.whole.get(layout.SOURCE)
         where = f"the checkout {checkout.name}"
         if needs_fetching(checkout, origin):
-            where = f"{bundles.without_login(origin.url or REPOSITORIES[origin.project or 'tensorflow'])} {origin.ref}"
+            url = origin.url or REPOSITORIES[origin.project or "tensorflow"]
+            where = f"{secrets.without_secrets(url)} {origin.ref}"
             if earlier and packed and packed.origin == where:
                 self.folder.add(layout.SOURCE, where)
                 return earlier.source.commit, earlier.source.refs
@@ -145,7 +143,11 @@ class _Bundler:
             run = PrivateRun(self.work / "cloning", answers, self.listener, last="source", force=self.force)
             with self._running(run):
                 pass
-        version = read_tree(checkout).version
+        tree = read_tree(checkout)
+        version = tree.version
+        if earlier and earlier.source.title != tree.name and not self.force:
+            message = f"{self.folder.destination} is a bundle of {earlier.source.title}, not of {tree.name}."
+            raise UsageError(message, "Name a new folder after -o, or add --force to replace it.")
         if untracked := source.left_out(checkout):
             message = f"git does not track {changes.some_of(untracked)}, so the bundle does not have that."
             self._report(Code.LOCAL_CHANGES.warning(message, "If the build needs it, `git add` it.", key="source.path"))
