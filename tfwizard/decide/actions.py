@@ -33,6 +33,8 @@ class Command(Data):
     cwd: str
     #: What to do if it fails.
     remedy: str = ""
+    #: The later step whose failure this only foretells.
+    foretells: Step | None = None
 
 
 class WriteFile(Data):
@@ -75,6 +77,8 @@ class MakeVenv(Data):
     kind: Literal["venv"] = "venv"
     python: str
     path: str
+    #: The later step whose failure the commands in this venv only foretell.
+    foretells: Step | None = None
 
 
 class Configure(Data):

@@ -2,13 +2,22 @@
 
 from pathlib import Path
 
-from tfwizard.decide.actions import Command, EditFile, WriteFile
+from tfwizard.decide.actions import Action, Command, EditFile, MakeVenv, WriteFile
 from tfwizard.decide.plan.xla import with_line
 from tfwizard.errors import TfwizardError
 from tfwizard.runs import rescue
+from tfwizard.steps import STEPS
 from tfwizard.system import write_atomic
 from tfwizard.worker.context import Context
 from tfwizard.worker.process import call
+
+
+def is_wanted(context: Context, action: Action) -> bool:
+    """Tell whether to perform an action. An early check is left out of a forced run, and of one that stops sooner."""
+    if not isinstance(action, Command | MakeVenv) or not action.foretells:
+        return True
+    request = context.run.request
+    return not request.force and STEPS.index(action.foretells) <= STEPS.index(request.last)
 
 
 def command(context: Context, action: Command) -> None:

@@ -59,8 +59,8 @@ def resolve_early(build: "Build", extra: str, packages: list[str]) -> list[Actio
     wanted = [f"{name}{limit}" for name, limit in limits.items()]
     way_out = ", or set install.enabled = false" if build.target.is_here else ""
     remedy = f"The wheel needs these packages to use the GPU. Check pip's index{way_out}."
+    commands = [[*pip, "--quiet", "pip>=22.2"], [*pip, "--dry-run", "--no-deps", "--only-binary=:all:", *wanted]]
     return [
-        MakeVenv(python=python, path=str(venv)),
-        Command(argv=[*pip, "--quiet", "pip>=22.2"], cwd="/", remedy=remedy),
-        Command(argv=[*pip, "--dry-run", "--no-deps", "--only-binary=:all:", *wanted], cwd="/", remedy=remedy),
+        MakeVenv(python=python, path=str(venv), foretells="install"),
+        *(Command(argv=argv, cwd="/", remedy=remedy, foretells="install") for argv in commands),
     ]
