@@ -124,7 +124,7 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
             if name == "build":
                 ownership.stamp_tree(context, finished=False)
             for action in context.plan.steps[name]:
-                if action not in performed:
+                if action not in performed and simple.is_wanted(context, action):
                     _PERFORMERS[action.kind](context, action)
                     performed.append(action)
             if name == "build":
