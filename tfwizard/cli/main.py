@@ -12,7 +12,7 @@ import click
 from tfwizard.cli.output import print_json, say
 from tfwizard.codes import Code
 from tfwizard.errors import CancelledError, TfwizardError, UsageError
-from tfwizard.system import as_user_error, state_dir, write_atomic
+from tfwizard.system import as_user_error, restart_in_utf_8, state_dir, write_atomic
 
 #: Each command and the module of this package that defines it as `<name>_command`, in the order of --help.
 COMMANDS = {
@@ -127,6 +127,7 @@ def _prepare_process() -> None:
 
 
 def main() -> None:
+    restart_in_utf_8()
     _prepare_process()
     try:
         code = cli.main(prog_name="tfwizard", standalone_mode=False)
