@@ -1,6 +1,5 @@
 """Outside text, made safe to show and pleasant to read."""
 
-import codecs
 import os
 import re
 from pathlib import Path
@@ -11,28 +10,11 @@ _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 #: What `decode` puts in place of bytes that are not text.
 UNREADABLE = "\ufffd"
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def plain(text: str) -> str:
     """The text without anything that a terminal would act on. Tabs and newlines stay."""
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
-
-
-def encoding_of(head: bytes) -> str:
-    """The encoding that a file's first bytes show."""
-    for mark, name in _MARKS:
-        if head.startswith(mark):
-            return name
-    start = head[:200]
-    if start.count(0) > len(start) // 3:
-        return "utf-16-be" if start[::2].count(0) > start[1::2].count(0) else "utf-16-le"
-    return "utf-8"
 
 
 def decode(data: bytes, errors: str = "replace") -> str:

@@ -15,7 +15,7 @@ from tfwizard.checkout.files import File, Files
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
 from tfwizard.system import Output
-from tfwizard.text import encoding_of, plain
+from tfwizard.text import decode, plain
 
 LIMIT_MB = 32
 #: As lenient as `patch` is by default, which needs one line of context on each side.
@@ -76,8 +76,7 @@ def read_bytes(path: Path) -> bytes:
 def read_patch(path: Path) -> Patch:
     saved = read_bytes(path)
     # Bytes that are not UTF-8 must stay as they are, because they have to match the source's.
-    encoding = encoding_of(saved)
-    text = saved if encoding == "utf-8" else saved.decode(encoding, errors="replace").encode()
+    text = decode(saved, "surrogateescape").encode(errors="surrogateescape")
     # git colours a diff even on its way to a file if color.ui is set to always.
     if re.search(rb"^\x1b\[[\d;]*m\+\+\+ ", text, re.MULTILINE):
         text = re.sub(rb"\x1b\[[\d;]*m", b"", text)
