@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -51,6 +52,12 @@ def split_line(line: str) -> list[str]:
     return [word for word in (*words, word) if word]
 
 
+@lru_cache(maxsize=32)
+def _split_lines(text: str) -> list[list[str]]:
+    """Split each line that has words. The wizard reads the same files several times for every answer."""
+    return list(filter(None, map(split_line, text.replace("\\\n", "").split("\n"))))
+
+
 def read(files: Iterable[Path], workspace: Path, text_of: Callable[[Path], str]) -> list[Line]:
     """The lines of these rc files, with imports in place."""
 
@@ -58,8 +65,7 @@ def read(files: Iterable[Path], workspace: Path, text_of: Callable[[Path], str])
         if path in importers:
             raise UsageError(f"{path} imports itself.", "Remove the import line that closes the loop.")
         name = str(path.relative_to(workspace)) if path.is_relative_to(workspace) else str(path)
-        for line in text_of(path).replace("\\\n", "").split("\n"):
-            first, *rest = split_line(line) or [""]
+        for first, *rest in _split_lines(text_of(path)):
             if first in ("import", "try-import") and rest:
                 imported = workspace / rest[0].replace("%workspace%/", "")
                 yield from lines_of(Path(posixpath.normpath(imported)), (*importers, path))
