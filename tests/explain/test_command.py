@@ -23,7 +23,7 @@ def test_standard_input_as_json():
 
 
 def test_no_failure():
-    result = tfwizard("explain", "-", input="")
+    result = tfwizard("explain", "-", input="INFO: Build completed successfully\n")
     assert (result.returncode, result.stdout) == (0, "No failure found in the input.\n")
 
 
