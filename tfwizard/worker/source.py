@@ -4,7 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
-from tfwizard.answers import git_login
+from tfwizard.answers import git_login, secrets
 from tfwizard.answers.model import Source
 from tfwizard.checkout import git, switching
 from tfwizard.checkout.read import is_checkout, read_tree
@@ -70,16 +70,13 @@ def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:
     else:
         depth = ["--depth=1"] if shallow else []
         remedy = (
-            f"Check that {git_login.without_secrets(url)} is in reach and has {ref}. "
+            f"Check that {secrets.without_secrets(url)} is in reach and has {ref}. "
             "TensorFlow's tags start with v and Serving's do not. A commit must be given in full."
         )
         remote = git_login.remote(url, os.environ)
-        command = ("fetch", "--progress", "--no-tags", *depth, "--", remote.repository, f"+{ref}:{target}")
+        command = ("fetch", "--progress", "--no-tags", *depth, "--", remote.url, f"+{ref}:{target}")
         _git_with_login(context, remote, *command, remedy=remedy)
-        if remote.repository != remote.url:
-            # git has written the whole URL there.
-            git.in_git_dir(context.source, "FETCH_HEAD").unlink(missing_ok=True)
-    _git(context, "config", git.fetched_from(ref), git_login.without_secrets(url))
+    _git(context, "config", git.fetched_from(ref), secrets.without_secrets(url))
     return git.commit(context.source, target) or target
 
 
@@ -92,7 +89,7 @@ def _clone(context: Context, ref: str, url: str) -> None:
         message = f"The unfinished clone had its own {name}, cut short or edited. It is replaced by the release's."
         context.report(Code.CLONE_FILE_REPLACED.warning(message, f"A copy is kept as {copy}."))
 
-    switching.begin_clone(path, remote.url if remote.options else git_login.without_secrets(url))
+    switching.begin_clone(path, remote.url if remote.options else secrets.without_secrets(url))
     switching.fill_clone(path, ref, _fetch(context, ref, url, shallow=True), keep)
 
 

@@ -139,7 +139,7 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
 
 def _perform(context: Context, actions: list[Action]) -> None:
     for number, action in enumerate(actions):
-        if action not in actions[:number]:
+        if action not in actions[:number] and simple.is_wanted(context, action):
             _PERFORMERS[action.kind](context, action)
 
 
