@@ -189,3 +189,20 @@ def test_a_venv_stays_its_own_when_python_only_writes_bytecode():
 def test_an_image_whose_record_has_no_name_is_listed_with_no_path(tmp_path):
     record = {"run": "1", "answers": {}, "sha256": None, "verify": None, "tools": {}}
     assert KeptBuild(tmp_path / "image.build.json", BuildRecord(**record)).to_json()["path"] is None
+
+
+def test_the_patches_of_an_earlier_releases_build_outlast_its_run_and_go_with_the_build(project, tmp_path):
+    patch = tmp_path / "fix.patch"
+    patch.write_text("--- /dev/null\n+++ b/new.cc\n@@ -0,0 +1 @@\n+// new\n")
+    run = project.build(more={"source.patches": [str(patch)]}, until="package")
+    wheel = output_of(run, "wheel")
+    record = record_of(wheel)
+    # Version 1.1 kept only the run's copy.
+    Path(record["answers"]["source.patches"][0]).unlink()
+    record["answers"]["source.patches"] = files.load(run.resolved_path).source.patches
+    record_path(wheel).write_text(json.dumps(record))
+    prune(0)
+    (copy,) = map(Path, record_of(wheel)["answers"]["source.patches"])
+    assert (copy.read_text(), run.path.exists()) == (patch.read_text(), False)
+    prune(0, with_builds=True)
+    assert not copy.exists()

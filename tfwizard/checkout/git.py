@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE
 
 from tfwizard.errors import TfwizardError, UsageError
 from tfwizard.system import Output, cache_dir, probe
@@ -119,14 +120,21 @@ def run(
 ) -> bytes:
     """This returns a command's output. It raises a failure, because no output would say that nothing is in the way."""
     command = ["git", "-C", str(path), "--no-optional-locks", *arguments]
+    variables = environment(path) | dict(env or {})
     try:
-        result = subprocess.run(command, input=given, capture_output=True, env=environment(path) | dict(env or {}))
+        child = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=variables)
     except FileNotFoundError:
         raise TfwizardError("git is not installed.", "Install it.") from None
-    if result.returncode not in fine:
-        reason = result.stderr.decode(errors="replace").strip()[-500:]
+    with child:
+        try:
+            output, complaint = child.communicate(given)
+        finally:
+            # If the run is cancelled, this lets git remove its lock files, which a kill would not.
+            child.terminate()
+    if child.returncode not in fine:
+        reason = complaint.decode(errors="replace").strip()[-500:]
         raise TfwizardError(f"`git {arguments[0]}` failed in {path}: {reason}", remedy)
-    return result.stdout
+    return output
 
 
 def as_input(lines: Iterable[str]) -> bytes:

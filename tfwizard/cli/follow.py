@@ -83,7 +83,7 @@ class Printer:
                 say(f"▸ {event['step']}", bold=True)
             case "step":
                 self._flush_findings([])
-            case "python" if event["begins"]:
+            case "python" if event.get("begins"):
                 say(f"Python {event['version']}, {event['number']} of {event['of']}", bold=True)
             case "finding":
                 self._findings.append(Finding.from_json(event))

@@ -66,7 +66,11 @@ def read(path: Path, offset: int = 0) -> tuple[list[Event], int]:
 def _is_whole(event: Any) -> bool:
     if not (_has(event, {"event": str, "time": _NUMBER}) and _has(event, _FIELDS.get(event["event"], {}))):
         return False
-    return event["event"] != "finished" or all(_has(finding, _FIELDS["finding"]) for finding in event["findings"])
+    if event["event"] == "finished":
+        return all(_has(finding, _FIELDS["finding"]) for finding in event["findings"])
+    if event["event"] == "effective":
+        return all(isinstance(row, dict) and {"label", "effective"} <= row.keys() for row in event["values"])
+    return event.get("unit") != "bytes" or _has(event, {"what": str})
 
 
 def _has(table: Any, fields: dict[str, Any]) -> bool:

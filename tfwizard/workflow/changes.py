@@ -22,9 +22,9 @@ def findings(tree: Tree, pinned: str | None) -> Iterator[Finding]:
         return
     changed = some_of(identity.local_changes(tree.path).names)
     if pinned and pinned != (identity.identify(tree.path).local_changes or NONE):
-        now = f"has changes to {changed}" if changed else "does not have them"
-        then = "no changes of its own" if pinned == NONE else "other edits or files than this checkout"
-        message = f"These answers repeat a build whose source had {then}. The checkout {now}."
+        message = f"These answers repeat a build whose source files differed from those now in {tree.path}."
+        if changed:
+            message += f" The checkout has changes to {changed}."
         remedy = "Put the source back as it was, or leave source.local_changes out to build it as it is."
         yield Code.SOURCE_DIFFERS.error(message, remedy, reset="source.local_changes", blocks="build")
     elif changed:
