@@ -189,7 +189,7 @@ def test_a_damaged_run_gives_an_error_and_hides_no_other(replay):
     run.plan_path.write_text("{")
     (store.create("broken").path / "run.json").write_text("[")
     assert [one["status"] for one in json.loads(tfwizard("runs", "--json").stdout)["runs"]] == ["failed"]
-    resumed = tfwizard("resume")
+    resumed = tfwizard("resume", run.id)
     assert (resumed.returncode, "plan.json" in resumed.stdout) == (2, True)
 
 

@@ -16,6 +16,7 @@ from tfwizard.system import cache_dir, config_dir, data_dir, folders, state_dir
 _LEFTOVERS = (
     *(".git", ".tf_configure.bazelrc", ".bazelrc.user", "xla_configure.bazelrc", "python_bin_path.sh"),
     *("MODULE.bazel.lock", "__pycache__", "*.pyc", "*.sw[a-p]", "*~", ".#*", "#*#", ".DS_Store", ".tfwizard-*"),
+    *("bazel-bin", "bazel-out", "bazel-genfiles", "bazel-testlogs"),
 )
 _OUTPUTS = ("*.log", "*.out", "*.whl", "*.build.json", "*.orig", "*.rej")
 _CREDENTIALS = (

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from tfwizard.errors import UsageError
-from tfwizard.results.record import release_of
-from tfwizard.runs import events, locks, outputs
+from tfwizard.runs import events, locks
 from tfwizard.runs.events import Event
 from tfwizard.runs.state import RunState
 from tfwizard.steps import STEPS
 from tfwizard.system import read_optional, write_atomic
 from tfwizard.versions import series
+
+# What reads records is imported where it is used, so that --help does not wait for pydantic.
 
 FORMAT = 1
 POLL_SECONDS = 0.1
@@ -135,6 +136,8 @@ class Run:
 
     def describe(self, state: RunState) -> dict[str, str | None]:
         """This returns the release, the platform and the Python that the run is at, as far as it has decided them."""
+        from tfwizard.results.record import release_of
+
         try:
             plan = json.loads(read_optional(self.plan_path))
             release = release_of(plan["title"])
@@ -176,6 +179,8 @@ class Watch:
         else:
             self.state.end(self._verdict)
             if check_outputs and (new or self._was_alive):
+                from tfwizard.runs import outputs
+
                 with contextlib.suppress(KeyError, TypeError, OSError):
                     outputs.refresh(self.state, self.run.id)
         self._was_alive = alive

@@ -3,14 +3,16 @@
 import secrets
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfwizard.errors import UsageError
-from tfwizard.results import builds
-from tfwizard.results.record import KeptBuild
 from tfwizard.runs import events
 from tfwizard.runs.run import FORMAT, Run
 from tfwizard.system import folders, state_dir, state_of
+
+# What reads records is imported where it is used, so that --help does not wait for pydantic.
+if TYPE_CHECKING:
+    from tfwizard.results.record import KeptBuild
 
 
 def runs_dir() -> Path:
@@ -97,15 +99,21 @@ def output_folders(run: Run) -> set[Path]:
 
 def _result_folders() -> set[Path]:
     """Version 1.0 noted a folder that the user named nowhere but in the run."""
+    from tfwizard.results import builds
+
     registered = builds.registered()
     named = [folder for run in all_runs() if run.id not in registered for folder in output_folders(run)]
     return {*folders().builds.glob("*"), *registered.values(), *named}
 
 
-def all_builds() -> list[KeptBuild]:
+def all_builds() -> list["KeptBuild"]:
     """The newest build comes first."""
+    from tfwizard.results import builds
+
     return builds.in_folders(_result_folders())
 
 
 def damaged_records() -> list[Path]:
+    from tfwizard.results import builds
+
     return sorted(path for path in builds.records_in(_result_folders()) if not builds.read(path))

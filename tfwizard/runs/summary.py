@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
 from tfwizard.runs.events import Event
 from tfwizard.runs.run import Run
@@ -104,10 +105,11 @@ def facts(run: Run, state: RunState) -> Iterator[Fact]:
     as_saved = run.request.file and not run.request.overridden
     if state.status == "failed" and any(finding.fix for finding in state.failure[:1]):
         yield "Fix", f"`tfwizard resume --fix {run.id}` applies the fix and goes on"
+    source_changed = bool(state.step) and any(finding.code == Code.CHECKOUT_CHANGED for finding in state.failure)
     if state.status == "succeeded":
         exact = run.resolved_path if run.resolved_path.exists() else run.answers_path
         yield "Replay", f"tfwizard replay {_path(run.request.file if as_saved else str(exact))}"
-    elif state.exit_code == BlockedError.exit_code:
+    elif state.exit_code == BlockedError.exit_code and not source_changed:
         past = "" if state.step == "source" else f", or go past it with `tfwizard resume --force {run.id}`"
         yield "Next", f"Fix it and replay{past}"
     elif state.status != "running":
