@@ -1,5 +1,7 @@
 """This module makes sure that a result is recorded with the source that was compiled, and with no other."""
 
+import hashlib
+import json
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -33,7 +35,8 @@ class TreeNote(BaseModel):
     run: str
     title: str
     python: str
-    answers: dict[str, str]
+    #: A hash, since an answer may hold a secret.
+    answers: str
     source: SourceIdentity
     finished: bool
     time: float
@@ -44,11 +47,12 @@ def _note_file(context: Context) -> Path:
 
 
 def _note(context: Context, source: SourceIdentity, *, finished: bool) -> TreeNote:
+    answers = json.dumps(kept.deciding(ownership.recorded_answers(context)), sort_keys=True)
     return TreeNote(
         run=context.run.id,
         title=context.plan.title,
         python=context.state.python,
-        answers=kept.deciding(ownership.recorded_answers(context)),
+        answers=hashlib.sha256(answers.encode()).hexdigest(),
         source=source,
         finished=finished,
         time=time.time(),
