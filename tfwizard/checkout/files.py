@@ -1,4 +1,4 @@
-"""A checkout's files as values, so that a change can be worked out in full before any of it is written."""
+"""This module holds files as values, so that a change can be worked out in full before any of it is written."""
 
 import contextlib
 import os
@@ -30,17 +30,24 @@ class File:
 
 
 #: By path within the checkout. None is a file that does not exist.
-Files = dict[str, File | None]
+FilesByName = dict[str, File | None]
 
 
 class ConflictError(Exception):
     """Two changes to a file cannot both be had."""
 
 
-def read(path: Path) -> File | None:
-    if path.is_symlink():
-        return File(os.readlink(bytes(path)), path.lstat().st_mode)
-    return File(path.read_bytes(), path.stat().st_mode) if path.is_file() else None
+def read(path: str | Path) -> File | None:
+    try:
+        mode = os.lstat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(mode):
+        return File(os.readlink(os.fsencode(path)), mode)
+    if not stat.S_ISREG(mode):
+        return None
+    with open(path, "rb", buffering=0) as file:
+        return File(file.read(), mode)
 
 
 def write(root: Path, name: str, file: File | None) -> None:
@@ -63,7 +70,7 @@ def write(root: Path, name: str, file: File | None) -> None:
 
 
 def merge(current: File | None, old: File | None, new: File | None) -> File | None:
-    """The current file with the change from `old` to `new`, keeping whatever else has been done to it."""
+    """This returns the current file with the change from `old` to `new`, keeping whatever else has been done to it."""
     if current in (old, new):
         return new
     if old == new:

@@ -1,4 +1,4 @@
-"""The events of a run: one JSON object a line, appended by the worker alone."""
+"""The events of a run are one JSON object a line, appended by the worker alone."""
 
 import json
 import os
@@ -6,9 +6,31 @@ import time
 from pathlib import Path
 from typing import Any
 
+from tfwizard.findings import SYMBOLS
+from tfwizard.steps import STEPS
 from tfwizard.system import writing_to
 
 Event = dict[str, Any]
+_NUMBER = int | float
+#: The fields that readers of each event rely on, with their types or their possible values.
+_FIELDS: dict[str, dict[str, Any]] = {
+    "started": {"log_offset": int},
+    "planned": {"title": str, "steps": list},
+    "python": {"version": str, "versions": list, "number": int, "of": int},
+    "step": {"step": STEPS, "status": ("running", "done", "failed", "skipped")},
+    "progress": {"done": _NUMBER, "total": _NUMBER},
+    "finding": {"code": str, "severity": tuple(SYMBOLS), "message": str},
+    "question": {"text": str},
+    "retry": {"code": str, "message": str},
+    "load": {"text": str},
+    "effective": {"values": list},
+    "actions": {"counts": dict, "files": list},
+    "output": {"kind": str, "path": str, "record": str},
+    "taken": {"path": str, "record": str, "built_by": str},
+    "outdated": {"versions": list},
+    "proof": {"outcome": ("proven", "unproven", "failed"), "headline": str},
+    "finished": {"status": ("succeeded", "failed", "cancelled", "interrupted"), "exit_code": int, "findings": list},
+}
 
 
 def append(path: Path, name: str, /, **fields: Any) -> Event:
@@ -22,7 +44,7 @@ def append(path: Path, name: str, /, **fields: Any) -> Event:
 
 
 def read(path: Path, offset: int = 0) -> tuple[list[Event], int]:
-    """The whole lines after an offset, and where to read next. Damaged lines are passed over."""
+    """This returns the whole lines after an offset, and where to read next. Damaged lines are passed over."""
     try:
         with path.open("rb") as file:
             file.seek(offset)
@@ -34,8 +56,28 @@ def read(path: Path, offset: int = 0) -> tuple[list[Event], int]:
     for line in whole.splitlines():
         try:
             event = json.loads(line)
-        except ValueError:
+        except (ValueError, RecursionError):
             continue
-        if isinstance(event, dict) and "event" in event and "time" in event:
+        if _is_whole(event):
             events.append(event)
     return events, offset + len(whole)
+
+
+def _is_whole(event: Any) -> bool:
+    if not (_has(event, {"event": str, "time": _NUMBER}) and _has(event, _FIELDS.get(event["event"], {}))):
+        return False
+    if event["event"] == "finished":
+        return all(_has(finding, _FIELDS["finding"]) for finding in event["findings"])
+    if event["event"] == "effective":
+        return all(isinstance(row, dict) and {"label", "effective"} <= row.keys() for row in event["values"])
+    return event.get("unit") != "bytes" or _has(event, {"what": str})
+
+
+def _has(table: Any, fields: dict[str, Any]) -> bool:
+    if not isinstance(table, dict):
+        return False
+    for name, wanted in fields.items():
+        value = table.get(name)
+        if not (value in wanted if isinstance(wanted, tuple) else isinstance(value, wanted)):
+            return False
+    return True

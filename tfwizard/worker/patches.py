@@ -1,4 +1,4 @@
-"""Bring the checkout to a run's patches."""
+"""This module brings the checkout to a run's patches."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from tfwizard.workflow import patching
 
 
 def own_patches(run: Run, answers: Answers) -> Answers:
-    """The answers with the run's own copies of the patches, so that it can be repeated after the originals move."""
+    """This gives the answers the run's own copies of the patches, so that it outlasts the originals."""
     paths = []
     for number, original in enumerate(map(Path, answers.source.patches or ()), 1):
         copy = run.path / "patches" / str(number) / original.name
@@ -28,20 +28,28 @@ def own_patches(run: Run, answers: Answers) -> Answers:
 
 
 def of_run(run: Run) -> Sequence[str]:
-    """The patches of a run that has saved its plan."""
+    """This lists the patches of a run that has saved its plan."""
     return (files.load(run.resolved_path).source.patches or ()) if run.resolved_path.exists() else ()
 
 
 @contextlib.contextmanager
-def as_findings() -> Iterator[None]:
+def as_findings(originals: Sequence[str] = ()) -> Iterator[None]:
+    """A fix names the user's own files, given as `originals`, and not a run's copies of them."""
     try:
         yield
     except PatchError as error:
+        if error.remaining and originals:
+            error.remaining = [_original(Path(path), originals) for path in error.remaining]
         raise FindingsError([error.as_finding()], error.exit_code) from None
 
 
+def _original(copy: Path, originals: Sequence[str]) -> str:
+    by_copy = {(str(number), Path(path).name): path for number, path in enumerate(originals, 1)}
+    return by_copy.get((copy.parent.name, copy.name), str(copy))
+
+
 def differ(source: Path, paths: Sequence[str]) -> bool:
-    """Whether `apply` has anything to do, or to object to."""
+    """This tells whether `apply` has anything to do, or to object to."""
     try:
         update, saved = patching.work_out(source, paths), ledger.load(source)
     except PatchError:
@@ -50,10 +58,11 @@ def differ(source: Path, paths: Sequence[str]) -> bool:
 
 
 def apply(context: Context, paths: Sequence[str]) -> None:
-    with as_findings():
+    with as_findings(context.answers.source.patches or ()):
+        context.report(*patching.taken_out(context.source, paths))
         update = patching.work_out(context.source, paths)
         ledger.carry_out(context.source, update)
-    for patch in update.patcher.applied:
-        context.log(f"tfwizard: the checkout has {patch.name} (SHA-256 {patch.sha256})")
+    for name, sha256 in update.ledger.patches:
+        context.log(f"tfwizard: the checkout has {name} (SHA-256 {sha256})")
     if update.writes:
         context.log(f"tfwizard: changed {count(len(update.writes), 'file')}: {', '.join(update.writes)}")
