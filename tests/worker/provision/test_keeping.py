@@ -3,15 +3,18 @@
 import errno
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.commands import program
+from tests.support.mirror import sha256
 from tfwizard.errors import TfwizardError
 from tfwizard.system import as_user_error, cache_dir
 from tfwizard.worker.provision import cleanup, conda, layouts
+from tfwizard.worker.provision.downloads import Download
 from tfwizard.worker.provision.tools import provide
 
 LIBRARY = "lib/python3.12"
@@ -71,6 +74,19 @@ def test_a_partly_deleted_tool_is_repaired_around_the_users_files(python, downlo
     assert [(folder / name).read_text() for name in names] == ["codec", "edited", "mine"]
     assert os.listdir(folder / LIBRARY / "site-packages/pip") == ["new.py"]
     assert [path for path in folder.parent.iterdir() if path.is_dir()] == [folder]
+
+
+@pytest.mark.parametrize("has_hashes", [True, False])
+def test_other_packages_replace_the_tools_files_and_none_of_the_users(tool, mirror, downloads, supplier, has_hashes):
+    if not has_hashes:
+        as_of_release_1_1(tool)
+    (tool / "notes").write_text("mine")
+    path = mirror.add_package("zip", "3.1", {"bin/zip": "newer"})
+    supply = supplier.program("zip")
+    file = Download("conda-forge", path.removeprefix("/conda-forge/"), sha256(mirror.files[path]))
+    provide(replace(supply, lock=(f"[{supply.id}]", str(file))), downloads)
+    assert Path(supply.path).read_text() == "newer"
+    assert [notes.read_text() for notes in tool.parent.glob("*/notes")] == ["mine"]
 
 
 def test_a_repair_that_was_cut_off_loses_nothing(python, downloads, monkeypatch):

@@ -11,6 +11,7 @@ from pathlib import Path
 from tfwizard.decide.supply import READY
 from tfwizard.facts import tool_contents
 from tfwizard.facts.tool_contents import CONTENTS
+from tfwizard.system import read_optional
 
 
 def earlier_copy(folder: Path) -> Path:
@@ -28,9 +29,16 @@ def make_room(folder: Path) -> None:
 def carry_over(folder: Path) -> None:
     """Move into the finished folder each file of the earlier one that is not known to be tfwizard's own."""
     earlier = earlier_copy(folder)
-    if earlier.exists():
-        _merge(earlier, folder, "", tool_contents.recorded(earlier))
+    if not earlier.exists():
+        return
+    hashes = tool_contents.recorded(earlier)
+    lock = read_optional(earlier / READY)
+    if hashes or lock in ("", read_optional(folder / READY)):
+        _merge(earlier, folder, "", hashes)
         shutil.rmtree(earlier)
+    else:
+        # Nothing tells the user's files from those of the other packages, so all are kept and none is mixed in.
+        earlier.rename(folder.with_name(f"{folder.name}.earlier-{os.urandom(4).hex()}"))
 
 
 def _merge(earlier: Path, folder: Path, subfolder: str, hashes: Mapping[str, str]) -> None:
