@@ -66,6 +66,7 @@ class Venv:
             wheel.writestr("tensorflow/python/__init__.py", "")
             metadata = f'Provides-Extra: and-cuda\nRequires-Dist: nvidia-cublas-cu{cuda}; extra == "and-cuda"\n'
             wheel.writestr("tensorflow-2.21.0.dist-info/METADATA", metadata)
+            wheel.writestr("tensorflow-2.21.0.dist-info/RECORD", "this build's files")
         self.calls = []
         with zipfile.ZipFile(self.wheel) as wheel:
             wheel.extractall(self.site)
@@ -149,3 +150,17 @@ def test_a_cpu_build_in_the_same_venv_loads_no_cuda(venv):
     venv.install(extra="and-cuda")
     venv.install()
     assert cudnn not in venv.run()["files"]
+
+
+@pytest.mark.parametrize("record", ["the files of another build", None])
+def test_another_tensorflow_does_not_get_the_cuda_of_the_wheel_that_it_replaced(venv, tmp_path, record):
+    toolkit = tmp_path / "cuda"
+    library(toolkit / "lib64", "libcudart.so.12")
+    compiler(toolkit)
+    venv.install(cuda_root=str(toolkit), library_dirs=[str(toolkit / "lib64")])
+    assert venv.run()["xla"]
+    (venv.site / "tensorflow-2.21.0.dist-info/RECORD").unlink()
+    if record:
+        (venv.site / "tensorflow-2.21.0.dist-info/RECORD").write_text(record)
+    found = venv.run()
+    assert (found["xla"], [file for file in found["files"] if "libcudart" in file]) == (None, [])

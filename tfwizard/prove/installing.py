@@ -10,6 +10,7 @@ from packaging.utils import parse_wheel_filename
 from tfwizard.decide.actions import Install
 from tfwizard.facts.machine.facts import Python
 from tfwizard.findings import Finding
+from tfwizard.results.hashes import sha256
 from tfwizard.runs import rescue
 
 _LOADER = Path(__file__).parent / "scripts/tfwizard_cuda.py"
@@ -27,7 +28,7 @@ def install(wheel: Path, python: Python, action: Install, call: Callable[[Sequen
     if parse_wheel_filename(wheel.name)[0] in python.packages:
         # pip keeps an installed package that has the same version, though this is another build.
         call([*pip, "--force-reinstall", "--no-deps", str(wheel)])
-    return _write_loader(Path(python.site_packages), *_cuda_places(action, metadata))
+    return _write_loader(Path(python.site_packages), wheel, *_cuda_places(action, metadata))
 
 
 def _metadata(wheel: Path) -> str:
@@ -48,11 +49,14 @@ def _cuda_places(action: Install, metadata: str) -> tuple[list[str], list[str]]:
     return folders, roots
 
 
-def _write_loader(site: Path, folders: list[str], roots: list[str]) -> list[Finding]:
+def _write_loader(site: Path, wheel: Path, folders: list[str], roots: list[str]) -> list[Finding]:
     """Python runs a .pth file at every start, in an activated venv or not."""
     module, starter = site / _LOADER.name, site / f"{_LOADER.stem}.pth"
     if not (folders or roots):
         # An earlier build's CUDA must not be loaded for this one.
         return rescue.replace(starter, b"# This build loads no CUDA.\n", "install") if starter.exists() else []
-    line = f"import {_LOADER.stem}; {_LOADER.stem}.watch({folders!a}, {roots!a})\n"
+    with zipfile.ZipFile(wheel) as archive:
+        record = next(name for name in archive.namelist() if name.endswith(".dist-info/RECORD"))
+    arguments = ", ".join(map(ascii, [folders, roots, record, sha256(site / record)]))
+    line = f"import {_LOADER.stem}; {_LOADER.stem}.watch({arguments})\n"
     return rescue.replace(module, _LOADER.read_bytes(), "install") + rescue.replace(starter, line.encode(), "install")

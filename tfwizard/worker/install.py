@@ -13,11 +13,13 @@ from tfwizard.prove.wheel import find_python
 from tfwizard.results import places, venvs
 from tfwizard.results.record import KeptBuild
 from tfwizard.runs import rescue, store
+from tfwizard.versions import within
 from tfwizard.worker import kept, ownership
 from tfwizard.worker.context import Context, FindingsError
-from tfwizard.worker.process import call
+from tfwizard.worker.process import call, stream
 from tfwizard.workflow import proving_again, shell
 
+_OLDEST_PIP = "20.3"
 _UNFINISHED = ".tfwizard-unfinished"
 _REWRITTEN = ("pyvenv.cfg", ".gitignore")
 
@@ -39,7 +41,17 @@ def make_venv(context: Context, action: MakeVenv) -> None:
             for path, content in before.items():
                 if content not in path.read_bytes():
                     context.report(*rescue.keep_unless_own(path, content, context.run.id))
+        _upgrade_old_pip(context, folder)
     unfinished.unlink(missing_ok=True)
+
+
+def _upgrade_old_pip(context: Context, venv: Path) -> None:
+    """The pip that comes with Python 3.6 knows no recent manylinux tag, and would compile grpcio from source."""
+    installed = [folder.name for folder in venv.glob("lib/*/site-packages/pip-*.dist-info")]
+    if installed and not within(installed[0], _OLDEST_PIP):
+        argv = [str(venv / "bin/python"), "-m", "pip", "install", "--no-input", f"pip>={_OLDEST_PIP}"]
+        # If the index has none, the old one may still do.
+        stream(context, argv, "/", context.tool_env)
 
 
 def perform(context: Context, action: Install) -> None:

@@ -51,7 +51,9 @@ def resolve_early(build: "Build", extra: str, packages: list[str]) -> list[Actio
     if not packages or not python or build.answers.downloads.bundle:
         return []
     # Given two limits for one package, pip may download a version that only the first allows.
-    limits = {name: SpecifierSet(limit) for name, limit in build.tree.cuda_extra.items() if extra}
+    suffix = f"-cu{series(build.answers.cuda.version, 1)}"
+    declared = build.tree.cuda_extra or build.tree.cuda_requirements
+    limits = {name: SpecifierSet(limit) for name, limit in declared.items() if extra and name.endswith(suffix)}
     for package in map(Requirement, packages):
         limits[package.name] = package.specifier & limits.get(package.name, "")
     venv = build.surroundings.folders.cached("resolving-venvs", python)

@@ -20,24 +20,40 @@ ONLY_IF_LOADED = 4
 class Watcher(object):
     """Finds no module. It only learns when TensorFlow starts to import its own parts, so other programs pay nothing."""
 
-    def __init__(self, folders, roots):  # type: (list[str], list[str]) -> None
-        self.folders, self.roots, self.waiting = folders, roots, True
+    def __init__(self, folders, roots, record, digest):  # type: (list[str], list[str], str, str) -> None
+        self.folders = folders
+        self.roots = roots
+        self.record = record
+        self.digest = digest
+        self.waiting = True
 
     def find_spec(self, name, path=None, target=None):  # type: (str, object, object) -> None
         if self.waiting and name.startswith(("tensorflow.", "tensorflow_core.")):
             self.waiting = False
-            load_libraries(self.folders)
-            point_to_compiler(self.roots)
+            if has_digest(self.record, self.digest):
+                load_libraries(self.folders)
+                point_to_compiler(self.roots)
 
     find_module = find_spec
 
 
-def watch(folders, roots):  # type: (list[str], list[str]) -> None
-    """A relative path starts at site-packages."""
+def watch(folders, roots, record, digest):  # type: (list[str], list[str], str, str) -> None
+    """Load these folders' libraries for the one wheel whose RECORD has this SHA-256. Paths start at site-packages."""
     if not any(isinstance(finder, Watcher) for finder in sys.meta_path):
         site = os.path.dirname(os.path.abspath(__file__))
-        watcher = Watcher(*([os.path.join(site, path) for path in paths] for paths in (folders, roots)))
-        sys.meta_path.insert(0, watcher)
+        folders = [os.path.join(site, folder) for folder in folders]
+        roots = [os.path.join(site, root) for root in roots]
+        sys.meta_path.insert(0, Watcher(folders, roots, os.path.join(site, record), digest))
+
+
+def has_digest(path, digest):  # type: (str, str) -> bool
+    """pip does not remove this module with the wheel, and another TensorFlow must not get that wheel's CUDA."""
+    import hashlib
+
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return hashlib.sha256(file.read()).hexdigest() == digest
 
 
 def sonames(folder, library):  # type: (str, str) -> list[str]
