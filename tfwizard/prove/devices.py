@@ -119,7 +119,9 @@ def prove(
         build["capabilities"] = code.names or build.get("capabilities", [])
         build["cuda"] = build.get("cuda") or gpu_code.cuda_version(Path(build["folder"]))
 
-    cards, on_gpus, untried = 0, [], []
+    cards = 0
+    on_gpus: list[ProgramReport] = []
+    untried: list[UntriedGpu] = []
     if platform != "none" and on_cpu.passed:
         cards = sum(gpu.usable for gpu in (nvidia if platform == "cuda" else amd).gpus())
         on_gpus, untried = _try_gpus(program, platform, cards, expected.capabilities, code)

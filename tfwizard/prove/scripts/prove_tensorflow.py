@@ -5,6 +5,7 @@ known, so a crash loses only what follows it. Types are in comments because this
 """
 
 import json
+import operator
 import os
 import re
 import sys
@@ -166,8 +167,10 @@ class Checks(object):
 
     def arithmetic(self):  # type: () -> Any
         """On a GPU these kernels come from TensorFlow's own generator, and not from clang or nvcc."""
-        for function in (lambda x, y: x + y, lambda x, y: x - y, lambda x, y: x * y, lambda x, y: x / (y * y + 1)):
+        for function in (operator.add, operator.sub, operator.mul):
             yield self.compute(function, self.a, self.b), function(self.a, self.b)
+        divisor = self.b * self.b + 1
+        yield self.compute(operator.truediv, self.a, divisor), self.a / divisor
 
     def cast(self):  # type: () -> Any
         tens = self.a * 10
