@@ -34,7 +34,7 @@ screenshots: $(VENV)/.dev
 	$(BIN)/pytest -q tests/tui/test_pictures.py --snapshot-update
 
 docs: $(VENV)/.dev
-	$(BIN)/python -m tests.tools.reference
+	$(BIN)/python -m tests.generators.reference
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "tfwizard needs Python 3.11 or newer. Name one: make PYTHON=/path/to/python"; exit 1; }

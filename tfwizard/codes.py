@@ -1,23 +1,21 @@
 """The catalogue of finding codes. What a log shows of a failure is in `explain/signatures`."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+from typing import Any, Literal, Self, TypedDict, Unpack
 
 from tfwizard.findings import Finding, Severity
+from tfwizard.keys import AnyKey, Fix
 from tfwizard.steps import Step
-
-if TYPE_CHECKING:
-    from tfwizard.answers.model import AnyKey, Fix
 
 
 class Details(TypedDict, total=False):
     """The optional fields of a `Finding`, in types that catch a misspelt key or step."""
 
     evidence: str
-    key: "AnyKey | Literal['']"
-    fix: "Fix"
+    key: AnyKey | Literal[""]
+    fix: Fix
     #: The answer that this is about, where leaving it to detection is the fix.
-    reset: "AnyKey"
+    reset: AnyKey
     blocks: Step
     line: int | None
 

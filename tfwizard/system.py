@@ -27,7 +27,7 @@ SAVE_AS_UTF_8 = "Save the file as UTF-8."
 
 
 @dataclass(frozen=True)
-class Output:
+class ProbeResult:
     #: None if the program could not start or ran out of time; `stderr` then says which.
     code: int | None
     stdout: str = ""
@@ -42,7 +42,9 @@ class Output:
         return (self.stdout + self.stderr).strip()
 
 
-def probe(*argv: str | Path, timeout: float = 5, env: Mapping[str, str] | None = None, cwd: str | Path = "/") -> Output:
+def probe(
+    *argv: str | Path, timeout: float = 5, env: Mapping[str, str] | None = None, cwd: str | Path = "/"
+) -> ProbeResult:
     """Run a short program. A hang or a crash is a result, never an exception."""
     try:
         child = subprocess.Popen(
@@ -55,7 +57,7 @@ def probe(*argv: str | Path, timeout: float = 5, env: Mapping[str, str] | None =
             start_new_session=True,
         )
     except OSError as error:
-        return Output(None, stderr=f"{argv[0]}: {error.strerror}")
+        return ProbeResult(None, stderr=f"{argv[0]}: {error.strerror}")
     try:
         stdout, stderr = child.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
@@ -63,8 +65,8 @@ def probe(*argv: str | Path, timeout: float = 5, env: Mapping[str, str] | None =
         # A process stuck in a driver survives even SIGKILL, so the wait is bounded too.
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.communicate(timeout=0.5)
-        return Output(None, stderr=f"{argv[0]} gave no answer within {timeout:g} s")
-    return Output(child.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+        return ProbeResult(None, stderr=f"{argv[0]} gave no answer within {timeout:g} s")
+    return ProbeResult(child.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
 
 def signal_group(leader: int, number: signal.Signals) -> None:

@@ -13,7 +13,7 @@ from tfwizard.answers.importer import import_file
 from tfwizard.answers.validate import changed
 from tfwizard.errors import UsageError
 from tfwizard.explain import explain_file
-from tfwizard.facts.machine import saved
+from tfwizard.machine import saved
 
 
 def test_a_stray_byte_in_a_comment_changes_no_value(tmp_path):

@@ -12,7 +12,7 @@ import pexpect
 from tests.support.commands import TFWIZARD
 from tests.support.real import nvcc_13
 from tests.support.trees import tensorflow_tree
-from tfwizard.facts.machine import detect
+from tfwizard.machine import detect
 from tfwizard.prove.trials.scratch import SOURCES
 
 BARE_APP = """from textual.app import App

@@ -10,9 +10,8 @@ import pytest
 
 from tests.support.repositories import commit_all, git
 from tests.support.trees import write_files
-from tfwizard.checkout import files, identity, ledger
+from tfwizard.checkout import files, identity, ledger, patch_checks
 from tfwizard.checkout.patches import PatchError
-from tfwizard.workflow import patching
 
 LINES = "".join(f"line {number}\n" for number in range(1, 41))
 
@@ -69,7 +68,7 @@ def stacked(root):
 
 
 def apply(root, *patches):
-    update = patching.work_out(root, list(map(str, patches)))
+    update = patch_checks.work_out(root, list(map(str, patches)))
     ledger.carry_out(root, update)
     return update
 
@@ -223,16 +222,16 @@ def test_a_patch_that_was_applied_again_by_hand_is_not_taken_out_unasked(root):
     git(root, "checkout", ".")
     time.sleep(0.02)
     git(root, "apply", patch)
-    assert patching.taken_out(root, [str(patch)]) == []
+    assert patch_checks.taken_out(root, [str(patch)]) == []
     with pytest.raises(PatchError, match="core/BUILD was written again"):
-        patching.taken_out(root, [])
+        patch_checks.taken_out(root, [])
 
 
 def test_a_changed_list_replaces_the_old_patches(root):
     first, second = stacked(root)
     apply(root, first, second)
     assert "FIVE" in (root / "core/BUILD").read_text()
-    (finding,) = patching.taken_out(root, [str(first)])
+    (finding,) = patch_checks.taken_out(root, [str(first)])
     assert finding.message.endswith("taken out: second.patch.")
     apply(root, first)
     assert (root / "core/BUILD").read_text() == LINES.replace("line 5\n", "five\n").replace("line 30", "thirty é")
@@ -300,7 +299,7 @@ def test_a_kill_between_any_two_writes_is_recovered_from(root, writes, goes_on):
     patch, expected = make_patch(root, change_everything)
     before = snapshot(root)
     apply(root, earlier)
-    update = patching.work_out(root, [str(patch)])
+    update = patch_checks.work_out(root, [str(patch)])
     if not (child := os.fork()):
         write, left = files.write, iter(range(writes))
         files.write = lambda *arguments: os._exit(0) if next(left, None) is None else write(*arguments)
@@ -314,7 +313,7 @@ def test_a_kill_between_any_two_writes_is_recovered_from(root, writes, goes_on):
 
 def test_a_failed_write_leaves_none_of_the_patch(root):
     patch, _ = make_patch(root, change_everything)
-    update = patching.work_out(root, [str(patch)])
+    update = patch_checks.work_out(root, [str(patch)])
     (root / "new").write_text("in the way of a folder")
     before = snapshot(root)
     with pytest.raises(NotADirectoryError):
@@ -331,7 +330,7 @@ def test_a_damaged_ledger_is_named(root):
 def test_the_script_applies_the_patches_once(root):
     first, second = stacked(root)
     first.write_text(first.read_text().rstrip())
-    script = "\n".join(patching.script_lines(root, [str(first), str(second)]))
+    script = "\n".join(patch_checks.script_lines(root, [str(first), str(second)]))
     for _ in range(2):
         subprocess.run(["bash", "-euc", script], cwd=root, check=True)
     assert (root / "core/BUILD").read_text() == LINES.replace("line 5\n", "FIVE\n").replace("line 30", "thirty é")

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from tests.decide.compat.described import card
 from tests.support.machines import workstation
 from tfwizard.cli.advise import advise_command
-from tfwizard.facts.machine import detect
+from tfwizard.machine import detect
 
 
 @pytest.fixture

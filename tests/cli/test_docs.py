@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 import pytest
 
+from tests.generators import reference
 from tests.support.commands import program, tfwizard
 from tests.support.serving import serving_tree
 from tests.support.trees import tensorflow_tree
-from tests.tools import reference
 from tfwizard.answers import files
 from tfwizard.cli.main import COMMANDS, cli
 from tfwizard.codes import Code

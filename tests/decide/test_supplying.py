@@ -6,12 +6,12 @@ import pytest
 
 from tests.support.machines import described, driver_only, fact, library, toolkit, workstation
 from tfwizard.answers.validate import changed
-from tfwizard.decide.actions import Bazel, CopyCrosstool, WriteFile
+from tfwizard.decide.actions import BazelBuild, CopyCrosstool, WriteFile
 from tfwizard.decide.compat.releases import RELEASES
+from tfwizard.decide.compat.tool_packages import digest
 from tfwizard.decide.decision import decide
 from tfwizard.decide.release import assume_tree
-from tfwizard.decide.supply import digest
-from tfwizard.facts.machine import facts as f
+from tfwizard.machine import facts as f
 from tfwizard.versions import series, within
 
 AUTO = {"TFWIZARD_TOOLS_SOURCE": ""}
@@ -34,7 +34,7 @@ def supplied(decision):
 
 
 def flags(plan):
-    return next(action for action in plan.steps["build"] if isinstance(action, Bazel)).flags
+    return next(action for action in plan.steps["build"] if isinstance(action, BazelBuild)).flags
 
 
 @pytest.mark.parametrize("gpus", [fact(f.Gpu("RTX 3090", "8.6")), fact()], ids=["cuda", "cpu"])

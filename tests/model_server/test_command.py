@@ -10,7 +10,7 @@ import pytest
 
 from tfwizard.errors import UsageError
 from tfwizard.model_server.command import quote
-from tfwizard.model_server.options import Target, choose_gpus, choose_target
+from tfwizard.model_server.options import ServerProgram, choose_gpus, choose_target
 
 BASH = shutil.which("bash")
 CPU, GPU = "xla_cpu_compilation_enabled", "xla_gpu_compilation_enabled"
@@ -95,14 +95,14 @@ def test_latest_image(monkeypatch, built, runs):
     output = {"kind": "image", "path": "mine:1", "engine": built, "gpu": True, "xla_gpu_jit": True}
     monkeypatch.setattr("tfwizard.runs.store.latest_output", lambda *_: output)
     target = choose_target(None, None, None)
-    assert target == Target("mine:1", runs, gpu=True, xla_gpu_jit=True)
+    assert target == ServerProgram("mine:1", runs, gpu=True, xla_gpu_jit=True)
     assert choose_gpus(None, target) == "all"
 
 
 def test_latest_binary(harness, monkeypatch):
     output = {"kind": "server", "path": str(harness.binary[1]), "engine": "", "gpu": False, "xla_gpu_jit": False}
     monkeypatch.setattr("tfwizard.runs.store.latest_output", lambda *_: output)
-    assert choose_target(None, None, None) == Target(output["path"])
+    assert choose_target(None, None, None) == ServerProgram(output["path"])
 
 
 def test_nothing_built_yet():

@@ -8,7 +8,7 @@ from tests.support.commands import tfwizard
 from tests.support.project import events, project_in
 from tests.support.real import need, nvcc_13
 from tests.support.trees import write_files
-from tfwizard.prove.api_imports import outside_packages
+from tfwizard.prove.rehearsal import outside_packages
 from tfwizard.runs import store
 
 pytestmark = [pytest.mark.full, pytest.mark.xdist_group("rehearsal")]

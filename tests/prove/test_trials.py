@@ -9,7 +9,7 @@ import pytest
 from tests.decide.checks import troubles as t
 from tests.support.commands import program
 from tests.support.machines import fact, library, planned, toolkit, workstation
-from tfwizard.facts.machine import facts as f
+from tfwizard.machine import facts as f
 from tfwizard.prove import trials
 from tfwizard.prove.trials import cuda as trial_cuda
 from tfwizard.prove.trials import cxx as trial_cxx

@@ -10,8 +10,8 @@ from tests.support.commands import program, tfwizard
 from tests.support.pilot import until
 from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
-from tfwizard.facts.bundle import read_bundle
-from tfwizard.facts.machine import saved
+from tfwizard.bundle.manifest import read_bundle
+from tfwizard.machine import saved
 from tfwizard.runs import store
 from tfwizard.tui.app import WizardApp
 

@@ -15,10 +15,10 @@ from pathlib import Path
 from tests.support.machines import driver_only, planned
 from tests.support.mirror import Reports
 from tests.support.real import BAZELS, TOOLS, need
-from tfwizard.decide.supply import Supplier
-from tfwizard.facts.machine.facts import Fact
-from tfwizard.worker.provision import tools
-from tfwizard.worker.provision.downloads import Downloads
+from tfwizard.decide.compat.tool_packages import Supplier
+from tfwizard.machine.facts import Fact
+from tfwizard.tools import install
+from tfwizard.tools.downloads import DownloadFolder
 from tfwizard.workflow.demo import SAMPLE
 
 BARE = TOOLS.resolve() / "bare"
@@ -40,13 +40,13 @@ def prepare():
         shutil.rmtree(ROOT, ignore_errors=True)
         subprocess.run(["debootstrap", "--variant=minbase", "bookworm", ROOT], check=True, stdout=subprocess.DEVNULL)
         (BARE / "ready").touch()
-    downloads = Downloads(DOWNLOADS, Reports())
-    tools.provide(_PYTHON, downloads)
+    downloads = DownloadFolder(DOWNLOADS, Reports())
+    install.provide(_PYTHON, downloads)
     machine = driver_only(nvidia_gpus=Fact())
     machine = replace(machine, host=replace(machine.host, glibc="2.36", libstdcxx="3.4.30"))
     demo = planned(SAMPLE, machine, {"tools.source": "auto", "python.versions": list(PYTHONS)})
     for supply in (*demo.supplies, _SUPPLIER.clang(CLANG), _SUPPLIER.bazel(BAZELS[0], "conda-forge")):
-        tools.gather(supply, downloads)
+        install.gather(supply, downloads)
 
 
 class BareRoot:

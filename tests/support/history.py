@@ -11,7 +11,7 @@ from tfwizard.results.record import record_path
 from tfwizard.runs import events, store
 from tfwizard.runs.run import Request
 from tfwizard.system import folders
-from tfwizard.workflow import saving, sharing
+from tfwizard.workflow import saving, source
 from tfwizard.workflow.asked import gather
 from tfwizard.workflow.session import Session
 
@@ -27,7 +27,7 @@ def past_run(tree, settings=None, status="succeeded", options=None):
     run = store.create(f"20260301-09{len(store.all_runs()):02}00-a1b2")
     run.save_request(Request(str(tree), time.time(), str(file), overridden=session.asked.overridden))
     run.answers_path.write_text(files.dumps(session.asked.answers))
-    run.resolved_path.write_text(sharing.resolved_text(session.decision.resolution.answers, tree))
+    run.resolved_path.write_text(source.resolved_text(session.decision.resolution.answers, tree))
     events.append(run.events_path, "started", log_offset=0)
     events.append(run.events_path, "planned", title=session.tree.name, steps=["build"])
     events.append(run.events_path, "step", step="build", status="running")

@@ -6,11 +6,11 @@ from tfwizard.answers.validate import build
 from tfwizard.checkout.read import read_tree
 from tfwizard.decide.build import Build
 from tfwizard.decide.decision import decide
-from tfwizard.facts.machine import facts as f
-from tfwizard.facts.machine.programs import NAMES
-from tfwizard.facts.machine.target import Target
+from tfwizard.machine import facts as f
+from tfwizard.machine.programs import NAMES
+from tfwizard.machine.target import Target
 from tfwizard.system import folders
-from tfwizard.workflow.gather import surroundings_of
+from tfwizard.workflow.prepare import surroundings_of
 
 PACKAGES = {"numpy": "1.23.5", "keras-preprocessing": "1.1.2", "wheel": "0.42.0", "setuptools": "69.0.0", "six": "1.16"}
 

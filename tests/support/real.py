@@ -33,7 +33,7 @@ def bazel_bin(version=BAZELS[0]):
 
 def nvcc_13():
     """The folder of a real CUDA 13 toolkit."""
-    from tfwizard.facts.machine import cuda
+    from tfwizard.machine import cuda
 
     toolkits = [*cuda.toolkits(), cuda.describe(str(TOOLS / "cuda"))]
     return next((one.path for one in toolkits if one and one.nvcc and one.version.startswith("13")), None)
@@ -45,16 +45,16 @@ def _run(*argv):
 
 def _downloads():
     from tests.support.mirror import Reports
-    from tfwizard.worker.provision.downloads import Downloads, default_folder
+    from tfwizard.tools.downloads import DownloadFolder, default_folder
 
-    return Downloads(default_folder(), Reports())
+    return DownloadFolder(default_folder(), Reports())
 
 
 def _get_bazel(version):
-    from tfwizard.facts.machine.bazel import launcher
+    from tfwizard.machine.bazel import launcher
     from tfwizard.system import write_atomic
-    from tfwizard.worker.provision.actions import own_supplier
-    from tfwizard.worker.provision.tools import provide_bazel
+    from tfwizard.tools.install import provide_bazel
+    from tfwizard.worker.tools import own_supplier
 
     choices = own_supplier().bazels(version, os.environ.get("TFWIZARD_BAZEL_SOURCE", "auto"))
     supply, _ = provide_bazel(choices, _downloads())
@@ -62,7 +62,7 @@ def _get_bazel(version):
 
 
 def _python_3_13():
-    from tfwizard.facts.machine import pythons
+    from tfwizard.machine import pythons
 
     if found := [one.path for one in pythons.installs() if one.version.startswith("3.13.") and one.makes_venvs]:
         return found[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 from tfwizard.answers import files
 from tfwizard.answers.validate import build
 from tfwizard.explain import explain_file
-from tfwizard.facts.machine.load import Usage
+from tfwizard.machine.load import Usage
 from tfwizard.runs import events, locks, store
 from tfwizard.runs.run import Request
 from tfwizard.steps import STEPS

@@ -17,8 +17,8 @@ from tests.support.pilot import until, wizard
 from tests.support.runs import UPB_ERROR, DescribedRun, described_load
 from tests.support.trees import tensorflow_tree
 from tfwizard.codes import Code
-from tfwizard.facts.machine.detect import _DESCRIBERS
-from tfwizard.facts.machine.facts import Disk
+from tfwizard.machine.detect import _DESCRIBERS
+from tfwizard.machine.facts import Disk
 from tfwizard.tui.app import WizardApp
 from tfwizard.tui.gauges import Gauges
 

@@ -15,9 +15,9 @@ from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
 from tfwizard.answers.model import SETTINGS
 from tfwizard.errors import UsageError
-from tfwizard.facts.machine import saved
-from tfwizard.facts.machine.facts import Driver, Fact, Gpu
-from tfwizard.facts.machine.target import Target
+from tfwizard.machine import saved
+from tfwizard.machine.facts import Driver, Fact, Gpu
+from tfwizard.machine.target import Target
 from tfwizard.tui.pages import PAGES
 from tfwizard.workflow.demo import copy_sample
 

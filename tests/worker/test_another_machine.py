@@ -15,7 +15,7 @@ from tests.support.stand_in import StandIn, output_of, refusal, resumed, succeed
 from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
 from tfwizard.decide.actions import Unproven
-from tfwizard.prove import elsewhere, instructions
+from tfwizard.prove import other_machine
 from tfwizard.results.record import BuildRecord, KeptBuild
 from tfwizard.runs import store, summary
 
@@ -124,20 +124,20 @@ def test_a_result_that_needs_newer_libraries_than_the_target_has_fails():
         ),
     )
     enough, too_old = (Unproven(reason="", floor={"GLIBC": glibc, "GLIBCXX": "3.4.28"}) for glibc in ("2.34", "2.31"))
-    assert elsewhere.left_unproven(build, enough).report["command"] == "tfwizard verify 'a b.whl'"
-    proof = elsewhere.left_unproven(build, too_old)
+    assert other_machine.left_unproven(build, enough).report["command"] == "tfwizard verify 'a b.whl'"
+    proof = other_machine.left_unproven(build, too_old)
     assert (proof.outcome, [finding.code for finding in proof.findings]) == ("failed", ["target-libraries-too-old"])
 
 
 def test_a_record_with_only_answers_still_says_what_to_expect_and_native_counts_only_on_that_cpu():
     answers = {"gpu.platform": "cuda", "compiler.opt_flags": "-march=native", "compiler.native_cpu": "znver3"}
     record = {"project": "TensorFlow 2.20.0", "answers": answers}
-    told = instructions.of_record(record, "znver3")
+    told = other_machine.of_record(record, "znver3")
     assert (told.expected.version, told.expected.opt_flags, told.extra) == ("2.20", "-march=native", "and-cuda")
-    assert instructions.of_record(record, "haswell").expected.opt_flags is None
+    assert other_machine.of_record(record, "haswell").expected.opt_flags is None
 
 
 @pytest.mark.parametrize("limit", ["--no-deps", "./here", "name @ file:///here"])
 def test_a_record_can_name_only_packages_to_pip(limit):
     with pytest.raises(ValueError, match="limits"):
-        instructions.of_record({"answers": {}, "to_prove": {"expected": {}, "limits": [limit]}}, "")
+        other_machine.of_record({"answers": {}, "to_prove": {"expected": {}, "limits": [limit]}}, "")

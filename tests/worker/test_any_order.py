@@ -21,10 +21,11 @@ import pytest
 from tests.support.commands import tfwizard, wait_for
 from tests.support.repositories import git
 from tests.support.stand_in import StandIn, built_with, code_in, installed_in, resumed, sha256
+from tfwizard.bundle.making.source import commit_of
 from tfwizard.checkout import identity
-from tfwizard.runs import events, rescue, store
+from tfwizard.results import rescue
+from tfwizard.runs import events, store
 from tfwizard.runs.pruning import prune
-from tfwizard.worker.bundling.source import commit_of
 from tfwizard.workflow.start import cancel
 
 STEPS = ("source", "check", "tools", "configure", "fetch", "rehearse", "build", "package", "install", "verify")

@@ -21,7 +21,7 @@ from tests.support.stand_in import (
 )
 from tfwizard.answers import files
 from tfwizard.runs import store, summary
-from tfwizard.workflow.proving_again import prove_again
+from tfwizard.workflow.prove_again import prove_again
 
 PATCH = "--- /dev/null\n+++ b/patched.cc\n@@ -0,0 +1 @@\n+// code patched\n"
 ONLY_PACKAGE = {"first": "package", "until": "package"}

@@ -5,9 +5,8 @@ from tests.support.repositories import commit_all, git
 from tests.support.serving import serving_tree
 from tests.support.trees import tensorflow_tree, write_files
 from tfwizard.answers import files
-from tfwizard.checkout import identity, ledger
+from tfwizard.checkout import identity, ledger, patch_checks
 from tfwizard.decide.plan import xla
-from tfwizard.workflow import patching
 from tfwizard.workflow.start import resume
 from tfwizard.workflow.undo import undo
 
@@ -56,10 +55,10 @@ def test_the_xla_line_next_to_a_patch_is_no_local_change_and_undo_takes_out_both
     build.write_text(xla.with_line(build.read_text(), xla.AFTER, '"//mine",'))
     git(folder, "diff", f"--output={patch}")
     git(folder, "checkout", ".")
-    ledger.carry_out(folder, patching.work_out(folder, [str(patch)]))
+    ledger.carry_out(folder, patch_checks.work_out(folder, [str(patch)]))
     build.write_text(xla.with_line(build.read_text(), xla.AFTER, xla.LINE))
     assert identity.local_changes(folder).names == []
-    again = patching.work_out(folder, [str(patch)])
+    again = patch_checks.work_out(folder, [str(patch)])
     assert (again.writes, again.edited) == ({}, [])
     assert undo(folder).restored == [build]
     assert git(folder, "status", "--porcelain") == ""

@@ -12,9 +12,9 @@ from tests.support.repositories import commit_all, git
 from tests.support.trees import tensorflow_tree, write_files
 from tfwizard.answers import files
 from tfwizard.checkout.git import cloning_mark
-from tfwizard.facts.machine.facts import Driver, Python
+from tfwizard.machine.facts import Driver, Python
+from tfwizard.results.rescue import rescued_dir
 from tfwizard.runs import locks, store
-from tfwizard.runs.rescue import rescued_dir
 from tfwizard.workflow import releases
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.session import Session

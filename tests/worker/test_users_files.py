@@ -19,10 +19,11 @@ from tests.support.stand_in import StandIn, reported, resumed, succeeded
 from tests.worker.dialogue.harness import Harness
 from tfwizard.decide.actions import MakeVenv, WriteFile
 from tfwizard.errors import TfwizardError
-from tfwizard.runs import backup, events, rescue, store
+from tfwizard.results import rescue
+from tfwizard.runs import configure_backup, events, store
 from tfwizard.runs.pruning import prune
 from tfwizard.system import as_user_error, write_atomic
-from tfwizard.worker import install, simple
+from tfwizard.worker import install, small_actions
 from tfwizard.workflow import demo
 from tfwizard.workflow.start import cancel
 
@@ -117,7 +118,7 @@ def test_a_damaged_backup_is_reported_and_changes_nothing(harness, text):
     (harness.run.path / "backup.json").write_text(text)
     assert [finding.code for finding in cancel(harness.run)[1]] == ["backup-damaged"]
     assert harness.rc.read_text() == harness.earlier
-    assert not backup.is_pending(harness.run)
+    assert not configure_backup.is_pending(harness.run)
 
 
 def test_an_unfinished_venv_is_made_again_around_the_users_files(harness, tmp_path):
@@ -140,9 +141,9 @@ def test_an_edited_file_of_the_sample_or_of_a_plan_is_kept(harness, tmp_path):
     assert [finding.code for finding in demo.take_notices(sample)] == ["file-copy-kept"]
     assert demo.take_notices(sample) == []
     for text in ("one", "two"):
-        simple.write_file(harness.context, WriteFile(path=str(tmp_path / "script"), text=text))
+        small_actions.write_file(harness.context, WriteFile(path=str(tmp_path / "script"), text=text))
     (tmp_path / "script").write_text("mine too")
-    simple.write_file(harness.context, WriteFile(path=str(tmp_path / "script"), text="three"))
+    small_actions.write_file(harness.context, WriteFile(path=str(tmp_path / "script"), text="three"))
     assert sorted(rescued()) == ["mine", "mine too"]
 
 
@@ -186,7 +187,7 @@ def test_a_restore_that_fails_says_so_and_keeps_the_backup(project, tmp_path):
     (finding,) = [finding for finding in ended["findings"] if finding["code"] == "restore-failed"]
     assert f"{disk / project.rc.name}: No space left" in finding["message"]
     assert lines == 1000
-    assert not backup.is_pending(store.find())
+    assert not configure_backup.is_pending(store.find())
 
 
 def test_new_files_follow_the_umask(project, tmp_path):

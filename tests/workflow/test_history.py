@@ -10,9 +10,9 @@ from tests.support.machines import fact, workstation
 from tests.support.stand_in import StandIn, succeeded
 from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
-from tfwizard.facts.machine.facts import Gpu
+from tfwizard.machine.facts import Gpu
 from tfwizard.runs import store
-from tfwizard.workflow import history, proving_again, saving
+from tfwizard.workflow import history, prove_again, saving
 from tfwizard.workflow.asked import gather
 from tfwizard.workflow.session import Session
 
@@ -109,7 +109,7 @@ def test_a_rebuild_says_what_changed_and_what_that_costs(tree):
 def test_a_real_runs_build_is_proven_again_and_its_answers_are_still_the_last(tmp_path):
     run = StandIn(tmp_path).build("-O1", until="install")
     [build] = store.all_builds()
-    succeeded(proving_again.prove_again(build))
+    succeeded(prove_again.prove_again(build))
     assert [kept.to_json()["outcome"] for kept in store.all_builds()] == ["proven"]
     asked = last(run.request.source)
     assert asked.answers == files.load(run.answers_path)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tfwizard.answers import secrets, syntax, values
-from tfwizard.answers.model import FORMAT, Answers, AnyKey
-from tfwizard.answers.validate import AnswerError, Problem, build
+from tfwizard.answers.model import FORMAT, Answers
+from tfwizard.answers.validate import AnswerError, InvalidAnswer, build
 from tfwizard.errors import UsageError
+from tfwizard.keys import AnyKey
 from tfwizard.system import SAVE_AS_UTF_8, config_dir, read_user_file, write_atomic
 from tfwizard.text import UNREADABLE, decode, with_plain_newlines
 
@@ -86,7 +87,7 @@ def _interpret(text: str, path: Path) -> Answers:
     problems = []
     for key, value in pairs:
         if loose.setdefault(key, value) != value:
-            problems.append(Problem(key, "is set twice, in different letter case; keep one"))
+            problems.append(InvalidAnswer(key, "is set twice, in different letter case; keep one"))
     try:
         version = values.text(loose.pop("format", FORMAT)).removesuffix(".0")
     except ValueError:
@@ -97,7 +98,7 @@ def _interpret(text: str, path: Path) -> Answers:
                 f"{path} has format {version}, which is newer than the format {FORMAT} that this tfwizard reads.",
                 "Upgrade tfwizard. The file was left as it is.",
             )
-        problems.append(Problem("format", f"must be {FORMAT}"))
+        problems.append(InvalidAnswer("format", f"must be {FORMAT}"))
     try:
         answers = build(loose, path.absolute().parent)
     except AnswerError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tfwizard.facts.bazel_flags import TAKES_VALUE
+from tfwizard.checkout.bazel_flags import TAKES_VALUE
 
 
 def merged(current: Sequence[str], before: Sequence[str], after: Sequence[str]) -> tuple[str, ...]:

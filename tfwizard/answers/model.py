@@ -1,23 +1,26 @@
 """Every answer, declared once. `setting.py` says what a declaration holds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Literal, ParamSpec, get_args
+from typing import Annotated, Any, Literal, ParamSpec, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tfwizard.answers import values as v
-from tfwizard.answers.setting import Setting, TableKey
+from tfwizard.answers.setting import Setting
+from tfwizard.keys import AnyKey, Key
 
 FORMAT = 1
 P = ParamSpec("P")
-_DECLARED: list[Setting] = []
 
 
 def _declaring(make: Callable[P, Setting]) -> Callable[P, Any]:
     def field(*args: P.args, **kwargs: P.kwargs) -> Any:
-        _DECLARED.append(setting := make(*args, **kwargs))
-        return Field(default=None, title=setting.title, description=setting.description)
+        setting = make(*args, **kwargs)
+        declared: Any = Field(default=None, title=setting.title, description=setting.description)
+        # pydantic keeps metadata that it does not know, so SETTINGS can read the declaration back.
+        declared.metadata.append(setting)
+        return declared
 
     return field
 
@@ -47,7 +50,7 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class Source(Section):
+class SourceAnswers(Section):
     path: v.Folder | None = on_source_page(
         "Checkout",
         "The source folder. With a release named, an empty or missing folder is cloned into.",
@@ -87,8 +90,8 @@ class Source(Section):
     )
 
 
-class Python(Section):
-    path: v.Program | None = on_python_page(
+class PythonAnswers(Section):
+    path: v.ProgramPath | None = on_python_page(
         "Python",
         "The interpreter to build for. A wheel installs only into this minor version. A library only builds with it.",
         kind="program",
@@ -108,7 +111,7 @@ class Python(Section):
     )
 
 
-class Target(Section):
+class TargetAnswers(Section):
     machine: v.Folder | None = on_source_page(
         "Build for",
         "A file from `tfwizard detect --save` on the machine that will run the result. Otherwise it is this machine.",
@@ -117,7 +120,7 @@ class Target(Section):
     )
 
 
-class Gpu(Section):
+class GpuAnswers(Section):
     platform: _Platform | None = on_gpu_page(
         "GPU support",
         "CUDA for NVIDIA GPUs, ROCm for AMD GPUs, or none for a build that uses only the CPU.",
@@ -145,7 +148,7 @@ class Gpu(Section):
     )
 
 
-class Cuda(Section):
+class CudaAnswers(Section):
     compiler: Annotated[Literal["clang", "nvcc"], v.OneOf()] | None = on_gpu_page(
         "CUDA compiler",
         "What compiles the GPU code. Google tests recent releases with clang; nvcc knows new GPUs sooner.",
@@ -199,7 +202,7 @@ class Cuda(Section):
     )
 
 
-class Rocm(Section):
+class RocmAnswers(Section):
     path: v.ToolFolder | None = on_gpu_page(
         "ROCm folder",
         "The ROCm install, in AMD's layout, such as /opt/rocm.",
@@ -209,14 +212,14 @@ class Rocm(Section):
     )
 
 
-class Compiler(Section):
+class CompilerAnswers(Section):
     kind: Annotated[Literal["downloaded", "clang", "gcc"], v.OneOf()] | None = on_compiler_page(
         "C++ compiler",
         "An installed clang or gcc, or the clang that the newest releases download for themselves.",
         kind="choice",
         switches={"TF_NEED_CLANG": ("clang", "gcc")},
     )
-    path: v.Program | None = on_compiler_page(
+    path: v.ProgramPath | None = on_compiler_page(
         "Compiler path",
         "The host compiler. When it is set, the build uses this one. A g++ stands for the gcc beside it.",
         kind="program",
@@ -235,22 +238,22 @@ class Compiler(Section):
     )
 
 
-class Tools(Section):
+class ToolsAnswers(Section):
     source: _ToolSource | None = on_compiler_page(
         "Tools",
         "auto uses what is installed where it fits, and supplies the rest from conda-forge without root. "
         "conda-forge supplies all of it, and installed supplies nothing.",
         kind="choice",
     )
-    lock: v.Lines | None = never_asked(
+    lock: v.WordList | None = never_asked(
         "Lock",
         "The exact packages of the supplied tools. Each run writes them to its resolved.toml.",
         kind="list",
     )
 
 
-class Bazel(Section):
-    path: v.Program | None = on_build_page(
+class BazelAnswers(Section):
+    path: v.ProgramPath | None = on_build_page(
         "Bazel",
         "The Bazel to run. Otherwise a matching one on PATH, then bazelisk, then a download to your cache.",
         kind="program",
@@ -345,7 +348,7 @@ class Bazel(Section):
     )
 
 
-class Downloads(Section):
+class DownloadsAnswers(Section):
     bundle: v.Folder | None = on_build_page(
         "Bundle",
         "A folder from `tfwizard bundle`. Every download is taken from it, and the network is never used.",
@@ -364,7 +367,7 @@ class Downloads(Section):
     )
 
 
-class Package(Section):
+class PackageAnswers(Section):
     product: _Product | None = on_source_page(
         "Product",
         "What to deliver: the Python wheel, libtensorflow for C, libtensorflow_cc for C++, or Lite's C library.",
@@ -382,7 +385,7 @@ class Package(Section):
     )
 
 
-class Install(Section):
+class InstallAnswers(Section):
     enabled: v.Boolean | None = on_python_page(
         "Install",
         "Install the wheel into a venv, and prove that it computes.",
@@ -395,7 +398,7 @@ class Install(Section):
     )
 
 
-class Serving(Section):
+class ServingAnswers(Section):
     xla_gpu_jit: v.Boolean | None = on_gpu_page(
         "XLA GPU JIT",
         "Link XLA's GPU compiler into the server. From 2.5 to 2.17 this adds a line to model_servers/BUILD; "
@@ -416,41 +419,23 @@ class Serving(Section):
 
 
 #: Every key, so that the type checker catches a misspelt one.
-Key = Literal[
-    "source.path", "source.project", "source.ref", "source.url", "source.patches", "python.path", "python.build_env",
-    "gpu.platform", "gpu.capabilities", "gpu.ptx", "cuda.compiler", "cuda.version", "cuda.path", "cuda.cudnn_version",
-    "cuda.cudnn_path", "cuda.nccl_path", "cuda.tensorrt", "cuda.tensorrt_path", "rocm.path", "compiler.kind",
-    "compiler.path", "compiler.opt_flags", "compiler.native_cpu", "bazel.path", "bazel.source", "bazel.jobs",
-    "bazel.memory_gb", "bazel.configs", "bazel.flags", "bazel.workarounds", "bazel.targets", "bazel.output_base",
-    "bazel.startup_flags", "bazel.disk_cache", "bazel.remote_cache", "bazel.remote_executor", "bazel.remote_headers",
-    "package.product", "package.output", "package.name", "install.enabled", "install.venv", "serving.xla_gpu_jit",
-    "serving.container", "serving.image",
-    "python.versions", "target.machine", "tools.source", "downloads.bundle", "downloads.cache", "tools.lock",
-    "source.clone_ref", "source.local_changes",
-    "gpu.saved_capabilities",
-]  # fmt: skip
-AnyKey = Key | TableKey
-#: Answers that cure a finding. None removes one, so that it is detected.
-Fix = Mapping[AnyKey, Any]
-
-
 class Answers(Section):
     """A tfwizard answer file. A missing key is detected on the machine that replays it."""
 
     format: Literal[1] = Field(default=1, description="The version of this file format.")
-    source: Source = Field(default_factory=Source.model_construct)
-    python: Python = Field(default_factory=Python.model_construct)
-    target: Target = Field(default_factory=Target.model_construct)
-    gpu: Gpu = Field(default_factory=Gpu.model_construct)
-    cuda: Cuda = Field(default_factory=Cuda.model_construct)
-    rocm: Rocm = Field(default_factory=Rocm.model_construct)
-    compiler: Compiler = Field(default_factory=Compiler.model_construct)
-    tools: Tools = Field(default_factory=Tools.model_construct)
-    bazel: Bazel = Field(default_factory=Bazel.model_construct)
-    downloads: Downloads = Field(default_factory=Downloads.model_construct)
-    package: Package = Field(default_factory=Package.model_construct)
-    install: Install = Field(default_factory=Install.model_construct)
-    serving: Serving = Field(default_factory=Serving.model_construct)
+    source: SourceAnswers = Field(default_factory=SourceAnswers.model_construct)
+    python: PythonAnswers = Field(default_factory=PythonAnswers.model_construct)
+    target: TargetAnswers = Field(default_factory=TargetAnswers.model_construct)
+    gpu: GpuAnswers = Field(default_factory=GpuAnswers.model_construct)
+    cuda: CudaAnswers = Field(default_factory=CudaAnswers.model_construct)
+    rocm: RocmAnswers = Field(default_factory=RocmAnswers.model_construct)
+    compiler: CompilerAnswers = Field(default_factory=CompilerAnswers.model_construct)
+    tools: ToolsAnswers = Field(default_factory=ToolsAnswers.model_construct)
+    bazel: BazelAnswers = Field(default_factory=BazelAnswers.model_construct)
+    downloads: DownloadsAnswers = Field(default_factory=DownloadsAnswers.model_construct)
+    package: PackageAnswers = Field(default_factory=PackageAnswers.model_construct)
+    install: InstallAnswers = Field(default_factory=InstallAnswers.model_construct)
+    serving: ServingAnswers = Field(default_factory=ServingAnswers.model_construct)
     configure: dict[v.Name, v.Reply] = Field(
         default_factory=dict, description="Any other question, by configure's own variable: TF_NEED_GCP = false."
     )
@@ -495,15 +480,15 @@ class Answers(Section):
 
 
 TABLES = ("configure", "replies", "env")
-_KEYS: list[Any] = [
-    f"{name}.{key}"
+SETTINGS: dict[Key, Setting] = {
+    cast(Key, f"{name}.{key}"): setting
     for name, section in Answers.model_fields.items()
     if isinstance(section.annotation, type) and issubclass(section.annotation, Section)
-    for key in section.annotation.model_fields
-]
-assert set(_KEYS) == set(get_args(Key)), "Key must list every answer"
-#: The sections are declared in the order in which Answers holds them.
-SETTINGS: dict[Key, Setting] = dict(zip(_KEYS, _DECLARED, strict=True))
+    for key, field in section.annotation.model_fields.items()
+    for setting in field.metadata
+    if isinstance(setting, Setting)
+}
+assert set(SETTINGS) == set(get_args(Key)), "tfwizard/keys.py must list every answer"
 
 
 def json_schema() -> dict[str, Any]:

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, NewType
+from typing import Literal
 
-#: The key of an entry in [configure], [replies] or [env].
-TableKey = NewType("TableKey", str)
 Page = Literal["Source", "Python", "GPU", "Compiler", "Build"]
-Kind = Literal["text", "choice", "list", "folder", "program", "files"]
+ValueKind = Literal["text", "choice", "list", "folder", "program", "files"]
 
 
 @dataclass(frozen=True)
@@ -17,7 +15,7 @@ class Setting:
     _: KW_ONLY
     #: None for an answer that the wizard keeps and never asks.
     page: Page | None
-    kind: Kind = "text"
+    kind: ValueKind = "text"
     #: Whether the wizard shows it only on request.
     advanced: bool = False
     #: When it applies. With "rule", a rule in `decide/resolve` says so, and suggests its value.
@@ -36,7 +34,3 @@ class Setting:
     @property
     def is_path(self) -> bool:
         return self.kind in ("folder", "program", "files")
-
-
-def table_key(table: Literal["configure", "replies", "env"], name: str) -> TableKey:
-    return TableKey(f"{table}.{name}")

@@ -18,13 +18,13 @@ from tfwizard.text import tilde
 
 
 @dataclass(frozen=True)
-class Problem:
+class InvalidAnswer:
     key: str
     message: str
 
 
 class AnswerError(UsageError):
-    def __init__(self, problems: list[Problem], places: Mapping[str, str] | None = None) -> None:
+    def __init__(self, problems: list[InvalidAnswer], places: Mapping[str, str] | None = None) -> None:
         lines = [
             f"{(places or {}).get(problem.key, '')}{secrets.masked(problem.key)}: {problem.message}"
             for problem in problems
@@ -107,8 +107,8 @@ def build(loose: Mapping[str, Any], base: Path | None = None) -> Answers:
                 raise ValueError(f"contradicts {typed_as[key]}; keep one of them")
             typed_as[key] = typed_key
         except ValueError as error:
-            problems.append(Problem(typed_key, str(error)))
-    problems += [Problem(typed_as[key], message) for key, message in _contradictions(cleaned)]
+            problems.append(InvalidAnswer(typed_key, str(error)))
+    problems += [InvalidAnswer(typed_as[key], message) for key, message in _contradictions(cleaned)]
     if problems:
         raise AnswerError(problems)
     answers = Answers.empty()

@@ -15,7 +15,7 @@ from pydantic_core import core_schema
 from tfwizard import capabilities
 from tfwizard.answers import secrets
 from tfwizard.answers.secrets import REFERENCE
-from tfwizard.facts.bazel_flags import TAKES_VALUE
+from tfwizard.checkout.bazel_flags import TAKES_VALUE
 from tfwizard.text import UNREADABLE, plain
 
 #: A terminal silently cuts a longer reply to configure.
@@ -267,14 +267,14 @@ VersionText = Annotated[str, BeforeValidator(_version), _schema("string", "numbe
 Folder = Annotated[str, BeforeValidator(_path)]
 Files = Annotated[tuple[str, ...], BeforeValidator(_paths), _LIST]
 ToolFolder = Annotated[Folder, AfterValidator(safe_for_configure)]
-Program = Annotated[str, BeforeValidator(_program), AfterValidator(safe_for_configure)]
+ProgramPath = Annotated[str, BeforeValidator(_program), AfterValidator(safe_for_configure)]
 OptFlags = Annotated[str, BeforeValidator(_opt_flags), _LIST]
 Capabilities = Annotated[tuple[str, ...], BeforeValidator(_capabilities), _schema("array", "string", "number")]
 Configs = Annotated[tuple[str, ...], _list_of(_config, _by_commas), _LIST]
 PythonVersions = Annotated[tuple[str, ...], _list_of(_python_version, _by_commas), _LIST]
 Targets = Annotated[tuple[str, ...], _list_of(_target, _by_commas), _LIST]
 Flags = Annotated[tuple[str, ...], _list_of(str, shell_words), AfterValidator(_flags), _LIST]
-Lines = Annotated[tuple[str, ...], _list_of(str, shell_words), _LIST]
+WordList = Annotated[tuple[str, ...], _list_of(str, shell_words), _LIST]
 Headers = Annotated[tuple[str, ...], _list_of(_header, shell_words), _LIST]
 CacheUrl = Annotated[str, _url("http", "https", "grpc", "grpcs")]
 ExecutorUrl = Annotated[str, _url("grpc", "grpcs")]

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tfwizard.answers.model import SETTINGS, Key
+from tfwizard.answers.model import SETTINGS
 from tfwizard.answers.questions import VARIABLES
 from tfwizard.answers.values import boolean
+from tfwizard.keys import Key
 
 _KEYS = {name: key for key, setting in SETTINGS.items() for name in (*setting.variables, *setting.switches)}
 _SWITCHES = {name: values for setting in SETTINGS.values() for name, values in setting.switches.items()}

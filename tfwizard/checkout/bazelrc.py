@@ -8,8 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from tfwizard.checkout.bazel_flags import TAKES_VALUE
 from tfwizard.errors import UsageError
-from tfwizard.facts.bazel_flags import TAKES_VALUE
 
 COMMAND_LINE = "the command line"
 #: All lines for one command come before any for the next, whatever their order in the files.
@@ -18,7 +18,7 @@ _PLATFORM_SWITCH = "enable_platform_specific_config"
 _MOST_OPTIONS = 100_000
 
 
-class Line(NamedTuple):
+class RcLine(NamedTuple):
     command: str
     config: str
     words: tuple[str, ...]
@@ -58,10 +58,10 @@ def _split_lines(text: str) -> list[list[str]]:
     return list(filter(None, map(split_line, text.replace("\\\n", "").split("\n"))))
 
 
-def read(files: Iterable[Path], workspace: Path, text_of: Callable[[Path], str]) -> list[Line]:
+def read(files: Iterable[Path], workspace: Path, text_of: Callable[[Path], str]) -> list[RcLine]:
     """The lines of these rc files, with imports in place."""
 
-    def lines_of(path: Path, importers: tuple[Path, ...]) -> Iterator[Line]:
+    def lines_of(path: Path, importers: tuple[Path, ...]) -> Iterator[RcLine]:
         if path in importers:
             raise UsageError(f"{path} imports itself.", "Remove the import line that closes the loop.")
         name = str(path.relative_to(workspace)) if path.is_relative_to(workspace) else str(path)
@@ -71,7 +71,7 @@ def read(files: Iterable[Path], workspace: Path, text_of: Callable[[Path], str])
                 yield from lines_of(Path(posixpath.normpath(imported)), (*importers, path))
             elif rest:
                 command, _, config = first.partition(":")
-                yield Line(command, config, tuple(rest), name)
+                yield RcLine(command, config, tuple(rest), name)
 
     return [line for path in files for line in lines_of(path, ())]
 
@@ -90,7 +90,7 @@ def files_read(workspace: Path, own_files: Iterable[Path], startup: Iterable[str
     return [] if "ignore_all_rc_files" in switches else list(dict.fromkeys(files))
 
 
-def defined_configs(lines: Iterable[Line]) -> set[str]:
+def defined_configs(lines: Iterable[RcLine]) -> set[str]:
     return {line.config for line in lines if line.config and line.command in _COMMANDS}
 
 
@@ -146,7 +146,7 @@ class Effective:
         return self.assigned("repo_env", name) or self.assigned("action_env", name) or inherited
 
 
-def evaluate(lines: Sequence[Line], flags: Iterable[str], client_env: Mapping[str, str] | None = None) -> Effective:
+def evaluate(lines: Sequence[RcLine], flags: Iterable[str], client_env: Mapping[str, str] | None = None) -> Effective:
     result = Effective(client_env=client_env or {})
     defined = defined_configs(lines)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tfwizard.checkout import bazelrc
-from tfwizard.checkout.tree import BazelNeed, Downloads
-from tfwizard.facts.bazel_flags import WORKSPACE_RC_FROM
+from tfwizard.checkout.bazel_flags import WORKSPACE_RC_FROM
+from tfwizard.checkout.features import BazelNeed, CudaDownloads
 from tfwizard.system import read_optional
 from tfwizard.versions import within
 
@@ -47,13 +47,13 @@ def rc_files(path: Path, need: BazelNeed) -> tuple[Path, ...]:
     return (*([path / "tools/bazel.rc"] if reads_old_place else []), path / ".bazelrc")
 
 
-def own_lines(path: Path, files: Iterable[Path]) -> list[bazelrc.Line]:
+def own_lines(path: Path, files: Iterable[Path]) -> list[bazelrc.RcLine]:
     """The tree's rc lines without what an earlier configure wrote, or the user added."""
     added = (path / ".tf_configure.bazelrc", path / ".bazelrc.user")
     return bazelrc.read(files, path, lambda file: "" if file in added else read_optional(file))
 
 
-def config_cpus(lines: list[bazelrc.Line]) -> dict[str, str]:
+def config_cpus(lines: list[bazelrc.RcLine]) -> dict[str, str]:
     # Only the lines that set a processor, or name a config that may, since each evaluation reads them all.
     telling = [
         line for line in lines if line.config and any(word.startswith(("--cpu", "--config")) for word in line.words)
@@ -81,16 +81,16 @@ def locked_pythons(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(f"3.{minor}" for minor in sorted(found, key=int))
 
 
-def downloads(path: Path, lines: list[bazelrc.Line]) -> Downloads:
+def downloads(path: Path, lines: list[bazelrc.RcLine]) -> CudaDownloads:
     settings = bazelrc.evaluate(lines, ["--config=cuda_clang"])
     defaults = [settings.variable(f"HERMETIC_{name}_VERSION") for name in ("CUDA", "CUDNN")]
     default_cuda, default_cudnn = (option.value if option else "" for option in defaults)
     workspace = workspace_text(path)
     listed = "" if "@rules_ml_toolchain" in workspace else read_optional(path / _LIST_IN_TREE)
     if lists := [keys for name in ("CUDA", "CUDNN") if (keys := _keys(listed, f"{name}_REDIST_JSON_DICT"))]:
-        return Downloads(lists[0], lists[-1], default_cuda, default_cudnn, certain=True)
+        return CudaDownloads(lists[0], lists[-1], default_cuda, default_cudnn, certain=True)
     pin = first_match(r"rules_ml_toolchain-([0-9a-f]{40})", workspace)
-    return Downloads(default_cuda=default_cuda, default_cudnn=default_cudnn, pin=pin)
+    return CudaDownloads(default_cuda=default_cuda, default_cudnn=default_cudnn, pin=pin)
 
 
 def _keys(text: str, name: str) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from subprocess import PIPE
 
 from tfwizard.errors import TfwizardError, UsageError
-from tfwizard.system import Output, cache_dir, probe
+from tfwizard.system import ProbeResult, cache_dir, probe
 from tfwizard.versions import numbers
 
 #: Where a fetched ref is remembered. A shallow clone has no branch or tag of that name.
@@ -50,7 +50,7 @@ def environment(path: Path) -> dict[str, str]:
     }
 
 
-def git(path: Path, *arguments: str, timeout: float = 120) -> Output:
+def git(path: Path, *arguments: str, timeout: float = 120) -> ProbeResult:
     return probe("git", "-C", path, *arguments, timeout=timeout, env=environment(path))
 
 

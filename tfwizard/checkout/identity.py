@@ -1,6 +1,8 @@
 """This module takes the identity of a checkout's source: its commit, tfwizard's patches, and the user's own changes.
 
 It writes nothing, not even to git's index.
+
+This module reports the changes to a checkout that are the user's own, and not tfwizard's.
 """
 
 import hashlib
@@ -8,13 +10,16 @@ import json
 import os
 import stat
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from tfwizard.checkout import files, git, ledger, source_files
+from tfwizard.checkout.features import Checkout
 from tfwizard.checkout.files import File, FilesByName
 from tfwizard.checkout.patches import PatchError
+from tfwizard.codes import Code
+from tfwizard.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -198,3 +203,29 @@ def _statuses(root: Path) -> Iterator[tuple[str, os.stat_result]]:
             continue
         if not stat.S_ISDIR(status.st_mode):
             yield name, status
+
+
+#: The value of `source.local_changes` for a build that had none.
+NO_LOCAL_CHANGES = "none"
+
+
+def some_of(names: Iterable[str]) -> str:
+    listed = list(names)
+    return ", ".join(listed[:3]) + (" and more" if listed[3:] else "")
+
+
+def local_change_findings(tree: Checkout, pinned: str | None) -> Iterator[Finding]:
+    """`pinned` is `source.local_changes`. git looks at every file, which is too slow for each key."""
+    if not tree.present:
+        return
+    changed = some_of(local_changes(tree.path).names)
+    if pinned and pinned != (identify(tree.path).local_changes or NO_LOCAL_CHANGES):
+        message = f"These answers repeat a build whose source files differed from those now in {tree.path}."
+        if changed:
+            message += f" The checkout has changes to {changed}."
+        remedy = "Put the source back as it was, or leave source.local_changes out to build it as it is."
+        yield Code.SOURCE_DIFFERS.error(message, remedy, reset="source.local_changes", blocks="build")
+    elif changed:
+        message = f"The checkout has changes of its own, to {changed}."
+        remedy = "They will be built, and the record holds their hash. Save them as a patch to repeat this build."
+        yield Code.LOCAL_CHANGES.info(message, remedy, key="source.path")

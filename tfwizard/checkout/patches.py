@@ -15,7 +15,7 @@ from tfwizard.checkout.files import File, FilesByName
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
 from tfwizard.findings import Finding
-from tfwizard.system import Output
+from tfwizard.system import ProbeResult
 from tfwizard.text import plain
 
 LIMIT_MB = 32
@@ -135,7 +135,9 @@ def _hunks(path: Path, content: bytes) -> tuple[Hunk, ...]:
 
 
 @functools.lru_cache(maxsize=64)
-def _git_apply(patch: Patch, given: tuple[tuple[str, File | None], ...], *options: str) -> tuple[Output, FilesByName]:
+def _git_apply(
+    patch: Patch, given: tuple[tuple[str, File | None], ...], *options: str
+) -> tuple[ProbeResult, FilesByName]:
     """This returns what git says, and what copies of the given files have become."""
     with tempfile.TemporaryDirectory(prefix="tfwizard-") as scratch:
         tree = Path(scratch, "tree")

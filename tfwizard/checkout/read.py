@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from tfwizard.checkout import bazelrc, common, serving, tensorflow
+from tfwizard.checkout.features import Checkout, ConfigureScript
 from tfwizard.checkout.script import read_script
-from tfwizard.checkout.tree import Script, Tree
 from tfwizard.codes import Code
 from tfwizard.errors import UsageError
 from tfwizard.system import read_optional
@@ -24,7 +24,7 @@ def enclosing_checkout(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if is_checkout(folder)), None)
 
 
-def read_tree(path: Path) -> Tree:
+def read_tree(path: Path) -> Checkout:
     if os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK):
         raise UsageError(f"{path} cannot be read.", "Name a checkout that you may read.", code=Code.NOT_A_CHECKOUT)
     if not is_checkout(path):
@@ -44,10 +44,10 @@ def read_tree(path: Path) -> Tree:
     return tensorflow.read(path, script, version)
 
 
-def _read_sample(path: Path, script: Script) -> Tree:
+def _read_sample(path: Path, script: ConfigureScript) -> Checkout:
     rc_files = (path / ".bazelrc",)
     lines = common.own_lines(path, rc_files)
-    return Tree(
+    return Checkout(
         path=path,
         project="sample",
         title="Sample (not TensorFlow)",

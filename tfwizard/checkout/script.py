@@ -5,7 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
-from tfwizard.checkout.tree import Script
+from tfwizard.checkout.features import ConfigureScript
 from tfwizard.system import read_optional
 
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|PREFIX|LIBDIR|INCLUDEDIR|PYTHONPATH")
@@ -18,7 +18,7 @@ _WRITTEN = (
 )
 
 
-def read_script(folder: Path) -> Script | None:
+def read_script(folder: Path) -> ConfigureScript | None:
     """configure.py is run directly: its wrapper may lack an execute bit or have CRLF line ends."""
     file = next((folder / name for name in ("configure.py", "configure") if (folder / name).is_file()), None)
     if not file:
@@ -32,7 +32,7 @@ def read_script(folder: Path) -> Script | None:
     adds_import = bool(re.search(r"""(?:write\(|echo )['"]import (?:%|\.tf_)""", text))
     if adds_import and _is_shipped(folder / ".bazelrc"):
         edited[".bazelrc"] = None
-    return Script(
+    return ConfigureScript(
         file=file,
         result=folder / (".tf_configure.bazelrc" if keeps_own_rc else "tools/bazel.rc"),
         variables=frozenset(_VARIABLE.findall(text) if in_shell else _reachable_variables(text)),

@@ -6,9 +6,9 @@ from typing import Literal
 
 from tfwizard.checkout import bazelrc, common
 from tfwizard.checkout.common import first_match
+from tfwizard.checkout.features import SERVER_TARGET, SERVERS, Checkout, ConfigureScript, CudaDownloads
 from tfwizard.checkout.script import read_script
 from tfwizard.checkout.tensorflow import read_version as read_tensorflow_version
-from tfwizard.checkout.tree import SERVER_TARGET, SERVERS, Downloads, Script, Tree
 from tfwizard.system import read_optional
 
 _DOCKERFILE = "tensorflow_serving/tools/docker/Dockerfile"
@@ -28,7 +28,7 @@ def _versions(path: Path) -> tuple[str, str]:
     return version, read_tensorflow_version(path / "tensorflow") or version
 
 
-def read(path: Path) -> Tree:
+def read(path: Path) -> Checkout:
     version, tensorflow = _versions(path)
     script = _submodule_script(path)
     dockerfiles = {kind: path / f"{_DOCKERFILE}{ending}" for kind, ending in _ENDINGS.items()}
@@ -43,7 +43,7 @@ def read(path: Path) -> Tree:
     locked = common.locked_pythons([workspace])
     has_server = 'name = "tensorflow_model_server"' in servers
     downloads_python = bool(locked) or "python_register_toolchains" in workspace
-    return Tree(
+    return Checkout(
         path=path,
         project="serving",
         title="TensorFlow Serving",
@@ -57,7 +57,7 @@ def read(path: Path) -> Tree:
         platforms=("cuda", "none") if "cuda" in configs else ("none",),
         cuda="hermetic" if hermetic_cuda else "searched",
         cuda_compilers=("clang", "nvcc") if "cuda_clang" in configs else ("nvcc",),
-        downloads=common.downloads(path, lines) if hermetic_cuda else Downloads(),
+        downloads=common.downloads(path, lines) if hermetic_cuda else CudaDownloads(),
         lenient_nvcc=hermetic_cuda,
         tensorrt=not hermetic_cuda and "TENSORRT" in gpu_devel,
         hermetic_compiler=bool(hermetic_cc and hermetic_cc.value == "1"),
@@ -80,11 +80,11 @@ def _xla_gpu_jit(build_file: str) -> Literal["linked", "addable", "unavailable"]
     return "addable" if ":xla_cpu_jit" in build_file else "unavailable"
 
 
-def _submodule_script(path: Path) -> Script | None:
+def _submodule_script(path: Path) -> ConfigureScript | None:
     if not re.search(r"^\s*path = tensorflow$", read_optional(path / ".gitmodules"), re.MULTILINE):
         return None
     folder = path / "tensorflow"
-    absent = Script(folder / "configure", folder / "tools/bazel.rc", _SUBMODULE_VARIABLES, present=False)
+    absent = ConfigureScript(folder / "configure", folder / "tools/bazel.rc", _SUBMODULE_VARIABLES, present=False)
     return read_script(folder) or absent
 
 

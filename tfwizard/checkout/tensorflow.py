@@ -6,7 +6,7 @@ from typing import Literal
 
 from tfwizard.checkout import bazelrc, common
 from tfwizard.checkout.common import first_match
-from tfwizard.checkout.tree import Dependency, Downloads, Mark, Script, Tree
+from tfwizard.checkout.features import Checkout, ConfigureScript, CudaDownloads, Dependency, Mark
 from tfwizard.system import read_optional
 
 PIP_PACKAGE = "tensorflow/tools/pip_package"
@@ -36,7 +36,7 @@ def read_version(path: Path) -> str:
     return version or common.declared_version(header, "TF", setup)
 
 
-def read(path: Path, script: Script, version: str) -> Tree:
+def read(path: Path, script: ConfigureScript, version: str) -> Checkout:
     asks = script.variables
     need = common.bazel_need(path, read_optional(script.file))
     rc_files = common.rc_files(path, need)
@@ -54,7 +54,7 @@ def read(path: Path, script: Script, version: str) -> Tree:
     rocm_rules = next(filter(None, map(read_optional, rocm_files)), "")
     parts = [f"tensorflow/{file.parent.name}" for file in path.glob("tensorflow/*/BUILD")]
     local_cuda: Literal["searched", "asked"] = "searched" if "TF_CUDA_PATHS" in asks else "asked"
-    return Tree(
+    return Checkout(
         path=path,
         project="tensorflow",
         title="TensorFlow",
@@ -71,7 +71,7 @@ def read(path: Path, script: Script, version: str) -> Tree:
         platforms=("cuda", *(["rocm"] if "TF_NEED_ROCM" in asks else []), "none"),
         cuda="hermetic" if hermetic_cuda else local_cuda,
         cuda_compilers=("clang", "nvcc") if "TF_CUDA_CLANG" in asks else ("nvcc",),
-        downloads=common.downloads(path, lines) if hermetic_cuda else Downloads(),
+        downloads=common.downloads(path, lines) if hermetic_cuda else CudaDownloads(),
         lenient_nvcc=hermetic_cuda or "allow-unsupported-compiler" in read_optional(path / _NVCC_WRAPPER),
         tensorrt="TF_NEED_TENSORRT" in asks and not hermetic_cuda,
         hermetic_compiler=bool(hermetic_cc and hermetic_cc.value == "1"),
@@ -113,7 +113,7 @@ def _requirements(setup: str) -> tuple[str, ...]:
     return (*found, "wheel", "setuptools")
 
 
-def _programs(path: Path, script: Script, packing: str, defaults: bazelrc.Effective) -> tuple[str, ...]:
+def _programs(path: Path, script: ConfigureScript, packing: str, defaults: bazelrc.Effective) -> tuple[str, ...]:
     text = read_optional(script.file)
     # With the pywrap rules, packing returns before it would patch any library.
     pywrap = defaults.variable("USE_PYWRAP_RULES")

@@ -13,7 +13,7 @@ from tfwizard.versions import series
 
 if TYPE_CHECKING:
     from tfwizard.decide.compat.advice import Advice
-    from tfwizard.facts.machine.target import Target
+    from tfwizard.machine.target import Target
 
 _SYMBOLS = {"tested": "✓", "untested": "!", "impossible": "✗"}
 
@@ -23,9 +23,9 @@ _SYMBOLS = {"tested": "✓", "untested": "!", "impossible": "✗"}
 def advise_command(file: str | None, as_json: bool) -> None:
     """Show which releases this GPU, driver and CPU can have, and with what."""
     from tfwizard.decide.compat.advice import NOTHING_FITS, recommended
-    from tfwizard.facts.machine import saved
-    from tfwizard.facts.machine.detect import detect
-    from tfwizard.facts.machine.target import Target
+    from tfwizard.machine import saved
+    from tfwizard.machine.detect import detect
+    from tfwizard.machine.target import Target
     from tfwizard.workflow import releases
 
     target = saved.load(Path(file).expanduser()) if file else Target.of(detect())

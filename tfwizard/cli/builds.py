@@ -45,12 +45,12 @@ def builds_command(as_json: bool) -> None:
 def prune_command(keep: int, with_builds: bool, with_tools: bool, dry_run: bool, as_json: bool) -> int:
     """Delete old runs and their logs. Builds, venvs and tools stay, unless you add --builds or --tools."""
     from tfwizard.runs.pruning import prune
-    from tfwizard.worker.provision import cleanup
+    from tfwizard.tools.prune import free, needed_by
 
     pruned = prune(keep, with_builds=with_builds, dry_run=dry_run)
     build_bytes = sum(pruned.builds.values())
-    needed = cleanup.needed_by(run for run in store.all_runs() if run.id not in pruned.runs)
-    tools = cleanup.free(needed, delete=not dry_run) if with_tools else {}
+    needed = needed_by(run for run in store.all_runs() if run.id not in pruned.runs)
+    tools = free(needed, delete=not dry_run) if with_tools else {}
     if as_json:
         print_json(
             {

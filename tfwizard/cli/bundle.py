@@ -15,7 +15,7 @@ from tfwizard.findings import Finding
 from tfwizard.text import count
 
 if TYPE_CHECKING:
-    from tfwizard.facts.bundle import Bundle
+    from tfwizard.bundle.manifest import Bundle
 
 
 @command(
@@ -33,7 +33,7 @@ def bundle_command(
 
     It ends by analysing the build from the bundle alone. Run again, it fetches only what is missing.
     """
-    from tfwizard.worker.bundling.make import make_bundle
+    from tfwizard.bundle.making.make import make_bundle
     from tfwizard.worker.context import FindingsError
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -9,7 +9,7 @@ import click
 
 from tfwizard.cli.options import command
 from tfwizard.cli.output import print_json, print_table, say
-from tfwizard.facts.machine import facts as f
+from tfwizard.machine import facts as f
 from tfwizard.text import count, tilde
 
 _TITLES = {
@@ -35,12 +35,12 @@ _TITLES = {
 @click.option("--force", is_flag=True, help="Replace the machine that FILE already describes.")
 def detect_command(save: str | None, force: bool, as_json: bool) -> None:
     """Show what this machine has, and where each fact came from."""
-    from tfwizard.facts.machine.detect import detect
+    from tfwizard.machine.detect import detect
 
     machine = detect()
     if save is not None:
-        from tfwizard.facts.machine import saved
-        from tfwizard.facts.machine.target import Target
+        from tfwizard.machine import saved
+        from tfwizard.machine.target import Target
 
         saved.save(Target.of(machine), Path(save), replace=force)
     if as_json:

@@ -1,17 +1,45 @@
-"""`tfwizard plan`."""
+"""`tfwizard check`.
 
+`tfwizard plan`.
+"""
+
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tfwizard.cli.options import answer_options, asked_from, command
 from tfwizard.cli.output import print_findings, print_json, print_table, say
-from tfwizard.errors import UsageError
-from tfwizard.findings import NOTES, errors_in
-from tfwizard.text import tilde
+from tfwizard.errors import BlockedError, UsageError
+from tfwizard.findings import NOTES, UNCHECKED, errors_in, has_errors
+from tfwizard.text import count, tilde
 
 if TYPE_CHECKING:
     from tfwizard.decide.decision import Decision
+
+
+@command("check", "tfwizard check", "tfwizard check cuda-nvcc --source ~/src/tensorflow --json")
+@answer_options(needs_file=False)
+def check_command(file: str | None, source: str | None, settings: tuple[str, ...], as_json: bool) -> int:
+    """Learn in seconds what would fail in hour three.
+
+    With no FILE, this checks the answers that the wizard would suggest here. It exits 3 if there is an error.
+    """
+    from tfwizard.workflow.api import check
+    from tfwizard.workflow.asked import parse_settings
+
+    findings = check(file, source=source, settings=parse_settings(settings))
+    skipped = [finding.message for finding in findings if finding.code == UNCHECKED]
+    if as_json:
+        print_json({"findings": findings, "ok": not has_errors(findings), "unchecked": skipped})
+    else:
+        print_findings(findings)
+        totals = Counter(finding.severity for finding in findings)
+        say(
+            f"\n{count(totals['error'], 'error')}, {count(totals['warning'], 'warning')}, {len(skipped)} unchecked.",
+            bold=True,
+        )
+    return BlockedError.exit_code if has_errors(findings) else 0
 
 
 @command(
@@ -27,8 +55,9 @@ def plan_command(file: str | None, source: str | None, settings: tuple[str, ...]
 
     With no FILE, this plans the answers that the wizard would suggest here.
     """
-    from tfwizard.facts.machine.detect import detect
-    from tfwizard.workflow import patching, shell
+    from tfwizard.checkout import patch_checks
+    from tfwizard.decide.plan import shell
+    from tfwizard.machine.detect import detect
     from tfwizard.workflow.outline import find_tree
     from tfwizard.workflow.prepare import prepare
 
@@ -39,7 +68,7 @@ def plan_command(file: str | None, source: str | None, settings: tuple[str, ...]
             remedy = f"Get it first: tfwizard replay {file} --until source" if file else "Name one with --source."
             raise UsageError("A script needs the checkout.", remedy)
         patches = decision.resolution.answers.source.patches or ()
-        text = shell.script(decision.draft.plan, patching.script_lines(decision.build.tree.path, patches))
+        text = shell.script(decision.draft.plan, patch_checks.script_lines(decision.build.tree.path, patches))
         if as_json:
             print_json({"script": text})
         else:
@@ -57,7 +86,7 @@ def plan_command(file: str | None, source: str | None, settings: tuple[str, ...]
 
 
 def _as_data(decision: "Decision") -> dict[str, Any]:
-    from tfwizard.workflow import shell
+    from tfwizard.decide.plan import shell
 
     draft, resolution, tree = decision.draft, decision.resolution, decision.build.tree
     origin = resolution.answers.source

@@ -22,7 +22,7 @@ from tfwizard.model_server.watch import Log, check_gpu, death, wait_until_availa
 PORT = click.IntRange(1, 65535)
 
 
-class Report:
+class ServerReport:
     """Text as it comes, or one JSON object. What follows that object goes to standard error."""
 
     def __init__(self, as_json: bool, print_only: bool) -> None:
@@ -86,7 +86,7 @@ def serve_command(request_file: str | None, once: bool, print_only: bool, as_jso
     """
     options = _options(asked)
     request = None if request_file is None else read_request(Path(os.path.expanduser(request_file)))
-    report = Report(as_json, print_only)
+    report = ServerReport(as_json, print_only)
     try:
         launch = prepare(options, print_only=print_only, predicts=request is not None)
         report.add(launch.findings)
@@ -134,7 +134,7 @@ def _options(asked: dict[str, Any]) -> Options:
     )
 
 
-def _serve(options: Options, launch: Launch, request: bytes | None, report: Report, once: bool) -> None:
+def _serve(options: Options, launch: Launch, request: bytes | None, report: ServerReport, once: bool) -> None:
     assert launch.command
     if options.logdir:
         options.logdir.mkdir(parents=True, exist_ok=True)

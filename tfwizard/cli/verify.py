@@ -34,22 +34,21 @@ def verify_command(
     library's folder, or a record alone with --python. This exits 1 if the proof fails.
     """
     from tfwizard.answers import secrets
-    from tfwizard.prove import wheel
-    from tfwizard.worker.provision.outside_runs import supply_python
-    from tfwizard.workflow import verifying
+    from tfwizard.prove import delivered, wheel
+    from tfwizard.tools.outside_runs import supply_python
 
-    result = file if file and verifying.is_result(file) else None
+    result = file if file and delivered.is_result(file) else None
     if venv and not result:
         raise UsageError("--venv says where to install a wheel, and none is named.", "To prove a venv, use --python.")
     answers = asked_from(None if result else file, source, settings).answers
     env = os.environ | secrets.expanded_table("env", answers.env, os.environ)
-    run = verifying.runner(env, secrets.in_use(answers.flat(), os.environ))
+    run = delivered.runner(env, secrets.in_use(answers.flat(), os.environ))
     note = partial(say, err=True, dim=True)
-    prover = verifying.Prover(run, note, partial(supply_python, say=note))
+    prover = delivered.Prover(run, note, partial(supply_python, say=note))
     place = Path(os.path.expanduser(venv)) if venv else None
     if result:
         named = wheel.find_python(os.path.expanduser(python)) if python else None
-        proof = verifying.prove_result(Path(result), prover, python=named, venv=place)
+        proof = delivered.prove_result(Path(result), prover, python=named, venv=place)
     elif path := python or answers.install.venv or (store.latest_output("venv") or {}).get("path"):
         proof = prover.installed(wheel.find_python(os.path.expanduser(path)), wheel.expectations(answers))
     else:

@@ -1,10 +1,14 @@
-"""The commands that open a screen: `tfwizard`, `edit` and `demo`."""
+"""The commands that open a screen: `tfwizard`, `edit` and `demo`.
+
+`tfwizard completion`.
+"""
 
 import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
+from click.shell_completion import get_completion_class
 
 from tfwizard.cli.follow import Printer, own
 from tfwizard.cli.options import answer_options, asked_from, command, set_option
@@ -73,3 +77,13 @@ def demo_command(headless: bool, settings: tuple[str, ...], as_json: bool) -> in
 
     say("This builds tfwizard's sample project, which is not TensorFlow.", err=as_json)
     return own(lambda: start(sample()), as_json=as_json, detach=False)
+
+
+@click.command("completion", epilog='Example, for ~/.bashrc: eval "$(tfwizard completion bash)"')
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion_command(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands, keys and runs."""
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(context.find_root().command, {}, "tfwizard", "_TFWIZARD_COMPLETE").source())

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from tfwizard.decide.compat.tool_packages import ToolPackage
 from tfwizard.decide.expected import Expected
-from tfwizard.decide.supply import Supply
 from tfwizard.steps import Step
 
 
@@ -27,7 +27,7 @@ class Expectation(Data):
     unread: str = ""
 
 
-class Command(Data):
+class RunCommand(Data):
     kind: Literal["command"] = "command"
     argv: list[str]
     cwd: str
@@ -68,7 +68,7 @@ class Provide(Data):
     """Download a tool and install it, unless it is there."""
 
     kind: Literal["provide"] = "provide"
-    supply: Supply
+    supply: ToolPackage
     #: Whether the build may well get through without it.
     optional: bool = False
 
@@ -110,7 +110,7 @@ class ReadBack(Data):
     rc_files: list[str]
 
 
-class Bazel(Data):
+class BazelBuild(Data):
     kind: Literal["bazel"] = "bazel"
     launcher: str
     startup: list[str]
@@ -124,7 +124,7 @@ class CopyCrosstool(Data):
     """Have Bazel generate the CUDA toolchain, and copy it with other binutils than those in /usr/bin."""
 
     kind: Literal["copy-crosstool"] = "copy-crosstool"
-    bazel: Bazel
+    bazel: BazelBuild
     folder: str
     binutils: str
 
@@ -133,7 +133,7 @@ class Rehearse(Data):
     """Build the probes, and then the build's most fragile files, with the flags of `bazel`."""
 
     kind: Literal["rehearse"] = "rehearse"
-    bazel: Bazel
+    bazel: BazelBuild
     #: False for a Bazel that is too old to load the probes.
     fits: bool
     #: The labels of the probes, each with what it tries.
@@ -221,7 +221,7 @@ class Unproven(Data):
     floor: dict[str, str] = {}
 
 
-Action = (Command | WriteFile | EditFile | GetBazel | MakeVenv | Configure | ReadBack | Bazel | Rehearse) | (
+Action = (RunCommand | WriteFile | EditFile | GetBazel | MakeVenv | Configure | ReadBack | BazelBuild | Rehearse) | (
     Provide | CopyCrosstool | Collect | Install | Verify | VerifyLibrary | Unproven
 )
 Steps = dict[Step, list[Action]]
@@ -242,7 +242,7 @@ class Plan(Data):
     further: list["Plan"] = []
 
     @property
-    def supplies(self) -> list[Supply]:
+    def supplies(self) -> list[ToolPackage]:
         actions = (action for plan in (self, *self.further) for action in plan.steps.get("tools", ()))
         return list({action.supply.id: action.supply for action in actions if isinstance(action, Provide)}.values())
 

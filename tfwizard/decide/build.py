@@ -1,4 +1,7 @@
-"""One build as the rules see it: its answers, and the facts that they are held against."""
+"""The environment and the few files that a decision depends on, as they were when it was asked for.
+
+One build as the rules see it: its answers, and the facts that they are held against.
+"""
 
 import re
 from collections.abc import Mapping
@@ -8,13 +11,34 @@ from pathlib import Path
 
 from tfwizard.answers.model import Answers
 from tfwizard.checkout.bazelrc import Effective, Option, files_read, options_in
-from tfwizard.checkout.tree import Tree
+from tfwizard.checkout.features import Checkout
+from tfwizard.decide.compat.tool_packages import ToolPackage
 from tfwizard.decide.products import Product, product_of
-from tfwizard.decide.supply import Supply
 from tfwizard.decide.toolchain import Toolchain, toolchain_of
-from tfwizard.facts.machine.facts import Compiler, Disk, Library, Machine, Python, Toolkit, at
-from tfwizard.facts.machine.target import Target
-from tfwizard.facts.surroundings import Surroundings
+from tfwizard.folders import Folders
+from tfwizard.machine.facts import Compiler, Disk, Library, Machine, Python, Toolkit, at
+from tfwizard.machine.target import Target
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    folders: Folders
+    environ: Mapping[str, str] = field(default_factory=dict)
+    #: Rc files, the configure script with its stamp, and the files of Serving that a plan derives others from.
+    texts: Mapping[Path, str] = field(default_factory=dict)
+    #: Where each path that an answer or a found tool names really leads.
+    links: Mapping[str, str] = field(default_factory=dict)
+    #: The default output folders and venvs that exist.
+    taken: frozenset[Path] = frozenset()
+    #: The folder of each supplied tool that is there, with the digest of its lock.
+    supplied: Mapping[str, str] = field(default_factory=dict)
+
+    def text(self, path: Path) -> str:
+        return self.texts.get(path, "")
+
+    def real(self, path: str) -> str:
+        return self.links.get(path, path)
+
 
 #: What Bazel calls each kind of host.
 _OWN_CPUS = {"x86_64": ("k8", "x86_64", "local"), "aarch64": ("aarch64", "arm64", "local")}
@@ -25,13 +49,13 @@ _GPU_FACTOR = 1.5
 @dataclass(frozen=True)
 class Build:
     answers: Answers
-    tree: Tree
+    tree: Checkout
     #: The host, which builds.
     machine: Machine
     target: Target
     surroundings: Surroundings
     #: The tools that can be supplied. `machine` has them among its facts, at the paths that they will have.
-    offers: tuple[Supply, ...] = ()
+    offers: tuple[ToolPackage, ...] = ()
     #: What Bazel will see, and the environment that it gets. Both are known once the build is planned.
     effective: Effective = field(default_factory=Effective)
     build_env: Mapping[str, str] = field(default_factory=dict)
@@ -61,12 +85,12 @@ class Build:
         return toolchain_of(self.answers, self.tree, self.machine, {supply.path for supply in self.offers})
 
     @cached_property
-    def supplies(self) -> list[Supply]:
+    def supplies(self) -> list[ToolPackage]:
         """The offers that the answers take up. Bazel is not among them."""
         chosen = {tool.path for tool in vars(self.toolchain).values()}
         return [supply for supply in self.offers if supply.path in chosen or supply.kind == "program"]
 
-    def supplied(self, path: str | None) -> Supply | None:
+    def supplied(self, path: str | None) -> ToolPackage | None:
         return next((supply for supply in self.supplies if supply.path == path), None)
 
     @property

@@ -4,8 +4,9 @@ import re
 from typing import Any
 
 from tfwizard.answers import secrets
-from tfwizard.answers.model import Answers, Key
+from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import as_text
+from tfwizard.keys import Key
 
 _EVERYTHING = "Everything is compiled again."
 #: From the greatest cost to the least. An answer that is in none changes no compiled file.

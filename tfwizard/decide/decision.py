@@ -7,13 +7,13 @@ from tfwizard.answers import secrets
 from tfwizard.decide import checks, offers, plan, python_versions, supplying
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import remote, tools
+from tfwizard.decide.compat.tool_packages import ToolPackage
 from tfwizard.decide.offers import Need
 from tfwizard.decide.plan import effective, environment
-from tfwizard.decide.plan.common import Draft
+from tfwizard.decide.plan.common import PlannedBuild
 from tfwizard.decide.release import with_tables
 from tfwizard.decide.resolve.resolver import Resolution
 from tfwizard.decide.resolve.rules import resolve
-from tfwizard.decide.supply import Supply
 from tfwizard.findings import Finding, by_importance
 from tfwizard.steps import STEPS, Step
 
@@ -22,7 +22,7 @@ from tfwizard.steps import STEPS, Step
 class Decision:
     resolution: Resolution
     #: None until there is a checkout to plan from.
-    draft: Draft | None
+    draft: PlannedBuild | None
     #: With the resolved answers. With several Pythons, the first one's.
     build: Build
     findings: list[Finding]
@@ -30,7 +30,7 @@ class Decision:
     asked: Build
     overridden: Collection[str]
     #: All that tfwizard will supply but Bazel.
-    supplies: list[Supply]
+    supplies: list[ToolPackage]
     #: Whether the findings include those of the trials.
     tried: bool = False
 

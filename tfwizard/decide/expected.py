@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from tfwizard.answers.model import Key
+from tfwizard.keys import Key
 from tfwizard.versions import series
 
 

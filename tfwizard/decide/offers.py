@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from tfwizard.answers.model import Key
-from tfwizard.decide import supply as catalogue
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat import releases
+from tfwizard.decide.compat import tool_packages as catalogue
 from tfwizard.decide.compat.choose import nearest_first
 from tfwizard.decide.compat.floor import GLIBCXX_OF_GCC
+from tfwizard.decide.compat.tool_packages import Supplier, ToolPackage
 from tfwizard.decide.resolve.resolver import Resolution
 from tfwizard.decide.resolve.tools import release_pythons
-from tfwizard.decide.supply import Supplier, Supply
-from tfwizard.facts.machine.facts import Compiler, Fact, Library, Program, Python, Toolkit
+from tfwizard.keys import Key
+from tfwizard.machine.facts import Compiler, Fact, Library, Program, Python, Toolkit
 from tfwizard.versions import agree, numbers, series, within
 
 Need = Literal["python", "compiler", "cudnn", "cuda"]
@@ -57,7 +57,7 @@ def _runs_output_of(build: Build, gcc: str) -> bool:
     return within(min(floors, key=numbers, default=GLIBCXX_OF_GCC["10"]), GLIBCXX_OF_GCC[series(gcc, 1)])
 
 
-def available(build: Build, need: Need, cuda_version: str | None = None) -> list[Supply]:
+def available(build: Build, need: Need, cuda_version: str | None = None) -> list[ToolPackage]:
     """What the rules may choose from, the preferred one first where they have no preference."""
     supplier, asked, tested = supplier_for(build), build.answers, releases.tested(build.tree.tensorflow)
     if need == "python":
@@ -88,7 +88,7 @@ def _python_versions(build: Build) -> list[str]:
     return sorted(fitting, key=lambda version: (not agree(version, default), within(version, "3.13")))
 
 
-def with_offers(build: Build, need: Need, supplies: Sequence[Supply]) -> Build:
+def with_offers(build: Build, need: Need, supplies: Sequence[ToolPackage]) -> Build:
     """The build on a machine that has these in place of its own tools of that kind."""
     supplies = [_pinned(build, supply) for supply in supplies]
     found, machine = [_as_fact(supply) for supply in supplies], build.machine
@@ -138,7 +138,7 @@ def with_named(build: Build) -> Build:
     return build
 
 
-def _variants(build: Build, need: Need, version: str) -> Iterator[Supply]:
+def _variants(build: Build, need: Need, version: str) -> Iterator[ToolPackage]:
     supplier = supplier_for(build)
     if need == "python":
         yield supplier.python(version)
@@ -174,19 +174,19 @@ def with_reasons(resolution: Resolution, build: Build) -> Resolution:
     return replace(resolution, origins=origins)
 
 
-def describe(build: Build, supplies: Iterable[Supply]) -> str:
+def describe(build: Build, supplies: Iterable[ToolPackage]) -> str:
     supplies = list(supplies)
     return f"{', '.join(supply.title for supply in supplies)} from {supplies[0].provider}, {to_get(build, supplies)}"
 
 
-def bazel_to_supply(build: Build) -> Supply | None:
+def bazel_to_supply(build: Build) -> ToolPackage | None:
     """Choose the Bazel that is here already, or else the preferred one. Its source may have none that works."""
     choices = supplier_for(build).bazels(build.tree.bazel.wanted or "0", build.answers.bazel.source or "")
     here = [choice for choice in choices if choice.folder in build.surroundings.supplied]
     return next(iter(here or choices), None)
 
 
-def to_get(build: Build, supplies: Iterable[Supply]) -> str:
+def to_get(build: Build, supplies: Iterable[ToolPackage]) -> str:
     """What it takes to have these."""
     megabytes = sum(supply.megabytes for supply in supplies if supply.folder not in build.surroundings.supplied)
     if not megabytes:
@@ -194,12 +194,12 @@ def to_get(build: Build, supplies: Iterable[Supply]) -> str:
     return "out of the bundle" if build.answers.downloads.bundle else f"a download of about {megabytes:,} MB"
 
 
-def _pinned(build: Build, supply: Supply) -> Supply:
+def _pinned(build: Build, supply: ToolPackage) -> ToolPackage:
     lock = catalogue.lock_of(supply, build.answers.tools.lock or ())
     return catalogue.pinned(supply, lock, build.surroundings.supplied)
 
 
-def _as_fact(supply: Supply) -> Compiler | Python | Toolkit | Library:
+def _as_fact(supply: ToolPackage) -> Compiler | Python | Toolkit | Library:
     path, version, evidence = supply.path, supply.version, "supplied by tfwizard"
     match supply.kind:
         case "python":

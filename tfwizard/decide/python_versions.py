@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from tfwizard.answers.model import Answers
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.resolve.resolver import Origin
-from tfwizard.facts.machine.facts import Fact
+from tfwizard.decide.resolve.resolver import ValueOrigin
+from tfwizard.machine.facts import Fact
 from tfwizard.versions import agree
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def join(rounds: Sequence["Decision"], asked: Answers) -> "Decision":
         if key in origins:
             answers = answers.put(key, asked.get(key))
             reason = "One for each Python" if asked.get(key) is None else origins[key].reason
-            origins[key] = Origin(origins[key].source, reason)
+            origins[key] = ValueOrigin(origins[key].source, reason)
     if draft:
         plans = [decision.draft.plan for decision in further if decision.draft]
         draft = replace(draft, plan=draft.plan.model_copy(update={"further": plans}))

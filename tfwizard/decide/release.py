@@ -8,13 +8,13 @@ from typing import Literal
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from tfwizard.checkout.tree import SERVER_TARGET, BazelNeed, Downloads, Tree
+from tfwizard.checkout.features import SERVER_TARGET, BazelNeed, Checkout, CudaDownloads
 from tfwizard.decide.compat import assumed, cuda, releases, rows
 from tfwizard.decide.compat.combination import Combination
 from tfwizard.versions import dotted, numbers, within
 
 
-def with_tables(tree: Tree, architecture: str = "x86_64") -> Tree:
+def with_tables(tree: Checkout, architecture: str = "x86_64") -> Checkout:
     if tree.project == "tensorflow" and tree.downloads_cuda and not tree.tensorflow:
         # The version has moved from one file to another before.
         tree = replace(tree, tensorflow=releases.NEWEST_KNOWN)
@@ -53,7 +53,7 @@ def _capped(requirement: str, numpy_limit: str | None) -> str:
     return f"{requirement},<{numpy_limit}" if admits else requirement
 
 
-def _listed(tree: Tree) -> Downloads:
+def _listed(tree: Checkout) -> CudaDownloads:
     """The lists of a tree that keeps them in a download: rules_ml_toolchain, or for Serving, TensorFlow."""
     downloads = tree.downloads
     last_cuda, last_cudnn, newest_clang = cuda.DOWNLOADS_BY_PIN.get(downloads.pin, ("", "", ""))
@@ -73,7 +73,7 @@ def _up_to(versions: Iterable[str], last: str, default: str) -> tuple[str, ...]:
     return tuple(sorted(kept, key=numbers))
 
 
-def assume_tree(path: Path, project: str, ref: str) -> Tree:
+def assume_tree(path: Path, project: str, ref: str) -> Checkout:
     """What a release probably supports, so that answers can be chosen before it is cloned."""
     version = dotted(numbers(ref)) if len(numbers(ref)) > 1 else ""
     is_server = project == "serving"
@@ -86,7 +86,7 @@ def assume_tree(path: Path, project: str, ref: str) -> Tree:
     xla_gpu_jit: Literal["linked", "addable", "unavailable"] = "linked" if hermetic else "addable"
     if not within(like, assumed.SERVING_XLA_FROM):
         xla_gpu_jit = "unavailable"
-    return Tree(
+    return Checkout(
         path=path,
         project=project,
         title="TensorFlow Serving" if is_server else "TensorFlow",
@@ -97,7 +97,7 @@ def assume_tree(path: Path, project: str, ref: str) -> Tree:
         bazel=BazelNeed(row.bazel),
         platforms=("cuda", "rocm", "none") if has_rocm else ("cuda", "none"),
         cuda="hermetic" if hermetic else _local_cuda(like),
-        downloads=Downloads(*lists, *defaults, newest_clang=source.newest_clang),
+        downloads=CudaDownloads(*lists, *defaults, newest_clang=source.newest_clang),
         lenient_nvcc=source.lenient_nvcc,
         tensorrt=not hermetic and within(like, assumed.TENSORRT_FROM),
         hermetic_compiler=within(like, releases.HERMETIC_COMPILER_FROM),

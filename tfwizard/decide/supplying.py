@@ -8,16 +8,16 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from tfwizard.answers.model import Key
 from tfwizard.codes import Code
 from tfwizard.decide import offers
 from tfwizard.decide.build import Build
-from tfwizard.decide.fits import python_range
+from tfwizard.decide.compat.tool_packages import ARCHITECTURES
+from tfwizard.decide.compatibility import python_range
 from tfwizard.decide.offers import PATH_KEYS, Need
 from tfwizard.decide.resolve.rules import resolve
 from tfwizard.decide.resolve.tools import default_source
-from tfwizard.decide.supply import ARCHITECTURES
 from tfwizard.findings import Finding
+from tfwizard.keys import Key
 from tfwizard.versions import numbers
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tfwizard.answers.model import Answers
-from tfwizard.checkout.tree import Tree
+from tfwizard.checkout.features import Checkout
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG
-from tfwizard.decide.supply import conda_bazel
-from tfwizard.facts.machine.facts import Machine, at
+from tfwizard.decide.compat.tool_packages import conda_bazel
+from tfwizard.machine.facts import Machine, at
 
 #: Already here, to be supplied by tfwizard, downloaded by the build itself, or in a container image.
-Origin = Literal["installed", "supplied", "downloaded", "image"]
+ToolOrigin = Literal["installed", "supplied", "downloaded", "image"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Tool:
     kind: str = ""
     version: str = ""
     path: str = ""
-    origin: Origin | None = None
+    origin: ToolOrigin | None = None
 
     def __bool__(self) -> bool:
         return self.origin is not None
@@ -40,11 +40,11 @@ class Toolchain:
     rocm: Tool
 
 
-def toolchain_of(answers: Answers, tree: Tree, machine: Machine, supplied: Collection[str] = ()) -> Toolchain:
+def toolchain_of(answers: Answers, tree: Checkout, machine: Machine, supplied: Collection[str] = ()) -> Toolchain:
     """The tools that resolved answers stand for. `supplied` holds the paths of those that tfwizard installs."""
     platform, cuda = answers.gpu.platform, answers.cuda
 
-    def tool(kind: str, version: str | None, path: str | None, otherwise: Origin = "installed") -> Tool:
+    def tool(kind: str, version: str | None, path: str | None, otherwise: ToolOrigin = "installed") -> Tool:
         origin = "installed" if path else otherwise
         if path in supplied:
             origin = "supplied"
@@ -52,7 +52,7 @@ def toolchain_of(answers: Answers, tree: Tree, machine: Machine, supplied: Colle
 
     compiler, python = at(machine.compilers, answers.compiler.path), at(machine.pythons, answers.python.path)
     bazel, rocm = at(machine.bazels, answers.bazel.path), at(machine.rocm, answers.rocm.path)
-    nvidia: Origin = "downloaded" if tree.downloads_cuda else "installed"
+    nvidia: ToolOrigin = "downloaded" if tree.downloads_cuda else "installed"
     if answers.compiler.kind == "downloaded":
         compiler_tool = Tool("clang", DOWNLOADED_CLANG, origin="downloaded")
     else:

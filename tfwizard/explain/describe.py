@@ -6,7 +6,7 @@ from dataclasses import replace
 from tfwizard.answers.secrets import without_logins
 from tfwizard.explain.patterns import FIRST_ERROR_RULES, normalised
 from tfwizard.explain.remedies import Remedies, choose
-from tfwizard.explain.scan import REACH, SAME_ACTION, Command, Hit, shown
+from tfwizard.explain.scan import REACH, SAME_ACTION, Hit, LoggedCommand, shown
 from tfwizard.explain.signatures import CAUSES
 from tfwizard.explain.situation import Situation
 from tfwizard.explain.structure import diagnose
@@ -25,7 +25,7 @@ _AFTER_OUTPUT = re.compile(r"\b(?:ERROR|INFO|WARNING|FAILED|SUBCOMMAND): |Target
 _LONG_FOLDER = re.compile(r"(?<!\S)/\S*/(?=external/)")
 
 
-def known_failure(hit: Hit, command: Command, run: Situation) -> Finding:
+def known_failure(hit: Hit, command: LoggedCommand, run: Situation) -> Finding:
     """For a line that a signature matched."""
     sign, situation = hit.rule.sign, _situation(hit, command, run)
     finding = _finding(hit.rule.name, sign.remedy, situation)
@@ -34,7 +34,7 @@ def known_failure(hit: Hit, command: Command, run: Situation) -> Finding:
     return replace(finding, message=message, evidence=evidence, line=hit.line)
 
 
-def unlisted_failure(error: Hit, command: Command, run: Situation) -> Finding:
+def unlisted_failure(error: Hit, command: LoggedCommand, run: Situation) -> Finding:
     """For a first error that no signature knows."""
     situation = _situation(error, command, run)
     diagnosis = diagnose(situation)
@@ -44,7 +44,7 @@ def unlisted_failure(error: Hit, command: Command, run: Situation) -> Finding:
     return replace(finding, message=message, evidence=evidence, line=error.line)
 
 
-def recognise(error: Hit, command: Command) -> Hit | None:
+def recognise(error: Hit, command: LoggedCommand) -> Hit | None:
     """The error as a hit of the first `first_errors` pattern that it matches."""
     lines = [error.whole]
     if error.rule.name != "diagnostic":
@@ -64,7 +64,7 @@ def recognise(error: Hit, command: Command) -> Hit | None:
     return None
 
 
-def _situation(hit: Hit, command: Command, run: Situation) -> Situation:
+def _situation(hit: Hit, command: LoggedCommand, run: Situation) -> Situation:
     header = command.first("header")
     if hit.rule.cause and "ERROR: " in hit.whole and not (header and header.line < hit.line):
         header = hit
@@ -103,7 +103,7 @@ def _tool_output(header: Hit) -> str:
     return ""
 
 
-def _evidence(lines: list[str], hit: Hit, command: Command) -> str:
+def _evidence(lines: list[str], hit: Hit, command: LoggedCommand) -> str:
     header = command.first("header")
     if header and header.line < hit.line and header.text not in lines:
         lines = [header.text, *lines]

@@ -41,7 +41,7 @@ class Hit:
 
 
 @dataclass
-class Command:
+class LoggedCommand:
     #: The first hit for each cause or landmark, and whether it is only a hint.
     hits: dict[tuple[str, bool], Hit] = field(default_factory=dict)
     repeats: Counter[bytes] = field(default_factory=Counter)
@@ -74,8 +74,8 @@ class Command:
                 del self.hits[key]
 
 
-def commands(windows: Iterable[Window]) -> Iterator[Command]:
-    command = Command()
+def commands(windows: Iterable[Window]) -> Iterator[LoggedCommand]:
+    command = LoggedCommand()
     for window in windows:
         data, counted, number, seen = window.data, window.start, window.line, -1
         for place, cue in cues_in(data, window.start, window.end):
@@ -91,7 +91,7 @@ def commands(windows: Iterable[Window]) -> Iterator[Command]:
             rule, match = found
             if rule.name == "echo" or (rule.name == "start" and command.ended):
                 yield command
-                command = Command()
+                command = LoggedCommand()
             if rule.name in ("echo", "noise"):
                 continue
             if (rule.name, rule.hint) in command.hits:
@@ -115,7 +115,7 @@ def commands(windows: Iterable[Window]) -> Iterator[Command]:
             command.add(hit)
             if command.succeeded:
                 yield command
-                command = Command()
+                command = LoggedCommand()
     yield command
 
 

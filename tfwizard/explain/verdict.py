@@ -7,7 +7,7 @@ from dataclasses import replace
 from tfwizard.codes import Code
 from tfwizard.explain.describe import known_failure, recognise, unlisted_failure
 from tfwizard.explain.remedies import choose
-from tfwizard.explain.scan import Command, Hit
+from tfwizard.explain.scan import Hit, LoggedCommand
 from tfwizard.explain.signatures import CAUSES
 from tfwizard.explain.situation import Situation
 from tfwizard.findings import Finding, by_importance, has_errors
@@ -18,7 +18,7 @@ _ORDER = list(CAUSES)
 _INTRODUCES = re.compile(r"failed|error occurred|Traceback|in \w+ rule \S+:\s*$")
 
 
-def verdict(commands: Iterable[Command], run: Situation) -> list[Finding]:
+def verdict(commands: Iterable[LoggedCommand], run: Situation) -> list[Finding]:
     """The last failure comes first. One that a later build repeated or overcame is only a warning."""
     latest: list[Finding] = []
     earlier: dict[str, Finding] = {}
@@ -46,7 +46,7 @@ def verdict(commands: Iterable[Command], run: Situation) -> list[Finding]:
     return by_importance(latest + past)
 
 
-def _findings(command: Command, run: Situation) -> list[Finding]:
+def _findings(command: LoggedCommand, run: Situation) -> list[Finding]:
     known = [hit for hit in command.hits.values() if hit.rule.cause]
     certain = sorted((hit for hit in known if not hit.rule.hint), key=_rank)
     hints = sorted((hit for hit in known if hit.rule.hint), key=lambda hit: _ORDER.index(hit.rule.name))
@@ -75,7 +75,7 @@ def _findings(command: Command, run: Situation) -> list[Finding]:
     return [_from_first_error(error, command, run)]
 
 
-def _from_first_error(error: Hit, command: Command, run: Situation) -> Finding:
+def _from_first_error(error: Hit, command: LoggedCommand, run: Situation) -> Finding:
     recognised = recognise(error, command)
     return known_failure(recognised, command, run) if recognised else unlisted_failure(error, command, run)
 
@@ -90,7 +90,7 @@ def _rank(hit: Hit) -> tuple[int, int]:
     return _ORDER.index(hit.rule.name) if root else len(_ORDER), hit.line
 
 
-def _first_error(command: Command) -> Hit | None:
+def _first_error(command: LoggedCommand) -> Hit | None:
     header = command.first("header")
     details = [hit for name in ("diagnostic", "detail") if (hit := command.first(name))]
     detail = min(details, key=lambda hit: hit.line, default=None)

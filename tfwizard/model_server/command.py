@@ -10,7 +10,7 @@ from tfwizard.model_server.options import Options
 
 
 @dataclass(frozen=True)
-class Command:
+class ServerCommand:
     argv: list[str]
     env: dict[str, str] = field(default_factory=dict)
     #: The container that this starts, if `argv[0]` is an engine.
@@ -32,7 +32,7 @@ def address(host: object, port: int) -> str:
     return f"[{host}]:{port}" if ":" in str(host) else f"{host}:{port}"
 
 
-def server_command(options: Options, flags: Sequence[str], *, rest: bool) -> Command:
+def server_command(options: Options, flags: Sequence[str], *, rest: bool) -> ServerCommand:
     if options.target.engine:
         base, grpc_port, rest_port = f"/models/{options.name}", 8500, 8501
     else:
@@ -49,14 +49,14 @@ def server_command(options: Options, flags: Sequence[str], *, rest: bool) -> Com
     return invocation(options, [*ports, *model, *flags], engine_options)
 
 
-def invocation(options: Options, flags: list[str], engine_options: Sequence[str] = ()) -> Command:
+def invocation(options: Options, flags: list[str], engine_options: Sequence[str] = ()) -> ServerCommand:
     target = options.target
     if not target.engine:
-        return Command([target.path, *flags], _gpu_variables(options.gpus))
+        return ServerCommand([target.path, *flags], _gpu_variables(options.gpus))
     name = f"tfwizard-serve-{secrets.token_hex(4)}"
     run = [target.engine, "run", "--rm", "--pull=never", f"--name={name}", *_gpu_options(options), *engine_options]
     # Images' own entry points differ: some drop their arguments, and a devel image starts a shell.
-    return Command([*run, "--entrypoint=tensorflow_model_server", target.path, *flags], container=name)
+    return ServerCommand([*run, "--entrypoint=tensorflow_model_server", target.path, *flags], container=name)
 
 
 def _mount(source: object, target: object) -> str:

@@ -1,22 +1,93 @@
-"""The checks before a start, and the command that they lead to."""
+"""The flags that this server really has. It would carry on past one that it does not know.
 
+Whether the ports are free. A server whose REST port is taken carries on, and a stranger answers for it.
+
+The checks before a start, and the command that they lead to.
+"""
+
+import errno
+import re
+import socket
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 from tfwizard.codes import Code
-from tfwizard.errors import CancelledError, TfwizardError
+from tfwizard.errors import CancelledError, TfwizardError, UsageError
 from tfwizard.findings import Finding, has_errors
-from tfwizard.model_server.command import Command, address, quote, server_command
-from tfwizard.model_server.flags import PROFILER, REST, ask_flags, choose_flags
+from tfwizard.model_server.command import ServerCommand, address, invocation, quote, server_command
+from tfwizard.model_server.failures import failure
 from tfwizard.model_server.layout import check_layout
 from tfwizard.model_server.options import Options
-from tfwizard.model_server.ports import check_ports
+from tfwizard.model_server.process import running
+
+REST, PROFILER = "rest_api_port", "enable_profiler"
+XLA_CPU, XLA_GPU = "xla_cpu_compilation_enabled", "xla_gpu_compilation_enabled"
+
+
+def ask_flags(options: Options) -> set[str]:
+    with running(invocation(options, ["--help"])) as process:
+        # The status says nothing: a healthy server leaves --help with 255.
+        ended = process.wait(options.timeout) is not None
+    flags = set(re.findall(r"^\s*--(\w+)", "\n".join(process.lines), re.MULTILINE))
+    if "model_base_path" not in flags:
+        how = "with a model server's flags" if ended else f"within {options.timeout:g} s"
+        message = f"{options.target.path} did not answer --help {how}."
+        remedy = "Check that it is a tensorflow_model_server that runs on this machine."
+        raise failure(Code.SERVER_NOT_RUNNABLE, message, process.last_words(), remedy)
+    return flags
+
+
+def choose_flags(options: Options, known: Set[str]) -> tuple[list[str], list[Finding]]:
+    chosen = [PROFILER] if PROFILER in known else []
+    findings = []
+    if options.xla and XLA_GPU in known and options.gpus != "none":
+        chosen.append(XLA_GPU)
+    elif options.xla and XLA_CPU in known:
+        # Before the GPU flag existed, this one switched on every JIT that was linked in.
+        chosen.append(XLA_CPU)
+        if options.wants_gpu and not options.target.xla_gpu_jit:
+            message = "This server has no XLA flag for the GPU. It compiles for the GPU only if it was built to."
+            remedy = "If predictions fail, build it with serving.xla_gpu_jit = true."
+            findings.append(Code.XLA_GPU_UNCONFIRMED.warning(message, remedy))
+    elif options.xla:
+        remedy = "Pass --no-xla, or build Serving 2.5.1 or newer."
+        findings.append(Code.XLA_UNSUPPORTED.error("This server has no flag for XLA.", remedy))
+    return [f"--{flag}=true" for flag in chosen], findings
+
+
+def check_ports(options: Options) -> Iterator[Finding]:
+    for option, port in (("--rest-port", options.rest_port), ("--grpc-port", options.grpc_port)):
+        code = _bind(str(options.host), port)
+        if not code and not options.target.engine and _bind("::", port) == errno.EADDRINUSE:
+            code = errno.EADDRINUSE
+        if code == errno.EADDRINUSE:
+            remedy = f"Choose another with {option}, or stop what holds it: see `ss -ltnp sport = :{port}`."
+            yield Code.PORT_BUSY.error(f"Port {port} is in use.", remedy)
+        elif code == errno.EACCES:
+            # Docker's daemon binds the port, with rights of its own.
+            if options.target.engine != "docker":
+                yield Code.PORT_DENIED.error(f"You may not open port {port}.", f"Raise {option} above 1023.")
+        elif code:
+            raise UsageError(f"{options.host} is not an address of this machine.", "Give --host one from `ip address`.")
+
+
+def _bind(host: str, port: int) -> int | None:
+    """The error number, if the port cannot be had."""
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
+            # As the server does, so that the last run's closed connections do not count.
+            trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            trial.bind((host, port))
+    except OSError as error:
+        return error.errno
+    return None
 
 
 @dataclass(frozen=True)
 class Launch:
     findings: list[Finding]
     #: None if a finding stops the start.
-    command: Command | None = None
+    command: ServerCommand | None = None
     rest: bool = True
     profiler: bool = False
 

@@ -17,7 +17,7 @@ _GPU = r"(?:[0-9]+|(?:GPU|MIG)-[0-9a-fA-F-]+)"
 
 
 @dataclass(frozen=True)
-class Target:
+class ServerProgram:
     """A binary, or an image with its engine."""
 
     path: str
@@ -29,7 +29,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Options:
-    target: Target
+    target: ServerProgram
     folder: Path
     name: str
     host: Address
@@ -53,13 +53,13 @@ class Options:
         return str(self.host)
 
 
-def choose_target(binary: str | None, image: str | None, engine: str | None) -> Target:
+def choose_target(binary: str | None, image: str | None, engine: str | None) -> ServerProgram:
     if binary is not None and image is not None:
         raise UsageError("--binary and --image each name the server.", "Give only one of them.")
     if binary is not None:
-        target = Target(_program(binary))
+        target = ServerProgram(_program(binary))
     elif image is not None:
-        target = Target(image, engine or next(filter(shutil.which, ENGINES), ENGINES[0]))
+        target = ServerProgram(image, engine or next(filter(shutil.which, ENGINES), ENGINES[0]))
     else:
         target = _latest(engine)
     if engine and not target.engine:
@@ -80,7 +80,7 @@ def _program(text: str) -> str:
     return str(Path(found).absolute())
 
 
-def _latest(engine: str | None) -> Target:
+def _latest(engine: str | None) -> ServerProgram:
     from tfwizard.runs.store import latest_output  # A named server needs nothing of the runs.
 
     built = latest_output("server", "image")
@@ -92,12 +92,12 @@ def _latest(engine: str | None) -> Target:
         )
     gpu, xla = bool(built["gpu"]), bool(built["xla_gpu_jit"])
     if built["kind"] == "server":
-        return Target(_program(built["path"]), "", gpu, xla)
+        return ServerProgram(_program(built["path"]), "", gpu, xla)
     # Buildah and Podman share one store of images.
-    return Target(built["path"], engine or ("docker" if built["engine"] == "docker" else "podman"), gpu, xla)
+    return ServerProgram(built["path"], engine or ("docker" if built["engine"] == "docker" else "podman"), gpu, xla)
 
 
-def choose_host(text: str | None, target: Target) -> Address:
+def choose_host(text: str | None, target: ServerProgram) -> Address:
     try:
         host = ip_address("127.0.0.1" if text in (None, "localhost") else str(text).strip("[]"))
     except ValueError:
@@ -112,7 +112,7 @@ def choose_host(text: str | None, target: Target) -> Address:
     return ip_address("0.0.0.0")
 
 
-def choose_gpus(text: str | None, target: Target) -> str:
+def choose_gpus(text: str | None, target: ServerProgram) -> str:
     if text is None:
         return "all" if target.gpu else ""
     gpus = text.replace(" ", "")

@@ -11,14 +11,14 @@ from types import FrameType
 
 from tfwizard.codes import Code
 from tfwizard.errors import CancelledError, TfwizardError
-from tfwizard.model_server.command import Command
+from tfwizard.model_server.command import ServerCommand
 from tfwizard.system import probe, signal_group
 
 _GRACE = 10
 
 
 class Process:
-    def __init__(self, command: Command, on_line: Callable[[str], None]) -> None:
+    def __init__(self, command: ServerCommand, on_line: Callable[[str], None]) -> None:
         self.command = command
         self.lines: deque[str] = deque(maxlen=500)
         self._on_line = on_line
@@ -80,7 +80,7 @@ class Process:
 
 
 @contextlib.contextmanager
-def running(command: Command, on_line: Callable[[str], None] = lambda _: None) -> Iterator[Process]:
+def running(command: ServerCommand, on_line: Callable[[str], None] = lambda _: None) -> Iterator[Process]:
     """Ctrl-C, SIGTERM and SIGHUP cancel the block, but cut neither the start nor the stop short."""
     armed = pending = False
 

@@ -1,13 +1,18 @@
-"""What a compiled file says of itself."""
+"""What a compiled file says of itself.
+
+What a result needs of the system that runs it, read from each of its compiled files.
+"""
 
 import re
 import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
+
+from tfwizard.versions import numbers
 
 _MARK = re.compile(rb"<tfwizard (\w+)=([ -=?-~]*)>")
 
@@ -97,3 +102,30 @@ def _compiler(notes: str) -> str:
         return f"clang {clang[1]}"
     versions = set(re.findall(r"GCC: \([^\0]*\) (\d[\d.]*)", notes))
     return f"gcc {versions.pop()}" if len(versions) == 1 else ""
+
+
+_LIBRARIES = {"GLIBC": "glibc", "GLIBCXX": "libstdcxx"}
+
+
+@dataclass
+class Needs:
+    #: The newest symbol version that any file needs of `glibc` and of `libstdcxx`.
+    versions: dict[str, str] = field(default_factory=dict)
+    #: The folders in which its files look for libraries.
+    search_path: set[str] = field(default_factory=set)
+
+
+def needs_of(result: Path) -> Needs:
+    """`result` is a wheel, a folder or a program."""
+    needs = Needs()
+    for stream in compiled_files(result):
+        try:
+            library = read_elf(stream, result)
+        except ValueError:
+            continue
+        needs.search_path.update(filter(None, library.search_path))
+        for prefix, _, version in (name.partition("_") for name in library.versions):
+            name = _LIBRARIES.get(prefix)
+            if name and version[:1].isdigit() and numbers(version) > numbers(needs.versions.get(name)):
+                needs.versions[name] = version
+    return needs

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from tfwizard.facts.machine.cpu_flags import features_of
+from tfwizard.machine.cpu_flags import features_of
 
 #: The sets that both TensorFlow and the probes report. Each implies those that it lists.
 _IMPLIED = {

@@ -16,8 +16,8 @@ from typing import Any
 
 from tfwizard import capabilities
 from tfwizard.decide.expected import Expected
-from tfwizard.facts.machine import amd, host, nvidia
 from tfwizard.findings import Finding
+from tfwizard.machine import amd, host, nvidia
 from tfwizard.prove import cpu_features, gpu_code
 from tfwizard.prove.gpu_code import GpuCode
 from tfwizard.prove.proof import Proof, UntriedGpu, judge

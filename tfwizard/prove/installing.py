@@ -8,10 +8,10 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from tfwizard.decide.actions import Install
-from tfwizard.facts.machine.facts import Python
 from tfwizard.findings import Finding
+from tfwizard.machine.facts import Python
+from tfwizard.results import rescue
 from tfwizard.results.hashes import sha256
-from tfwizard.runs import rescue
 
 _LOADER = Path(__file__).parent / "scripts/tfwizard_cuda.py"
 #: NVIDIA's packages up to CUDA 12 have a folder each. Later ones share `cu13`, all but the last three.

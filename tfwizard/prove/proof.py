@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tfwizard import capabilities
-from tfwizard.answers.model import Key
 from tfwizard.codes import Code
 from tfwizard.decide.expected import Expected
 from tfwizard.findings import Finding, by_importance, has_errors
+from tfwizard.keys import Key
 from tfwizard.prove import cpu_features
 from tfwizard.prove.gpu_code import GpuCode
 from tfwizard.versions import agree, series, within

@@ -1,5 +1,9 @@
-"""Read back what the probes were really built with, and hold it against the answers."""
+"""Read back what the probes were really built with, and hold it against the answers.
 
+The packages that API generation imports from the build's Python, found without running it.
+"""
+
+import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from tfwizard import capabilities
+from tfwizard.checkout.common import workspace_text
 from tfwizard.codes import Code
 from tfwizard.decide.expected import Expected
 from tfwizard.findings import Finding
 from tfwizard.prove import binaries, cpu_features, gpu_code
 from tfwizard.prove.devices import cannot_run_now
 from tfwizard.prove.proof import differences
-from tfwizard.system import probe
+from tfwizard.system import probe, read_optional
 
 #: The Bazel repository of the probes.
 PROBES = Path(__file__).parent / "probes"
@@ -81,3 +86,29 @@ def run_kernel(image: bytes, env: Mapping[str, str]) -> Finding:
         return Code.GPU_NOT_COVERED_BY_BUILD.error(message, remedy, evidence=said, reset="gpu.capabilities")
     message, remedy = "The probe kernel compiled, but failed on the GPU.", "Upgrade the driver, or use an older CUDA."
     return Code.GPU_KERNEL_FAILED.error(message, remedy, evidence=said, blocks="verify")
+
+
+_ROOTS = ("tensorflow.python", "tensorflow.python.modules_with_exports")
+#: Only imports in the first column always run.
+_IMPORT = re.compile(r"^(?:import ([\w.]+)|from ([\w.]+) import (\w+|\*))", re.MULTILINE)
+_DOCSTRING = re.compile(r'"""[\s\S]*?"""')
+
+
+def _imports(checkout: Path, module: str) -> Iterator[str]:
+    base = checkout.joinpath(*module.split("."))
+    text = read_optional(base.with_suffix(".py")) or read_optional(base / "__init__.py")
+    for plain, package, name in _IMPORT.findall(_DOCSTRING.sub("", text)):
+        yield from (plain,) if plain else (package, f"{package}.{name}")
+
+
+def outside_packages(checkout: Path) -> list[str]:
+    """Those that TensorFlow always imports, and that the workspace does not download."""
+    seen, pending = set(_ROOTS), list(_ROOTS)
+    while pending:
+        new = set(_imports(checkout, pending.pop())) - seen
+        seen |= new
+        pending += [module for module in new if module.startswith("tensorflow.")]
+    # A download is named like absl_py, six_archive or com_google_protobuf.
+    downloads = "_".join(re.findall(r'(?:name = "|load\("//third_party/)(\w+)', workspace_text(checkout)))
+    packages = {module.partition(".")[0] for module in seen} - {"tensorflow", ""}
+    return sorted(package for package in packages if f"_{package}_" not in f"_{downloads}_")

@@ -13,11 +13,11 @@ from tfwizard.codes import Code
 from tfwizard.decide.expected import Expected
 from tfwizard.errors import UsageError
 from tfwizard.explain import explain_text
-from tfwizard.facts.machine import compilers, pythons
-from tfwizard.facts.machine.facts import Python
-from tfwizard.facts.machine.load import gpu_load
-from tfwizard.facts.machine.search import describe_all
 from tfwizard.findings import Finding
+from tfwizard.machine import compilers, pythons
+from tfwizard.machine.facts import Python
+from tfwizard.machine.load import gpu_load
+from tfwizard.machine.search import describe_all
 from tfwizard.prove import devices
 from tfwizard.prove.devices import ProofProgram, Runner
 from tfwizard.prove.proof import Proof

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tfwizard.codes import Code
 from tfwizard.findings import Finding
-from tfwizard.results import builds, places, venvs
+from tfwizard.results import builds, places, rescue, venvs
 from tfwizard.results.record import KeptBuild
-from tfwizard.runs import backup, leftovers, locks, rescue, store
+from tfwizard.runs import configure_backup, locks, store, stray_processes
 from tfwizard.runs.run import Run
 from tfwizard.system import folders
 
@@ -30,10 +30,12 @@ class Pruned:
 def recover(run: Run) -> tuple[int, list[Finding]]:
     """This stops and counts the programs that a dead worker left, and undoes its unfinished configure."""
     source = Path(run.request.source)
-    if backup.is_pending(run) or run.status == "interrupted":
+    if configure_backup.is_pending(run) or run.status == "interrupted":
         with locks.trying(store.checkout_lock(source)) as is_free:
             if is_free:
-                return leftovers.stop(source), backup.restore_checkout(source) or backup.restore(run)
+                return stray_processes.stop(source), configure_backup.restore_checkout(
+                    source
+                ) or configure_backup.restore(run)
     return 0, []
 
 
@@ -76,7 +78,7 @@ def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pru
 def _delete_run(run: Run, findings: list[Finding]) -> bool:
     findings += recover(run)[1]
     with locks.trying(run.lock_path) as is_free:
-        if backup.is_pending(run) or not is_free:
+        if configure_backup.is_pending(run) or not is_free:
             return False
         for folder in store.output_folders(run):
             builds.register(run.id, folder)

@@ -12,7 +12,7 @@ from tfwizard.runs.run import Run
 from tfwizard.runs.state import PythonState, RunState
 from tfwizard.text import duration, tilde
 
-Fact = tuple[str, str]
+SummaryLine = tuple[str, str]
 _CHECK_STATUSES = ("failed", "passed", "skipped")
 
 
@@ -51,15 +51,15 @@ def _roughly(seconds: float) -> str:
     return duration(seconds) if seconds < 120 else duration(round(seconds / 60) * 60).removesuffix(" 00s")
 
 
-def proof_facts(proof: Mapping[str, Any]) -> list[Fact]:
+def proof_facts(proof: Mapping[str, Any]) -> list[SummaryLine]:
     """A proof that is read back from a run or a record may be damaged. Its facts then end at the damage."""
-    found: list[Fact] = []
+    found: list[SummaryLine] = []
     with contextlib.suppress(KeyError, TypeError, ValueError, AttributeError):
         found.extend(_proof_facts(proof))
     return found
 
 
-def _proof_facts(proof: Mapping[str, Any]) -> Iterator[Fact]:
+def _proof_facts(proof: Mapping[str, Any]) -> Iterator[SummaryLine]:
     if build := proof.get("build"):
         cuda = " ".join(filter(None, ["CUDA", build.get("cuda"), *build.get("capabilities", ())]))
         parts = [build["compiler"], {"none": "CPU only", "rocm": "ROCm", "cuda": cuda}[build["platform"]]]
@@ -75,7 +75,7 @@ def _proof_facts(proof: Mapping[str, Any]) -> Iterator[Fact]:
         yield device, "; ".join(groups) + speeds.get(device, "")
 
 
-def facts(run: Run, state: RunState) -> Iterator[Fact]:
+def facts(run: Run, state: RunState) -> Iterator[SummaryLine]:
     yield from ((f"Python {version}", python.summary) for version, python in state.pythons.items())
     if state.proof:
         yield from proof_facts(state.proof)
@@ -124,14 +124,14 @@ def _each_python(state: RunState) -> Iterable[tuple[str, RunState | PythonState]
     return [(f" {version}", python) for version, python in state.pythons.items()] or [("", state)]
 
 
-def _activation(state: RunState) -> Iterator[Fact]:
+def _activation(state: RunState) -> Iterator[SummaryLine]:
     for suffix, python in _each_python(state):
         has_failed = python.proof and python.proof["outcome"] == "failed"
         lines = () if has_failed else python.outputs.get("venv", {}).get("activate", ())
         yield from (("" if at else f"Activate{suffix}", line) for at, line in enumerate(lines))
 
 
-def _proving_elsewhere(state: RunState) -> Iterator[Fact]:
+def _proving_elsewhere(state: RunState) -> Iterator[SummaryLine]:
     for suffix, python in _each_python(state):
         if python.proof and {"command", "copy"} <= python.proof.keys():
             yield f"Copy{suffix}", f"{' and '.join(map(tilde, python.proof['copy']))} to the machine that it is for"

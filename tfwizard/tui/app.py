@@ -14,7 +14,7 @@ from textual.widgets import Static
 from tfwizard.errors import TfwizardError
 from tfwizard.runs.run import Run
 from tfwizard.tui.keys import OrderedKeysApp
-from tfwizard.tui.messages import Failed, OpenAnswers, Saved, WatchRun
+from tfwizard.tui.messages import Failed, OpenAnswers, Saved, TurnedTo, WatchRun
 
 if TYPE_CHECKING:
     from tfwizard.workflow.asked import Asked
@@ -126,6 +126,9 @@ class WizardApp(OrderedKeysApp):
     @on(Saved)
     def _saved(self, event: Saved) -> None:
         self.saved_to = event.path
+
+    def on_turned_to(self, event: TurnedTo) -> None:
+        self.watched = event.run
 
     @on(WatchRun)
     def _open_run(self, event: WatchRun) -> None:

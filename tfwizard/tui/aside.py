@@ -11,16 +11,16 @@ from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import as_text
 from tfwizard.decide.build import Build
 from tfwizard.decide.changes import describe_changes
-from tfwizard.facts.machine.facts import Fact, Gpu, Machine
 from tfwizard.findings import SYMBOLS
+from tfwizard.machine.facts import Fact, Gpu, Machine
 from tfwizard.steps import Step
 from tfwizard.text import count, tilde
 from tfwizard.tui import releases, show
 from tfwizard.tui.choice import NAMES
-from tfwizard.tui.command import Command
+from tfwizard.tui.command import CommandBox
 from tfwizard.tui.field import Field
 from tfwizard.tui.pages import ENV, FIRST, REVIEW
-from tfwizard.tui.rows import GAP, Row, Rows
+from tfwizard.tui.rows import GAP, LabelledRow, Rows
 from tfwizard.workflow import overview
 from tfwizard.workflow.session import Session
 
@@ -46,7 +46,7 @@ class Box(show.Panel):
         self.rows = Rows(label_width=label_width)
         super().__init__("", self.rows, *others, id=id)
 
-    def show(self, title: str, rows: Iterable[Row]) -> None:
+    def show(self, title: str, rows: Iterable[LabelledRow]) -> None:
         self.border_title = show.text(title)
         self.rows.show(rows)
 
@@ -58,7 +58,7 @@ class Aside:
     """One panel below the questions. A wide terminal has another there, and a column beside them."""
 
     def __init__(self) -> None:
-        self._command = Command("")
+        self._command = CommandBox("")
         self._about, self._next = Box("about"), Box("next", self._command, label_width=2)
         self._machine, self._found, self._cost = Box("machine"), Box("found"), Box("cost")
         self._steps = Box("steps")
@@ -89,7 +89,7 @@ class Aside:
             self._about.show(f"About: {field.setting.title}", _about_rows(session, field))
 
 
-def _about_rows(session: Session, field: Field) -> Iterator[Row]:
+def _about_rows(session: Session, field: Field) -> Iterator[LabelledRow]:
     value = None if field.key == ENV else session.decision.resolution.answers.get(field.key)
     if reasons := list(releases.reason_rows(session) if field.key == "source.ref" else ()):
         yield from (*reversed(reasons), GAP)
@@ -112,7 +112,7 @@ def _option_lines(field: Field, value: object) -> Iterator[Content]:
         yield show.clickable(line, f"screen.take({number})")
 
 
-def _machine_rows(build: Build) -> Iterator[Row]:
+def _machine_rows(build: Build) -> Iterator[LabelledRow]:
     machine, host, driver = build.machine, build.machine.host, build.machine.driver.first
     yield from _gpu_rows(machine.nvidia_gpus, machine.amd_gpus)
     if driver and driver.version:
@@ -127,7 +127,7 @@ def _machine_rows(build: Build) -> Iterator[Row]:
         yield "System", show.text(build.target.system)
 
 
-def _gpu_rows(*facts: Fact[Gpu]) -> Iterator[Row]:
+def _gpu_rows(*facts: Fact[Gpu]) -> Iterator[LabelledRow]:
     gpus = [(gpu.name, gpu.capability, gpu.memory_mb) for fact in facts for gpu in fact]
     for gpu in dict.fromkeys(gpus):
         name, capability, megabytes = gpu
@@ -139,7 +139,7 @@ def _gpu_rows(*facts: Fact[Gpu]) -> Iterator[Row]:
         yield "GPU", show.text(f"? {error}", "$warning") if error else show.text("None found", show.MUTED)
 
 
-def _found_rows(build: Build, machine: Machine) -> Iterator[Row]:
+def _found_rows(build: Build, machine: Machine) -> Iterator[LabelledRow]:
     """What this build uses has a ✓. Its own machine also holds the tools that are yet to be supplied."""
     used = {tool.path for tool in vars(build.toolchain).values() if getattr(tool, "path", "")}
     kinds = {
@@ -161,7 +161,7 @@ def _found_rows(build: Build, machine: Machine) -> Iterator[Row]:
             yield label, separator.join(lines) or show.text("none", show.MUTED)
 
 
-def _cost_rows(session: Session) -> Iterator[Row]:
+def _cost_rows(session: Session) -> Iterator[LabelledRow]:
     decision = session.decision
     build, host, bazel = decision.build, decision.build.machine.host, decision.resolution.answers.bazel
     if bazel.jobs:
@@ -180,7 +180,7 @@ def _cost_rows(session: Session) -> Iterator[Row]:
             yield None, show.prose(f"{SYMBOLS[finding.severity]} {finding.message}", show.COLOURS[finding.severity])
 
 
-def _step_rows(session: Session) -> Iterator[Row]:
+def _step_rows(session: Session) -> Iterator[LabelledRow]:
     draft = session.decision.draft
     steps = ["check", *draft.plan.steps] if draft else _STEPS
     return ((name.capitalize(), meaning) for name, meaning in _STEPS.items() if name in steps)

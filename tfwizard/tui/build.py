@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from textual import work
 from textual.app import ComposeResult
@@ -21,17 +21,15 @@ from tfwizard.runs.events import Event
 from tfwizard.runs.run import Run, Watch
 from tfwizard.tui import show
 from tfwizard.tui.dialogs import Confirm, Help, Prompt
-from tfwizard.tui.footer import Footer
+from tfwizard.tui.frame import Footer, Header
 from tfwizard.tui.gauges import SAMPLE_SECONDS, Gauges
-from tfwizard.tui.header import Header
 from tfwizard.tui.logpane import LogPane
-from tfwizard.tui.messages import Saved
+from tfwizard.tui.messages import Saved, TurnedTo
 from tfwizard.tui.sidebar import Sidebar
 from tfwizard.tui.status import Progress
 from tfwizard.tui.steps import StepTrack
 
 if TYPE_CHECKING:
-    from tfwizard.tui.app import WizardApp
     from tfwizard.workflow.fixing import Proposal
 
 #: Redrawing is what a viewer costs, so the log moves no faster than this.
@@ -178,7 +176,7 @@ class BuildScreen(Screen[None]):
             show.report(self.app, error)
             self._is_starting = False
             return
-        cast("WizardApp", self.app).watched = run
+        self.post_message(TurnedTo(run))
         self._polling.pause()
         self._turn_to(run)
         await self.recompose()

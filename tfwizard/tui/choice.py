@@ -69,7 +69,7 @@ class Choice(show.Lines, can_focus=True):
         self.post_message(self.Changed(self.value))
 
 
-class Checks(Choice):
+class CheckBoxes(Choice):
     """Its value is the options that are ticked, or None."""
 
     BINDINGS = [Binding("space", "tick", "Tick", key_display="space")]

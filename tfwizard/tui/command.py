@@ -37,7 +37,7 @@ def wrapped(command: str, width: int) -> list[str]:
     return rows
 
 
-class Command(Lines):
+class CommandBox(Lines):
     """One command on each line of `text`. `key` is the key that copies it, for the hint beside it."""
 
     ALLOW_SELECT = False

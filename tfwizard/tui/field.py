@@ -21,7 +21,7 @@ from tfwizard.answers.values import shell_words
 from tfwizard.findings import SYMBOLS, Finding
 from tfwizard.text import plain
 from tfwizard.tui import show
-from tfwizard.tui.choice import Checks, Choice
+from tfwizard.tui.choice import CheckBoxes, Choice
 from tfwizard.tui.pages import ENV, QUESTIONS
 
 _TYPING_SECONDS = 0.3
@@ -53,7 +53,7 @@ def _complete_path(typed: str) -> str | None:
     return folder + slash + plain(min(names)) if names else None
 
 
-class Line(Input):
+class OneLineInput(Input):
     def on_paste(self, event: events.Paste) -> None:
         # Input would keep only the first line of flags that were copied from a script.
         event.text = plain(re.sub(r"\s*\\?[\r\n]\s*", " ", event.text)).strip()
@@ -84,17 +84,17 @@ class Field(VerticalGroup):
         self._typing: Timer | None = None
         self.is_being_typed = False
 
-    def _make_control(self) -> Choice | Line:
+    def _make_control(self) -> Choice | OneLineInput:
         if self.key == "python.versions":
-            return Checks()
-        return Choice() if self.setting.kind == "choice" else Line(compact=True, suggester=self._completer)
+            return CheckBoxes()
+        return Choice() if self.setting.kind == "choice" else OneLineInput(compact=True, suggester=self._completer)
 
     def on_click(self) -> None:
         self.control.focus()
 
     def show(self, value: Any, reason: str, options: Mapping[Any, str], finding: Finding | None) -> None:
         self.options, self._value = options, value
-        self._more.display = isinstance(self.control, Line) and bool(options)
+        self._more.display = isinstance(self.control, OneLineInput) and bool(options)
         if isinstance(self.control, Choice):
             self.control.show(list(options), value)
         else:

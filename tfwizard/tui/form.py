@@ -6,7 +6,7 @@ from textual.containers import VerticalGroup
 from textual.content import Content
 from textual.reactive import reactive
 
-from tfwizard.decide.resolve.resolver import Origin, Resolution
+from tfwizard.decide.resolve.resolver import Resolution, ValueOrigin
 from tfwizard.findings import Finding
 from tfwizard.tui import pages, show
 from tfwizard.tui.field import Field
@@ -47,7 +47,7 @@ class Form(VerticalGroup):
                 field.problem = ""
         await self._add([key for key in wanted if key not in self.fields])
         for key in wanted:
-            origin = resolution.origins.get(key) or Origin("default", QUESTIONS[ENV].when_empty)
+            origin = resolution.origins.get(key) or ValueOrigin("default", QUESTIONS[ENV].when_empty)
             self.fields[key].show(pages.value_of(key, resolution), origin.reason, origin.options, urgent.get(key))
         self.hint.update(hint)
         self.hint.display = bool(hint)

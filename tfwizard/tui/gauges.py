@@ -14,7 +14,7 @@ from tfwizard.text import duration
 from tfwizard.tui import show
 
 if TYPE_CHECKING:
-    from tfwizard.facts.machine.load import Usage
+    from tfwizard.machine.load import Usage
 
 SAMPLE_SECONDS = 2
 #: Asking a GPU starts a program, and a build does not use the GPU until it is verified.
@@ -72,7 +72,7 @@ class Gauges(Horizontal):
         self._asked_gpu = -float(_GPU_SECONDS)
 
     async def sample(self, *, gpu_is_in_use: bool) -> None:
-        from tfwizard.facts.machine.load import gpu_usage, host_usage
+        from tfwizard.machine.load import gpu_usage, host_usage
 
         host = host_usage()
         if gpu_is_in_use or time.monotonic() - self._asked_gpu >= _GPU_SECONDS:

@@ -20,10 +20,9 @@ from tfwizard.runs.state import RunState
 from tfwizard.text import tilde
 from tfwizard.tui import record, show
 from tfwizard.tui.dialogs import Help
-from tfwizard.tui.footer import Footer
-from tfwizard.tui.header import Header
+from tfwizard.tui.frame import Footer, Header
 from tfwizard.tui.messages import OpenAnswers, WatchRun
-from tfwizard.tui.rows import Row, Rows
+from tfwizard.tui.rows import LabelledRow, Rows
 from tfwizard.workflow import history
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.history import History
@@ -232,7 +231,7 @@ class HistoryScreen(Screen[None]):
 
     def action_prove(self) -> None:
         if build := self._build:
-            from tfwizard.workflow.proving_again import prove_again
+            from tfwizard.workflow.prove_again import prove_again
 
             self._start(lambda: prove_again(build))
 
@@ -259,7 +258,7 @@ def _run_line(run: Run, state: RunState) -> Content:
     return Content("  ").join([Content(f" {verb}"), _standing(state), show.text(run.request.source, show.MUTED)])
 
 
-def _checkout_rows(past: History) -> Iterator[Row]:
+def _checkout_rows(past: History) -> Iterator[LabelledRow]:
     if run := past.run:
         state = past.states[run]
         yield "Last run", show.parts(state.title, record.age(run.request.created))

@@ -31,6 +31,13 @@ class WatchRun(Message):
 
 
 @dataclass
+class TurnedTo(Message):
+    """The build screen has gone on to another run, which the command reports on once the screen is gone."""
+
+    run: Run
+
+
+@dataclass
 class OpenAnswers(Message):
     asked: "Asked"
     purpose: Purpose

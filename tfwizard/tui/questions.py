@@ -5,7 +5,7 @@ from typing import Any
 from tfwizard.answers.validate import as_text
 from tfwizard.decide.resolve.resolver import Resolution
 from tfwizard.tui import pages
-from tfwizard.tui.choice import NAMES, Checks
+from tfwizard.tui.choice import NAMES, CheckBoxes
 from tfwizard.tui.dialogs import Dialog, Help, Picker
 from tfwizard.tui.field import Field
 from tfwizard.tui.pages import PAGES, QUESTIONS, REVIEW
@@ -56,7 +56,7 @@ def answer_picker(resolution: Resolution) -> Picker:
 def option_picker(field: Field, session: Session) -> Dialog[Any] | None:
     if field.key == "source.ref" and field.options:
         return ReleasePicker(session)
-    if not field.options or isinstance(field.control, Checks):
+    if not field.options or isinstance(field.control, CheckBoxes):
         return None
     options = {value: (as_text(value), note.partition(". ")[0]) for value, note in field.options.items()}
     return Picker(field.setting.title, options, pages.value_of(field.key, session.decision.resolution))

@@ -15,7 +15,7 @@ from tfwizard.text import count
 from tfwizard.tui import show
 from tfwizard.tui.command import copy
 from tfwizard.tui.dialogs import Dialog
-from tfwizard.tui.rows import GAP, Row, Rows
+from tfwizard.tui.rows import GAP, LabelledRow, Rows
 from tfwizard.versions import series
 
 _OUTCOMES = {"proven": ("✓", "$success"), "failed": ("✗", "$error"), "missing": ("✗", "$error")}
@@ -55,7 +55,7 @@ def line(build: KeptBuild, condition: str) -> Content:
     return Content(" ").join([*fitted, show.text(_made(build), show.MUTED)])
 
 
-def rows(build: KeptBuild) -> Iterator[Row]:
+def rows(build: KeptBuild) -> Iterator[LabelledRow]:
     record = build.record
     proof = record.verify or {}
     changed = " with changes" if record.commit and record.source.local_changes else ""

@@ -10,7 +10,7 @@ from textual.widgets import OptionList
 from tfwizard.decide.compat.advice import Advice
 from tfwizard.tui import show
 from tfwizard.tui.dialogs import Dialog
-from tfwizard.tui.rows import Row, Rows
+from tfwizard.tui.rows import LabelledRow, Rows
 from tfwizard.workflow import releases
 from tfwizard.workflow.session import Session
 
@@ -25,7 +25,7 @@ def _line(tag: str, advice: Advice | None, recommended: str) -> Content:
     return Content.assemble(show.text(f"{tag:<9}"), (f"{verdict:<14}", colour), show.text(advice.summary, show.MUTED))
 
 
-def _reasons(advice: Advice | None) -> Iterator[Row]:
+def _reasons(advice: Advice | None) -> Iterator[LabelledRow]:
     if advice:
         words = "Tested" if advice.verdict == "tested" else "Possible, but not tested,"
         if advice.verdict != "impossible":
@@ -33,13 +33,13 @@ def _reasons(advice: Advice | None) -> Iterator[Row]:
         yield from ((None, show.text(reason)) for reason in advice.reasons)
 
 
-def table_rows(session: Session) -> Iterator[Row]:
+def table_rows(session: Session) -> Iterator[LabelledRow]:
     for tag, advice in session.advice(session.known_releases).items():
         mark = "•" if tag == session.asked.answers.source.ref else ""
         yield show.text(mark, "$primary"), _line(tag, advice, session.recommended)
 
 
-def reason_rows(session: Session) -> Iterator[Row]:
+def reason_rows(session: Session) -> Iterator[LabelledRow]:
     tag = session.asked.answers.source.ref or ""
     return _reasons(session.advice([tag]).get(tag))
 

@@ -21,10 +21,9 @@ from tfwizard.runs.run import Run
 from tfwizard.runs.state import RunState
 from tfwizard.text import count, duration, tilde
 from tfwizard.tui import show
-from tfwizard.tui.command import Command, copy
+from tfwizard.tui.command import CommandBox, copy
 from tfwizard.tui.dialogs import Help
-from tfwizard.tui.footer import Footer
-from tfwizard.tui.header import Header
+from tfwizard.tui.frame import Footer, Header
 from tfwizard.tui.logpane import LogPane
 from tfwizard.tui.rows import labelled
 from tfwizard.tui.sidebar import Sidebar
@@ -201,8 +200,8 @@ def _seconds_spent(state: RunState) -> float:
     return sum(step.seconds for step in steps.values())
 
 
-def _joined(facts: Iterator[summary.Fact]) -> list[summary.Fact]:
-    joined: list[summary.Fact] = []
+def _joined(facts: Iterator[summary.SummaryLine]) -> list[summary.SummaryLine]:
+    joined: list[summary.SummaryLine] = []
     for label, text in facts:
         if label or not joined:
             joined.append((label, text))
@@ -222,4 +221,4 @@ def _command(label: str, text: str, index: int) -> Widget:
     key = _COPY_KEYS[index : index + 1]
     hint = show.key_hint(key, "Copy", f"screen.copy({index})") if key else Content()
     heading = Horizontal(Static(show.text(label, show.MUTED)), show.Actions(hint), classes="caption")
-    return VerticalGroup(heading, Command(text))
+    return VerticalGroup(heading, CommandBox(text))

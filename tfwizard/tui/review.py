@@ -12,15 +12,15 @@ from textual.widgets import Static
 
 from tfwizard.answers.validate import as_text
 from tfwizard.decide.decision import Decision
-from tfwizard.decide.plan.effective import Row as ReadBack
+from tfwizard.decide.plan.effective import EffectiveValue as ReadBack
 from tfwizard.decide.resolve.resolver import Resolution
 from tfwizard.findings import NOTES, PASSED, UNCHECKED, Finding, has_errors
 from tfwizard.tui import pages, show
-from tfwizard.tui.command import Command, copy
+from tfwizard.tui.command import CommandBox, copy
 from tfwizard.tui.dialogs import Dialog
 from tfwizard.tui.pages import PAGES, QUESTIONS
 from tfwizard.tui.questions import shown_value
-from tfwizard.tui.rows import Row, Rows
+from tfwizard.tui.rows import LabelledRow, Rows
 from tfwizard.workflow import overview
 from tfwizard.workflow.session import Session
 
@@ -72,7 +72,7 @@ class Review(VerticalScroll):
             ("✓", "$success"), " reaches Bazel   ", ("•", "$primary"), " your choice"
         )
         if command := overview.command(decision):
-            panels.append(show.Panel("Command", Command(command), id="command"))
+            panels.append(show.Panel("Command", CommandBox(command), id="command"))
         if notes := overview.notes(findings, downloads):
             rows = [("i", show.prose(f"{note.message} {note.remedy}".strip(), show.MUTED)) for note in notes]
             panels.append(show.Panel("Notes", Rows(rows, label_width=2)))
@@ -82,7 +82,7 @@ class Review(VerticalScroll):
 
     def _verdict(self, session: Session, urgent: Sequence[Finding], *, trying: bool) -> Widget:
         title, kind, advice = _status(session, urgent, trying=trying, has_offers=bool(self.offers))
-        checks: list[Row] = [
+        checks: list[LabelledRow] = [
             (show.text(NOTES[code][0], style), show.prose(finding.message, show.MUTED))
             for code, style in ((PASSED, "$success"), (UNCHECKED, show.MUTED))
             for finding in session.decision.findings
@@ -135,12 +135,12 @@ def _status(session: Session, urgent: Sequence[Finding], *, trying: bool, has_of
 
 def _changes_panel(changes: Sequence[str]) -> Widget:
     *lines, cost = changes
-    rows: list[Row] = [(None, line) for line in lines or ["The answers and the commit are the same."]]
+    rows: list[LabelledRow] = [(None, line) for line in lines or ["The answers and the commit are the same."]]
     return show.Panel("Since the last build", Rows([*rows, (None, show.text(cost, "bold"))]))
 
 
-def _downloads_panel(downloads: Sequence[overview.Download]) -> Widget:
-    rows: list[Row] = []
+def _downloads_panel(downloads: Sequence[overview.ListedDownload]) -> Widget:
+    rows: list[LabelledRow] = []
     for before, download in zip([None, *downloads], downloads, strict=False):
         about = ", ".join(filter(None, [overview.size_text(download.megabytes), download.origin]))
         label = "" if before and before.by == download.by else f"By {download.by}"
@@ -153,7 +153,7 @@ def _downloads_panel(downloads: Sequence[overview.Download]) -> Widget:
     return panel
 
 
-def _answer_rows(session: Session) -> Iterator[Row]:
+def _answer_rows(session: Session) -> Iterator[LabelledRow]:
     resolution, draft = session.resolution, session.decision.draft
     read_back = draft.rows if draft else []
     listed = [key for keys in PAGES.values() for key in keys if _is_worth_a_row(key, resolution)]
@@ -196,7 +196,7 @@ class Commands(Dialog[None]):
 
     def __init__(self, decision: Decision) -> None:
         self._command, edits = overview.command(decision), overview.edits(decision)
-        body: list[Widget] = [Command(self._command, "y")]
+        body: list[Widget] = [CommandBox(self._command, "y")]
         if not self._command:
             body = [Static("The command is known once the source is here, since it depends on the checkout's files.")]
         if edits:

@@ -11,8 +11,8 @@ from tfwizard.tui import show
 
 #: A label and the text that wraps beside it. With None for a label, the text takes the whole width.
 #: A third text is a remark, for the end of the line where there is room.
-Row = tuple[Content | str | None, Content | str] | tuple[Content | str, Content, Content]
-GAP: Row = (None, "")
+LabelledRow = tuple[Content | str | None, Content | str] | tuple[Content | str, Content, Content]
+GAP: LabelledRow = (None, "")
 _REMARKS_FROM_WIDTH, _REMARK_COLUMN = 90, 24
 
 
@@ -21,15 +21,15 @@ class Rows(show.Lines):
 
     DEFAULT_CSS = "Rows { height: auto; text-wrap: nowrap; text-overflow: clip; }"
 
-    def __init__(self, rows: Iterable[Row] = (), label_width: int = 10) -> None:
+    def __init__(self, rows: Iterable[LabelledRow] = (), label_width: int = 10) -> None:
         super().__init__()
         self._rows, self._label_width = list(rows), label_width
 
-    def show(self, rows: Iterable[Row]) -> None:
+    def show(self, rows: Iterable[LabelledRow]) -> None:
         self._rows = list(rows)
         self.refresh(layout=True)
 
-    def _lines_of(self, row: Row, width: int) -> list[Content]:
+    def _lines_of(self, row: LabelledRow, width: int) -> list[Content]:
         label, body, remarks = row[0], row[1], row[2:]
         indent = 0 if label is None else self._label_width
         text = show.prose(body) if isinstance(body, str) else body

@@ -10,7 +10,7 @@ from tfwizard.findings import PASSED, Finding
 from tfwizard.runs.events import Event
 from tfwizard.runs.state import RunState
 from tfwizard.tui import show
-from tfwizard.tui.command import Command
+from tfwizard.tui.command import CommandBox
 from tfwizard.tui.rows import labelled
 from tfwizard.tui.steps import StepList, step_mark
 
@@ -37,7 +37,7 @@ class Sidebar(VerticalScroll, can_focus=False):
         checks = [_check(finding) for finding in distinct.values()]
         yield show.Panel("Checks", *checks or [Static(show.text("Nothing to report.", show.MUTED))], id="run-checks")
         if self._state.status == "running":
-            yield show.Panel("Leave, and come back with", Command(f"tfwizard attach {self._run_id}"))
+            yield show.Panel("Leave, and come back with", CommandBox(f"tfwizard attach {self._run_id}"))
 
     def renew(self) -> None:
         """It is empty until the first call, so that the log need not wait for it."""

@@ -53,7 +53,7 @@ class Bar(Widget):
         return Content.styled(filled.ljust(width, track), f"${self._colour} on $panel")
 
 
-class Line(Widget):
+class StatusLine(Widget):
     """A row with text at each end. The left one gives way, and keeps the end of a path."""
 
     _left = _right = Content()
@@ -74,7 +74,7 @@ class Line(Widget):
 class Progress(show.Panel):
     def __init__(self) -> None:
         self._digits, self._percent, self._retry = Digits(), Static(id="percent"), Static(id="retry")
-        self._bar, self._figures, self._activity = Bar(), Line(), Line()
+        self._bar, self._figures, self._activity = Bar(), StatusLine(), StatusLine()
         bar = Horizontal(self._bar, self._percent, id="bar")
         meter = Horizontal(self._digits, VerticalGroup(bar, self._figures, self._activity), id="meter")
         super().__init__("", meter, self._retry)

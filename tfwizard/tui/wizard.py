@@ -17,9 +17,8 @@ from tfwizard.decide.resolve.resolver import Resolution
 from tfwizard.errors import TfwizardError
 from tfwizard.tui import pages, show
 from tfwizard.tui.field import Field
-from tfwizard.tui.footer import Footer
 from tfwizard.tui.form import Form
-from tfwizard.tui.header import Header
+from tfwizard.tui.frame import Footer, Header
 from tfwizard.tui.messages import Failed, Purpose, WatchRun
 from tfwizard.tui.pages import FIRST, PAGES, REVIEW
 from tfwizard.workflow.outline import Outline, earlier_configuration

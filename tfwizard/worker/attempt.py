@@ -11,7 +11,7 @@ from types import FrameType
 from tfwizard.codes import Code
 from tfwizard.errors import CancelledError, TfwizardError
 from tfwizard.findings import Finding
-from tfwizard.runs import backup
+from tfwizard.runs import configure_backup
 from tfwizard.runs.run import Run
 from tfwizard.system import as_user_error, writing_to
 from tfwizard.worker.context import Context, FindingsError
@@ -70,7 +70,7 @@ def attempt(run: Run) -> int:
     if not (run.path / "run.json").exists():
         return CancelledError.exit_code
     # The ballast may have made the room that a restore lacked.
-    findings = [*findings, *(finding for finding in backup.restore(run) if finding not in findings)]
+    findings = [*findings, *(finding for finding in configure_backup.restore(run) if finding not in findings)]
     context.emit("finished", status=status, exit_code=code, findings=[finding.to_json() for finding in findings])
     return code
 

@@ -1,26 +1,123 @@
-"""Run a build, and go on after a killed compiler or a failed download."""
+"""Give Bazel the flags that hold secrets. Anyone on the machine can read a command line, so they go into files.
+
+Run a build, and go on after a killed compiler or a failed download.
+"""
 
 import contextlib
 import os
 import re
+import shlex
+import subprocess
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from tfwizard.answers import secrets
+from tfwizard.bundle.manifest import MAKE_AGAIN
+from tfwizard.bundle.using import BazelDownloads
 from tfwizard.checkout.bazelrc import options_in
 from tfwizard.codes import Code
-from tfwizard.decide.actions import Bazel
-from tfwizard.facts.bundle import MAKE_AGAIN
-from tfwizard.facts.machine import allocation
+from tfwizard.decide.actions import BazelBuild
+from tfwizard.decide.plan.shell import bazel_command
+from tfwizard.folders import BARE_PATH
+from tfwizard.machine import host
 from tfwizard.runs import events
 from tfwizard.system import probe
 from tfwizard.text import plain
+from tfwizard.tools import connection
+from tfwizard.versions import within
 from tfwizard.worker.context import Context, FindingsError
-from tfwizard.worker.private_flags import private_flags
 from tfwizard.worker.process import failure, stream
-from tfwizard.worker.provision import connection
-from tfwizard.worker.provision.from_bundle import BazelDownloads
-from tfwizard.workflow.shell import bazel_command
+
+#: An older Bazel may run on Java 8, which reads no file of options.
+_OPTIONS_FILE_FROM = "5"
+_JVM_FLAG = "--host_jvm_args"
+#: The names change with each attempt, so a server that holds an earlier password is restarted.
+_PREFIX = f"private-{os.urandom(4).hex()}"
+
+
+@dataclass
+class PrivateFlags:
+    """The words that are safe on a command line, and the files that they name."""
+
+    startup: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+    files: dict[Path, str] = field(default_factory=dict, repr=False)
+
+    def remove_files(self) -> None:
+        for path in self.files:
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def private_flags(context: Context, action: BazelBuild) -> Iterator[PrivateFlags]:
+    written = {"bazel.flags": action.flags, "bazel.startup_flags": action.startup}
+    # The plan of a run that 1.0 began has its secrets written out.
+    changes, variables = secrets.lift(written)
+    written, environ = written | changes, context.environ | variables
+    for key, words in written.items():
+        secrets.require(key, words, environ)
+    private, stem = PrivateFlags(), context.run.path / _PREFIX
+    bazel_version = context.plan.tool_versions.get("bazel", "")
+    options_file = stem.with_suffix(".jvm") if within(bazel_version, _OPTIONS_FILE_FROM) else None
+    _add_flags(private, written["bazel.flags"], environ, stem.with_suffix(".bazelrc"))
+    _add_startup(private, written["bazel.startup_flags"], environ, options_file)
+    # A power cut leaves these behind.
+    for stale in context.run.path.glob("private-*"):
+        stale.unlink(missing_ok=True)
+    with _removed_at_exit(list(private.files)) if private.files else nullcontext():
+        for path, text in private.files.items():
+            path.touch(0o600)
+            path.write_bytes(os.fsencode(text))
+        yield private
+
+
+def _add_flags(private: PrivateFlags, flags: Sequence[str], environ: Mapping[str, str], rc_file: Path) -> None:
+    """A flag with a secret becomes a config, which keeps its place among the others."""
+    lines = []
+    for position, flag in enumerate(flags):
+        if not secrets.REFERENCE.search(flag):
+            private.flags.append(flag)
+            continue
+        # `--flag VALUE` is one option in two words.
+        words = [*([] if flag.startswith("-") else [private.flags.pop()]), secrets.expand(flag, environ)]
+        quoted = shlex.join(word.replace("\\", "\\\\") for word in words)
+        lines.append(f"build:private_{position} {quoted}\n")
+        private.flags.append(f"--config=private_{position}")
+    if lines:
+        private.files[rc_file] = "".join(lines)
+        private.flags.append("--noannounce_rc")
+        # First, because Bazel ignores every rc file after a --bazelrc=/dev/null.
+        private.startup.insert(0, f"--bazelrc={rc_file}")
+
+
+def _add_startup(private: PrivateFlags, flags: Sequence[str], environ: Mapping[str, str], file: Path | None) -> None:
+    options = []
+    for before, flag in zip(["", *flags], flags, strict=False):
+        expanded = secrets.expand(flag, environ)
+        if file and expanded != flag and (before == _JVM_FLAG or flag.startswith(f"{_JVM_FLAG}=")):
+            if before == _JVM_FLAG:
+                private.startup.pop()
+            options.append(expanded.removeprefix(f"{_JVM_FLAG}="))
+        else:
+            private.startup.append(expanded)
+    if file and options:
+        private.files[file] = shlex.join(options) + "\n"
+        private.startup.append(f"{_JVM_FLAG}=-XX:VMOptionsFile={file}")
+
+
+def _removed_at_exit(paths: Sequence[Path]) -> AbstractContextManager[object]:
+    """A child removes the files when its input ends, which it also does if this process is killed."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _; rm -f -- "$@"', "tfwizard-clean-up", *paths],
+        stdin=subprocess.PIPE,
+        cwd="/",
+        env={"PATH": f"{BARE_PATH}:{os.environ.get('PATH', '')}"},
+        start_new_session=True,
+    )
+
 
 MOST_RETRIES = 3
 _OUT_OF_MEMORY = (Code.COMPILER_OOM_KILLED, Code.BAZEL_SERVER_TERMINATED)
@@ -46,7 +143,7 @@ class Result:
         return [checkout / name for name in self.names if os.path.isfile(checkout / name)]
 
 
-def perform(context: Context, action: Bazel) -> None:
+def perform(context: Context, action: BazelBuild) -> None:
     result = run(context, action)
     if result.error:
         raise result.error
@@ -55,7 +152,7 @@ def perform(context: Context, action: Bazel) -> None:
         context.emit("actions", counts=_action_counts(plain(result.output[-16000:])), files=built)
 
 
-def run(context: Context, action: Bazel) -> Result:
+def run(context: Context, action: BazelBuild) -> Result:
     """Run one action, with retries. A failed build is a result, not an exception."""
     for retry in range(1, MOST_RETRIES + 2):
         start = context.log_size
@@ -91,7 +188,7 @@ def _announce(context: Context, retry: int, code: str, what: str, jobs: int | No
     context.log(f"tfwizard: {message}")
 
 
-def _jobs(context: Context, action: Bazel) -> int:
+def _jobs(context: Context, action: BazelBuild) -> int:
     given = [option.value for option in options_in(action.flags) if option.name == "jobs" and option.value.isdigit()]
     return context.state.jobs or int(given[-1] if given else action.jobs)
 
@@ -104,17 +201,17 @@ def _java_flags(context: Context) -> list[str]:
     return connection.java_flags(context.build_env, with_system_certificates=was_refused)
 
 
-def _as_run(context: Context, action: Bazel, downloads: BazelDownloads) -> Bazel:
+def _as_run(context: Context, action: BazelBuild, downloads: BazelDownloads) -> BazelBuild:
     """With what only this attempt knows."""
     jobs = context.state.jobs
     # A run may be resumed in a cluster's job that has fewer cores than the one that planned it.
-    if (cores := allocation.cores()) and not (context.answers.bazel.jobs or context.answers.bazel.remote_executor):
+    if (cores := host.allocated_cores()) and not (context.answers.bazel.jobs or context.answers.bazel.remote_executor):
         jobs = cores[0] if cores[0] < _jobs(context, action) else jobs
     flags = [*downloads.defaults, *action.flags, *downloads.flags, *([f"--jobs={jobs}"] if jobs else [])]
     return action.model_copy(update={"startup": [*_java_flags(context), *action.startup], "flags": flags})
 
 
-def _run_once(context: Context, action: Bazel, env: dict[str, str]) -> tuple[int, str]:
+def _run_once(context: Context, action: BazelBuild, env: dict[str, str]) -> tuple[int, str]:
     with private_flags(context, action) as private:
         bazel = [action.launcher, *private.startup]
         bases = [option.value for option in options_in(private.startup) if option.name == "output_base"]

@@ -13,8 +13,8 @@ from tfwizard.decide.plan import configure, effective
 from tfwizard.errors import TfwizardError
 from tfwizard.findings import errors_in
 from tfwizard.folders import BARE_PATH
-from tfwizard.runs import rescue
-from tfwizard.runs.backup import Backup
+from tfwizard.results import rescue
+from tfwizard.runs.configure_backup import Backup
 from tfwizard.system import folders, read_optional, write_atomic
 from tfwizard.worker.context import Context
 from tfwizard.worker.dialogue import Dialogue

@@ -11,21 +11,21 @@ from tfwizard.answers import files
 from tfwizard.answers.connection import is_about_connection
 from tfwizard.answers.model import Answers
 from tfwizard.answers.secrets import expanded_table
+from tfwizard.bundle import checks, using
+from tfwizard.bundle.manifest import Bundle, read_bundle
+from tfwizard.bundle.using import BazelDownloads
 from tfwizard.checkout.identity import SourceSnapshot
 from tfwizard.decide.actions import Plan
 from tfwizard.errors import BlockedError, TfwizardError, UsageError
-from tfwizard.facts.bundle import Bundle, read_bundle
-from tfwizard.facts.machine.detect import detect
-from tfwizard.facts.machine.facts import Machine
 from tfwizard.findings import Finding, errors_in
+from tfwizard.machine.detect import detect
+from tfwizard.machine.facts import Machine
 from tfwizard.runs import events
 from tfwizard.runs.run import POLL_SECONDS, Run
 from tfwizard.system import writing_to
-from tfwizard.worker.provision import connection, from_bundle, shared_cache
-from tfwizard.worker.provision.downloads import Downloads, Reporter, default_folder
-from tfwizard.worker.provision.from_bundle import BazelDownloads
+from tfwizard.tools import connection, shared_cache
+from tfwizard.tools.downloads import DownloadFolder, Reporter, default_folder
 from tfwizard.worker.secrets import RunSecrets
-from tfwizard.workflow import bundles
 
 _REPLY_MINUTES = 30
 
@@ -63,8 +63,8 @@ class Context:
         downloads = self.answers.downloads
         if downloads.bundle:
             self.bundle = read_bundle(Path(downloads.bundle))
-            self.stop_for(errors_in(bundles.damage(self.bundle)))
-            self._download_env = from_bundle.variables(self.bundle)
+            self.stop_for(errors_in(checks.damage(self.bundle)))
+            self._download_env = using.variables(self.bundle)
         else:
             answered = {name: value for name, value in self.answers.env.items() if is_about_connection(name)}
             try:
@@ -78,10 +78,10 @@ class Context:
         os.environ.update(self._download_env)
 
     @property
-    def downloads(self) -> Downloads:
+    def downloads(self) -> DownloadFolder:
         """Every download of a supplied tool goes through this."""
         folder = Path(self.answers.downloads.bundle or self.answers.downloads.cache or default_folder())
-        return Downloads(folder, Reporter(self.log, self._report_bytes), offline=bool(self.bundle))
+        return DownloadFolder(folder, Reporter(self.log, self._report_bytes), offline=bool(self.bundle))
 
     def _report_bytes(self, what: str, done: int, total: int) -> None:
         if total:
@@ -91,7 +91,7 @@ class Context:
     def bazel_downloads(self) -> Iterator[BazelDownloads]:
         if self.bundle:
             version = self.plan.tool_versions.get("bazel", "")
-            with from_bundle.for_bazel(self.bundle, self.run.path / "bazel-downloads", version) as downloads:
+            with using.for_bazel(self.bundle, self.run.path / "bazel-downloads", version) as downloads:
                 yield downloads
         elif cache := self.answers.downloads.cache:
             yield BazelDownloads(defaults=[f"--repository_cache={shared_cache.for_bazel(Path(cache))}"])

@@ -1,12 +1,18 @@
-"""The conversation with a configure script. Prompts are matched by their text, and nothing is guessed."""
+"""Tell that a program is waiting for someone to type, without knowing its prompt.
+
+The conversation with a configure script. Prompts are matched by their text, and nothing is guessed.
+"""
 
 import contextlib
 import json
+import os
+import platform
 import re
 import signal
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pexpect
 
@@ -17,7 +23,39 @@ from tfwizard.decide.actions import Configure
 from tfwizard.errors import TfwizardError
 from tfwizard.system import signal_group
 from tfwizard.text import plain
-from tfwizard.worker.terminal import is_waiting
+
+#: The numbers of read, and of select and pselect6, in which readline waits.
+_CALLS = {"x86_64": ("0", ("23", "270")), "aarch64": ("63", ("72",))}
+
+
+def _threads(pid: str) -> Iterator[Path]:
+    for thread in Path(f"/proc/{pid}/task").glob("*"):
+        yield thread
+        for child in (thread / "children").read_text().split():
+            yield from _threads(child)
+
+
+def is_waiting(pid: int) -> bool | None:
+    """Whether this process or one under it is blocked reading the terminal. None if the kernel will not say."""
+    if platform.machine() not in _CALLS:
+        return None
+    read, selects = _CALLS[platform.machine()]
+    try:
+        terminal = os.readlink(f"/proc/{pid}/fd/0")
+        for thread in _threads(str(pid)):
+            call, first, *_ = [*(thread / "syscall").read_text().split(), "0"]
+            if call == read:
+                descriptor = int(first, 16)
+            elif call in selects and first == "0x1":
+                descriptor = 0
+            else:
+                continue
+            if os.readlink(thread / f"fd/{descriptor}") in (terminal, "/dev/tty"):
+                return True
+    except (OSError, ValueError):
+        return None
+    return False
+
 
 _SHORTEST_TICK, _LONGEST_TICK = 0.002, 0.25
 #: How long a script may be silent before a prompt is taken on its looks, where the kernel cannot confirm it.

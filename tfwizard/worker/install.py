@@ -7,17 +7,18 @@ from packaging.utils import parse_wheel_filename
 
 from tfwizard.decide.actions import Install, MakeVenv
 from tfwizard.decide.checks.install import obstacles
+from tfwizard.decide.plan import shell
 from tfwizard.errors import TfwizardError
 from tfwizard.prove import installing
 from tfwizard.prove.wheel import find_python
-from tfwizard.results import places, venvs
+from tfwizard.results import places, rescue, venvs
 from tfwizard.results.record import KeptBuild
-from tfwizard.runs import rescue, store
+from tfwizard.runs import store
 from tfwizard.versions import within
-from tfwizard.worker import kept, ownership
+from tfwizard.worker import kept_builds, resolved_file
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.process import call, stream
-from tfwizard.workflow import proving_again, shell
+from tfwizard.workflow import prove_again
 
 _OLDEST_PIP = "20.3"
 _UNFINISHED = ".tfwizard-unfinished"
@@ -55,7 +56,7 @@ def _upgrade_old_pip(context: Context, venv: Path) -> None:
 
 
 def perform(context: Context, action: Install) -> None:
-    wheel, built_by = kept.to_install(context, action)
+    wheel, built_by = kept_builds.to_install(context, action)
     name, _, _, tags = parse_wheel_filename(wheel.name)
     venv = _venv_for(context, action, wheel)
     is_own = venvs.is_own(venv)
@@ -82,7 +83,7 @@ def _venv_for(context: Context, action: Install, wheel: Path) -> Path:
     earlier = context.state.outputs.get("venv")
     if earlier and venvs.holds(Path(earlier["path"]), wheel):
         return Path(earlier["path"])
-    return ownership.claim_place(context, "install.venv", action.venv)
+    return resolved_file.claim_place(context, "install.venv", action.venv)
 
 
 def _remember_proven(venv: Path) -> None:
@@ -94,7 +95,7 @@ def _remember_proven(venv: Path) -> None:
 
 def put_back(context: Context, venv: Path, build: KeptBuild) -> None:
     """This installs a proven build again, as its own run did."""
-    (action,) = proving_again.plan_for(build, venv).steps["install"]
+    (action,) = prove_again.plan_for(build, venv).steps["install"]
     assert isinstance(action, Install)
     remedy = f"Install {build.path} by hand."
     context.report(

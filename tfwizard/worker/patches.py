@@ -6,13 +6,12 @@ from pathlib import Path
 
 from tfwizard.answers import files
 from tfwizard.answers.model import Answers
-from tfwizard.checkout import ledger
+from tfwizard.checkout import ledger, patch_checks
 from tfwizard.checkout.patches import PatchError, read_bytes
 from tfwizard.runs.run import Run
 from tfwizard.system import write_atomic
 from tfwizard.text import count
 from tfwizard.worker.context import Context, FindingsError
-from tfwizard.workflow import patching
 
 
 def own_patches(run: Run, answers: Answers) -> Answers:
@@ -24,7 +23,7 @@ def own_patches(run: Run, answers: Answers) -> Answers:
         with contextlib.suppress(PatchError):
             write_atomic(copy, read_bytes(original), 0o600)
         paths.append(str(copy if copy.exists() else original))
-    return answers.put(patching.KEY, tuple(paths)) if paths else answers
+    return answers.put(patch_checks.KEY, tuple(paths)) if paths else answers
 
 
 def of_run(run: Run) -> Sequence[str]:
@@ -51,7 +50,7 @@ def _original(copy: Path, originals: Sequence[str]) -> str:
 def differ(source: Path, paths: Sequence[str]) -> bool:
     """This tells whether `apply` has anything to do, or to object to."""
     try:
-        update, saved = patching.work_out(source, paths), ledger.load(source)
+        update, saved = patch_checks.work_out(source, paths), ledger.load(source)
     except PatchError:
         return True
     return bool(update.writes or saved.pending) or update.ledger.patches != saved.patches
@@ -59,8 +58,8 @@ def differ(source: Path, paths: Sequence[str]) -> bool:
 
 def apply(context: Context, paths: Sequence[str]) -> None:
     with as_findings(context.answers.source.patches or ()):
-        context.report(*patching.taken_out(context.source, paths))
-        update = patching.work_out(context.source, paths)
+        context.report(*patch_checks.taken_out(context.source, paths))
+        update = patch_checks.work_out(context.source, paths)
         ledger.carry_out(context.source, update)
     for name, sha256 in update.ledger.patches:
         context.log(f"tfwizard: the checkout has {name} (SHA-256 {sha256})")

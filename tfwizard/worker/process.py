@@ -17,7 +17,7 @@ from tfwizard.codes import Code
 from tfwizard.errors import TfwizardError
 from tfwizard.explain import explain_file
 from tfwizard.findings import errors_in
-from tfwizard.runs import leftovers
+from tfwizard.runs import stray_processes
 from tfwizard.runs.estimate import Estimator, GrowingTotal, profiles
 from tfwizard.system import signal_group
 from tfwizard.text import plain
@@ -33,7 +33,7 @@ _KEPT_BYTES = 1 << 18
 _GRACE_SECONDS = 20
 
 
-class Output:
+class LoggedOutput:
     """A program's output on its way to the log, a whole line at a time so that no secret is cut in two."""
 
     def __init__(self, context: Context, on_data: Callable[[bytes], None]) -> None:
@@ -82,7 +82,7 @@ def stream(
 ) -> tuple[int, str]:
     """The exit status, and the end of the output."""
     context.log(f"$ {shown or shlex.join(argv)}")
-    output = Output(context, on_output)
+    output = LoggedOutput(context, on_output)
     try:
         child = subprocess.Popen(
             argv,
@@ -97,15 +97,15 @@ def stream(
         raise TfwizardError(f"Cannot run {argv[0]}: {error.strerror}.", "Install it, or fix its path.") from None
     with child:
         try:
-            leftovers.remember(context.source, child.pid, output_base)
+            stray_processes.remember(context.source, child.pid, output_base)
             _pump(child, output.feed)
         except BaseException:
             _stop(child, output)
-            leftovers.stop(context.source)
+            stray_processes.stop(context.source)
             raise
     if child.returncode:
-        leftovers.stop(context.source)
-    leftovers.forget(context.source)
+        stray_processes.stop(context.source)
+    stray_processes.forget(context.source)
     return child.returncode, output.tail.decode(errors="replace")
 
 
@@ -123,7 +123,7 @@ def _pump(child: subprocess.Popen[bytes], feed: Callable[[bytes], object], deadl
     child.wait(None if deadline is None else max(deadline - time.monotonic(), 0))
 
 
-def _stop(child: subprocess.Popen[bytes], output: Output) -> None:
+def _stop(child: subprocess.Popen[bytes], output: LoggedOutput) -> None:
     def feed(data: bytes) -> None:
         # The log's disk may be why we are stopping.
         with contextlib.suppress(OSError):

@@ -7,9 +7,9 @@ from dataclasses import replace
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Rehearse
 from tfwizard.decide.decision import blocking
-from tfwizard.facts.machine import host, nvidia
 from tfwizard.findings import Finding
-from tfwizard.prove import api_imports, cpu_features, gpu_code, rehearsal
+from tfwizard.machine import host, nvidia
+from tfwizard.prove import cpu_features, gpu_code, rehearsal
 from tfwizard.steps import STEPS
 from tfwizard.system import probe
 from tfwizard.text import count, plain
@@ -103,7 +103,7 @@ def _compile_fragile_parts(context: Context, action: Rehearse) -> Iterator[Findi
 
 
 def _try_api_imports(context: Context, python: str) -> Iterator[Finding]:
-    if not (packages := api_imports.outside_packages(context.source)):
+    if not (packages := rehearsal.outside_packages(context.source)):
         return
     result = probe(python, "-c", _IMPORT_EACH, *packages, timeout=120, env=context.build_env)
     if not result.ok:

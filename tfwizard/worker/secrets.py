@@ -5,7 +5,7 @@ from typing import Any
 
 from tfwizard.answers import secrets
 from tfwizard.answers.model import Answers
-from tfwizard.worker.provision import connection
+from tfwizard.tools import connection
 
 #: The fields of events and records that quote programs or files. A password such as "build" must not spoil the others.
 _QUOTING = ("message", "remedy", "evidence", "text", "words", "asked", "effective", "note", "headline")

@@ -5,23 +5,23 @@ import shlex
 from pathlib import Path
 
 from tfwizard.answers import git_login, secrets
-from tfwizard.answers.model import Source
-from tfwizard.checkout import git, switching
+from tfwizard.answers.model import SourceAnswers
+from tfwizard.bundle import checks, source_pack
+from tfwizard.bundle.manifest import SOURCE
+from tfwizard.checkout import git, patch_checks, switching
 from tfwizard.checkout.read import is_checkout, read_tree
 from tfwizard.codes import Code
 from tfwizard.decide.compat.releases import REPOSITORIES
 from tfwizard.errors import BlockedError
-from tfwizard.facts.bundle import SOURCE
-from tfwizard.runs.rescue import keep_copy
+from tfwizard.results.rescue import keep_copy
 from tfwizard.worker import patches
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.process import call
-from tfwizard.worker.provision import packs
-from tfwizard.workflow import bundles, patching, undo
-from tfwizard.workflow.fetching import is_clone, needs_fetching, obstacle, own_commits
+from tfwizard.workflow import undo
+from tfwizard.workflow.source import is_clone, needs_fetching, obstacle, own_commits
 
 
-def is_needed(path: Path, origin: Source) -> bool:
+def is_needed(path: Path, origin: SourceAnswers) -> bool:
     return needs_fetching(path, origin) or _lacks_submodules(path) or patches.differ(path, origin.patches or ())
 
 
@@ -30,14 +30,14 @@ def _lacks_submodules(path: Path) -> bool:
     return switching.is_unfinished(path) or bool(script and not script.present)
 
 
-def provide(context: Context, origin: Source) -> None:
+def provide(context: Context, origin: SourceAnswers) -> None:
     path = context.source
     with patches.as_findings():
-        patching.check_files(origin.patches or ())
+        patch_checks.check_files(origin.patches or ())
         moves = needs_fetching(path, origin)
         if moves and origin.ref:
-            context.report(*patching.taken_out(path, origin.patches or ()))
-            if context.bundle and (refusals := list(bundles.other_release(context.bundle, origin.ref))):
+            context.report(*patch_checks.taken_out(path, origin.patches or ()))
+            if context.bundle and (refusals := list(checks.other_release(context.bundle, origin.ref))):
                 raise FindingsError(refusals, BlockedError.exit_code)
             if is_clone(path):
                 _clone(context, origin.ref, origin.url or REPOSITORIES[origin.project or "tensorflow"])
@@ -65,7 +65,7 @@ def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:
     if context.bundle:
         pack, commit = context.bundle.folder / SOURCE, context.bundle.manifest.source.commit
         context.log(f"tfwizard: taking {ref} from {pack}")
-        packs.read(pack, commit, context.source)
+        source_pack.read(pack, commit, context.source)
         _git(context, "update-ref", target, commit)
     else:
         depth = ["--depth=1"] if shallow else []

@@ -12,26 +12,37 @@ from tfwizard.checkout.read import read_tree
 from tfwizard.decide.actions import Action, Plan
 from tfwizard.decide.decision import blocking
 from tfwizard.errors import BlockedError, TfwizardError, UsageError
-from tfwizard.facts.machine import saved
 from tfwizard.findings import errors_in
-from tfwizard.runs import backup, leftovers
+from tfwizard.machine import saved
+from tfwizard.runs import configure_backup, stray_processes
 from tfwizard.runs.run import Run
 from tfwizard.steps import STEPS, Step
 from tfwizard.system import write_atomic
 from tfwizard.text import count
 from tfwizard.versions import series
-from tfwizard.worker import bazel, compiling, configure, install, package, patches, rehearse, simple, source, verify
+from tfwizard.worker import (
+    bazel,
+    configure,
+    install,
+    package,
+    patches,
+    rehearse,
+    small_actions,
+    source,
+    source_identity,
+    verify,
+)
+from tfwizard.worker import tools as provision
 from tfwizard.worker.context import Context, FindingsError
-from tfwizard.worker.provision import actions as provision
-from tfwizard.workflow import sharing, trying
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.demo import take_notices
-from tfwizard.workflow.prepare import all_findings, prepare
+from tfwizard.workflow.prepare import all_findings, prepare, with_trials
+from tfwizard.workflow.source import resolved_text
 
 _PERFORMERS: dict[str, Callable[[Context, Any], None]] = {
-    "command": simple.command,
-    "write": simple.write_file,
-    "edit": simple.edit_file,
+    "command": small_actions.command,
+    "write": small_actions.write_file,
+    "edit": small_actions.edit_file,
     "venv": install.make_venv,
     "get-bazel": provision.get_bazel,
     "provide": provision.provide,
@@ -57,9 +68,9 @@ _STANDS_ON: dict[Step, tuple[Step, ...]] = {
 
 def run_steps(context: Context) -> None:
     run = context.run
-    if stopped := leftovers.stop(context.source):
+    if stopped := stray_processes.stop(context.source):
         context.log(f"tfwizard: stopped {count(stopped, 'program')} left by an earlier run")
-    recovery = backup.restore_checkout(context.source) or backup.restore(run)
+    recovery = configure_backup.restore_checkout(context.source) or configure_backup.restore(run)
     if errors := errors_in(recovery):
         raise FindingsError(errors)
     for finding in [*recovery, *take_notices(context.source)]:
@@ -91,7 +102,7 @@ def _run_for_each_python(context: Context, *, resumed: bool) -> None:
         context.plan, number = plans[version], list(plans).index(version) + 1
         context.emit("python", version=version, versions=list(plans), number=number, of=len(plans), begins=begins)
 
-    if resumed and (outdated := compiling.outdated_pythons(context)):
+    if resumed and (outdated := source_identity.outdated_pythons(context)):
         context.log(f"tfwizard: the source has changed, so the wheels for {', '.join(outdated)} are built again")
         context.emit("outdated", versions=outdated)
     for version in plans:
@@ -115,7 +126,7 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
     context.emit("planned", title=context.plan.title, steps=steps)
     remaining = _remaining(context, steps)
     if resumed and set(remaining) - {"install", "verify"}:
-        compiling.require_same_release(context)
+        source_identity.require_same_release(context)
     reads_source = {"configure", "fetch", "rehearse", "build"} & set(remaining)
     if resumed and reads_source and patches.differ(context.source, wanted := patches.of_run(run)):
         with _step(context, "source"):
@@ -127,11 +138,11 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
         with _step(context, name):
             actions = [action for action in context.plan.steps[name] if action not in performed]
             if name == "build":
-                compiling.build(context, partial(_perform, context, actions))
+                source_identity.build(context, partial(_perform, context, actions))
             else:
                 # What is edited during the fetch or the rehearsal is no more the source that was meant.
                 if name in ("fetch", "rehearse") and "build" in remaining:
-                    compiling.hold_source(context)
+                    source_identity.hold_source(context)
                 _perform(context, actions)
             performed += actions
             provision.note_users(context)
@@ -139,7 +150,7 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
 
 def _perform(context: Context, actions: list[Action]) -> None:
     for number, action in enumerate(actions):
-        if action not in actions[:number] and simple.is_wanted(context, action):
+        if action not in actions[:number] and small_actions.is_wanted(context, action):
             _PERFORMERS[action.kind](context, action)
 
 
@@ -193,7 +204,7 @@ def _prepare(context: Context) -> bool:
     with _step(context, "check"):
         decision = prepare(asked, read_tree(path), context.machine())
         if builds := STEPS.index(request.first) <= STEPS.index("build"):
-            decision = trying.with_trials(decision)
+            decision = with_trials(decision)
         assert decision.draft
         context.plan = decision.draft.plan
         steps = _selected(context)
@@ -202,7 +213,7 @@ def _prepare(context: Context) -> bool:
         context.report(*findings)
         # A run that only checks is stopped by whatever would stop the whole.
         context.stop_for(blocking(findings, steps or context.plan.steps))
-        write_atomic(run.resolved_path, sharing.resolved_text(decision.resolution.answers, path), 0o600)
+        write_atomic(run.resolved_path, resolved_text(decision.resolution.answers, path), 0o600)
         write_atomic(run.plan_path, context.plan.model_dump_json(indent=1) + "\n", 0o600)
     return True
 

@@ -8,29 +8,29 @@ from pathlib import Path
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Unproven, Verify, VerifyLibrary
 from tfwizard.errors import TfwizardError
-from tfwizard.prove import elsewhere, library, proof
+from tfwizard.prove import library, other_machine, proof
 from tfwizard.prove.devices import Runner
 from tfwizard.prove.wheel import find_python, prove
 from tfwizard.results import builds, places, venvs
 from tfwizard.results.record import KeptBuild
-from tfwizard.worker import install, kept
+from tfwizard.worker import install, kept_builds
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.process import stream
 
 
 def wheel(context: Context, action: Verify) -> None:
-    venv, build = kept.to_verify(context, Path(action.python).parents[1])
+    venv, build = kept_builds.to_verify(context, Path(action.python).parents[1])
     python = find_python(str(venv / "bin/python"))
-    kept.require_installed(venv, build)
+    kept_builds.require_installed(venv, build)
     result = prove(
         python, action.script, action.expected, _runner(context), lambda load: context.emit("load", text=load)
     )
-    kept.require_installed(venv, build)
+    kept_builds.require_installed(venv, build)
     _record(context, result, build, venv)
 
 
 def delivered_library(context: Context, action: VerifyLibrary) -> None:
-    build = kept.library(context, action)
+    build = kept_builds.library(context, action)
     folders = _downloaded_cuda(context.source) if action.downloaded_cuda else action.library_dirs
     if folders:
         message = "The library loads NVIDIA's libraries when it runs, and the loader does not look where they are."
@@ -50,7 +50,7 @@ def _downloaded_cuda(checkout: Path) -> list[str]:
 def unproven(context: Context, action: Unproven) -> None:
     made = [builds.locate(Path(output["record"]), context.run.id) for output in context.state.outputs.values()]
     build = next(filter(None, made), None)
-    result = elsewhere.left_unproven(build, action) if build else proof.unproven(action.reason)
+    result = other_machine.left_unproven(build, action) if build else proof.unproven(action.reason)
     _record(context, result, build)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tfwizard.facts.machine.detect import detect
 from tfwizard.findings import Finding
+from tfwizard.machine.detect import detect
 from tfwizard.runs import store
 from tfwizard.runs.run import Run
 from tfwizard.workflow import start as starting

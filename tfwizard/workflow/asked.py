@@ -78,7 +78,7 @@ def gather(
     answers = answers if "source.ref" in changes else with_ref_to_clone(answers)
     if answers.downloads.bundle:
         # It imports every check, which the wizard's first page does not wait for.
-        from tfwizard.workflow.bundles import with_defaults
+        from tfwizard.bundle.checks import with_defaults
 
         answers = with_defaults(answers)
     return Asked(answers, path, tuple(map(clean_key, changes)))

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from tfwizard.decide.resolve.bazel import SOURCE_VARIABLE
-from tfwizard.facts.machine import cuda, nvidia
 from tfwizard.findings import Finding
-from tfwizard.runs import events, rescue, store
+from tfwizard.machine import cuda, nvidia
+from tfwizard.results import rescue
+from tfwizard.runs import events, store
 from tfwizard.system import cache_dir
 from tfwizard.workflow.asked import Asked, gather
 

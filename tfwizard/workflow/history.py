@@ -1,4 +1,7 @@
-"""What earlier runs have left: builds under way, a checkout's last answers, and the kept builds."""
+"""What earlier runs have left: builds under way, a checkout's last answers, and the kept builds.
+
+A checkout that has been built before: what differs from then, and its answer file.
+"""
 
 import os
 from collections.abc import Iterator
@@ -9,12 +12,15 @@ from typing import Any
 from tfwizard.answers import files, secrets
 from tfwizard.answers.model import SETTINGS, Answers
 from tfwizard.checkout.read import is_checkout
+from tfwizard.decide.changes import describe_changes
 from tfwizard.errors import UsageError
+from tfwizard.keys import Key
 from tfwizard.results.record import KeptBuild
 from tfwizard.runs import store
 from tfwizard.runs.run import Run
 from tfwizard.runs.state import RunState
 from tfwizard.steps import STEPS
+from tfwizard.workflow import source
 from tfwizard.workflow.asked import Asked, load
 
 _MOST_RUNS = 30
@@ -121,3 +127,31 @@ def _with_options(last: Asked, asked: Asked) -> Asked:
     for key in differing:
         answers = answers.put(key, asked.answers.get(key))
     return Asked(answers, last.file, tuple(dict.fromkeys([*last.overridden, *differing])))
+
+
+#: Their suggestions differ from one run to the next, with nothing changed by the user.
+_SUGGESTED_ANEW: tuple[Key, ...] = ("package.output", "install.venv", "bazel.memory_gb")
+
+
+def replaceable_file(checkout: Path) -> Path | None:
+    """The saved file of this checkout's last build, if it holds nothing that the run does not keep too."""
+    run = next(builds_in(checkout), None)
+    if not run or (file := Path(run.request.file)).parent != files.saved_dir() or files.summary(file):
+        return None
+    saved, given = readable(file), readable(run.answers_path)
+    return file if saved and given and saved.source.path and saved.flat().items() <= given.flat().items() else None
+
+
+def changes_since_last_build(asked: Answers, resolved: Answers, checkout: Path) -> list[str]:
+    """What differs, and last whether finished work is kept. Empty if nothing has been built here."""
+    run = next((run for run in builds_in(checkout) if run.resolved_path.exists()), None)
+    if not run or not readable(run.resolved_path):
+        return []
+    before, now = files.load(run.resolved_path), source.pinned(resolved, checkout)
+    given = readable(run.answers_path) or Answers()
+    never_asked = [key for key, setting in SETTINGS.items() if not setting.page]
+    # A run names its own copies of the patches.
+    for key in (*_SUGGESTED_ANEW, *never_asked, "source.patches"):
+        if key in never_asked or given.get(key) == asked.get(key):
+            before = before.put(key, now.get(key))
+    return describe_changes(before, now)

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfwizard.answers import secrets
+from tfwizard.checkout.features import Checkout
 from tfwizard.checkout.read import is_checkout, read_tree
-from tfwizard.checkout.tree import Tree
-from tfwizard.decide.build import Build
-from tfwizard.decide.resolve import extras, results, target
+from tfwizard.decide.build import Build, Surroundings
+from tfwizard.decide.resolve import extras, results
 from tfwizard.decide.resolve.resolver import Resolution, Resolver
-from tfwizard.facts.machine.facts import Host, Machine
-from tfwizard.facts.machine.target import Target
-from tfwizard.facts.surroundings import Surroundings
+from tfwizard.machine.facts import Host, Machine
+from tfwizard.machine.target import Target
 from tfwizard.system import folders
 from tfwizard.workflow.asked import Asked
 
@@ -22,18 +21,18 @@ _UNKNOWN = Machine(Host(architecture="", cpu="", microarchitecture="", cpu_featu
 @dataclass(frozen=True)
 class Outline:
     asked: Asked
-    tree: Tree
+    tree: Checkout
     #: Of the answers that do not depend on the machine.
     resolution: Resolution
 
 
-def find_tree(asked: Asked, *, required: bool = True) -> Tree:
+def find_tree(asked: Asked, *, required: bool = True) -> Checkout:
     source, path = asked.answers.source, asked.source
     if not source.ref and (required or is_checkout(path)):
         return read_tree(path)
     # These bring in the planner and the tables, which a checkout that is built as it is does not wait for.
     from tfwizard.decide.release import assume_tree
-    from tfwizard.workflow.fetching import needs_fetching
+    from tfwizard.workflow.source import needs_fetching
 
     if source.ref and not needs_fetching(path, source):
         return read_tree(path)
@@ -44,12 +43,12 @@ def find_tree(asked: Asked, *, required: bool = True) -> Tree:
 def outline(asked: Asked) -> Outline:
     tree, (answers, _) = find_tree(asked, required=False), secrets.lifted(asked.answers, os.environ)
     resolver = Resolver(Build(answers, tree, _UNKNOWN, Target.of(_UNKNOWN), Surroundings(folders())), asked.overridden)
-    for rule in (results.source, target.machine, results.product, extras.declared):
+    for rule in (results.source, results.target_machine, results.product, extras.declared):
         rule(resolver)
     return Outline(asked, tree, Resolution(resolver.answers, resolver.origins, []))
 
 
-def earlier_configuration(asked: Asked, tree: Tree) -> Path | None:
+def earlier_configuration(asked: Asked, tree: Checkout) -> Path | None:
     """The rc file of an earlier configure, if new answers could start from it."""
     if asked.file or not (tree.tensorflow and tree.script):
         return None

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tfwizard.codes import Code
-from tfwizard.decide.actions import Bazel
+from tfwizard.decide.actions import BazelBuild
 from tfwizard.decide.decision import Decision
 from tfwizard.decide.offers import bazel_to_supply
+from tfwizard.decide.plan import shell
 from tfwizard.findings import NOTES, Finding
-from tfwizard.workflow import shell
 
 _TOOL_NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "bazel": "Bazel", "python": "Python"}
 
 
 @dataclass(frozen=True)
-class Download:
+class ListedDownload:
     what: str
     #: Who downloads it.
     by: str
@@ -30,28 +30,32 @@ def size_text(megabytes: int) -> str:
     return f"{megabytes} MB" if megabytes else ""
 
 
-def downloads(decision: Decision) -> list[Download]:
+def downloads(decision: Decision) -> list[ListedDownload]:
     """With a bundle there are none."""
     build, source = decision.build, decision.resolution.answers.source
     found = []
     if not build.tree.present and source.ref:
-        found.append(Download(f"{build.tree.title} {source.ref}", "git"))
+        found.append(ListedDownload(f"{build.tree.title} {source.ref}", "git"))
     supplies = list(decision.supplies)
     if build.toolchain.bazel.origin == "supplied" and (bazel := bazel_to_supply(build)):
         supplies.append(bazel)
     for supply in supplies:
         is_here = supply.folder in build.surroundings.supplied
         origin, megabytes = ("already here", 0) if is_here else (f"from {supply.provider}", supply.megabytes)
-        download = Download(supply.title, by="tfwizard", origin=origin, megabytes=megabytes, licences=supply.licences)
+        download = ListedDownload(
+            supply.title, by="tfwizard", origin=origin, megabytes=megabytes, licences=supply.licences
+        )
         found.append(download)
     tools = [tool for tool in vars(build.toolchain).values() if tool.origin == "downloaded"]
     names = [f"{_TOOL_NAMES.get(tool.kind, tool.kind)} {tool.version}".strip() for tool in tools]
     if build.tree.tensorflow:
-        found.append(Download(", ".join([*names, "libraries"]) if names else "The libraries that it needs", "Bazel"))
+        found.append(
+            ListedDownload(", ".join([*names, "libraries"]) if names else "The libraries that it needs", "Bazel")
+        )
     return [] if decision.resolution.answers.downloads.bundle else found
 
 
-def notes(findings: Iterable[Finding], listed: Sequence[Download]) -> list[Finding]:
+def notes(findings: Iterable[Finding], listed: Sequence[ListedDownload]) -> list[Finding]:
     """What is only information, and is not among the downloads."""
     informing = [finding for finding in findings if finding.severity == "info" and finding.code not in NOTES]
     return [finding for finding in informing if not (listed and _announces_download(finding))]
@@ -65,7 +69,8 @@ def command(decision: Decision) -> str:
     """What builds. Empty until there is a checkout."""
     actions = decision.draft.plan.steps.get("build", []) if decision.draft else []
     lines = [
-        [shell.bazel_command(action)] if isinstance(action, Bazel) else shell.describe(action) for action in actions
+        [shell.bazel_command(action)] if isinstance(action, BazelBuild) else shell.describe(action)
+        for action in actions
     ]
     return "\n".join(line for described in lines for line in described)
 

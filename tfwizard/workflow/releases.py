@@ -9,8 +9,8 @@ from tfwizard.checkout import git
 from tfwizard.decide.compat import advice
 from tfwizard.decide.compat.advice import Advice
 from tfwizard.decide.compat.releases import RELEASES, REPOSITORIES, SERVING_RELEASES
-from tfwizard.decide.fits import GFX_OVERRIDE, hardware_of
-from tfwizard.facts.machine.target import Target
+from tfwizard.decide.compatibility import GFX_OVERRIDE, hardware_of
+from tfwizard.machine.target import Target
 
 
 def known(project: str) -> list[str]:

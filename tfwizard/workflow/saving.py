@@ -6,12 +6,13 @@ from pathlib import Path
 
 from tfwizard.answers import files, secrets
 from tfwizard.answers.importer import import_file
-from tfwizard.answers.model import Answers, Key
+from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import changed
 from tfwizard.decide.resolve import gpu
 from tfwizard.findings import Finding
+from tfwizard.keys import Key
 from tfwizard.system import read_optional
-from tfwizard.workflow import rebuilding, sharing
+from tfwizard.workflow import history, source
 from tfwizard.workflow.asked import Asked, load, with_ref_to_clone
 from tfwizard.workflow.session import Session
 
@@ -35,7 +36,7 @@ def intent(session: Session) -> Answers:
 def pinned(session: Session) -> Answers:
     """Every answer as it is resolved here, with the checkout's commit."""
     answers = secrets.restored(session.decision.resolution.answers, secrets.lift(session.asked.answers.flat())[1])
-    return sharing.pinned(answers, session.decision.build.tree.path)
+    return source.pinned(answers, session.decision.build.tree.path)
 
 
 def default_file(session: Session) -> Path:
@@ -47,7 +48,7 @@ def default_file(session: Session) -> Path:
     stem = file.stem if file else "-".join(filter(None, [tree.project, tree.version, platform]))
     stem = stem.replace("-none", "-cpu")
     # A checkout has one file, unless the user has made that one their own.
-    if (last := rebuilding.replaceable_file(tree.path)) and last.stem.partition("-")[0] == stem.partition("-")[0]:
+    if (last := history.replaceable_file(tree.path)) and last.stem.partition("-")[0] == stem.partition("-")[0]:
         return last
     answers, numbers = _with_release(session, intent(session)), count(2)
     path = files.saved_dir() / f"{stem}.toml"
@@ -61,7 +62,7 @@ def _with_release(session: Session, answers: Answers) -> Answers:
     is_this_checkout = tree.present and answers.source.path in (None, session.asked.answers.source.path, str(tree.path))
     if answers.source.ref or not is_this_checkout:
         return answers
-    noted = sharing.with_release(answers, tree.path, tree.project)
+    noted = source.with_release(answers, tree.path, tree.project)
     # The user did not choose this ref, so it is only for cloning elsewhere.
     return noted.put("source.clone_ref", noted.source.ref or answers.source.clone_ref).put("source.ref", None)
 

@@ -7,22 +7,21 @@ from typing import Any, Self
 
 from tfwizard.answers import secrets
 from tfwizard.answers.validate import changed
-from tfwizard.checkout.tree import Tree
+from tfwizard.bundle import checks
+from tfwizard.checkout.features import Checkout
 from tfwizard.codes import Code
 from tfwizard.decide.compat.advice import NOTHING_FITS, Advice, recommended
 from tfwizard.decide.decision import Decision, blocking
 from tfwizard.decide.resolve.resolver import Resolution
-from tfwizard.facts.machine.detect import detect
-from tfwizard.facts.machine.facts import Machine
 from tfwizard.findings import Finding
+from tfwizard.machine.detect import detect
+from tfwizard.machine.facts import Machine
 from tfwizard.steps import STEPS
 from tfwizard.versions import series
-from tfwizard.workflow import bundles, history, rebuilding, releases
+from tfwizard.workflow import history, releases
 from tfwizard.workflow.asked import Asked
-from tfwizard.workflow.gather import target_of
 from tfwizard.workflow.outline import find_tree
-from tfwizard.workflow.prepare import all_findings, prepare
-from tfwizard.workflow.trying import with_trials
+from tfwizard.workflow.prepare import all_findings, prepare, target_of, with_trials
 
 #: The answers that a new value of each key would contradict.
 _MADE_STALE = {
@@ -41,7 +40,7 @@ _MADE_STALE = {
 class Session:
     asked: Asked
     machine: Machine
-    tree: Tree
+    tree: Checkout
     decision: Decision
     #: Whether the release among the answers is a suggestion, which the user has not changed.
     suggests_release: bool = False
@@ -53,8 +52,8 @@ class Session:
     withheld: tuple[Any, ...] = ()
 
     @classmethod
-    def open(cls, asked: Asked, machine: Machine | None = None, tree: Tree | None = None) -> Self:
-        asked = replace(asked, answers=bundles.with_defaults(asked.answers))
+    def open(cls, asked: Asked, machine: Machine | None = None, tree: Checkout | None = None) -> Self:
+        asked = replace(asked, answers=checks.with_defaults(asked.answers))
         tree = None if asked.answers.downloads.bundle else tree
         machine, tree = machine or detect(), tree or find_tree(asked, required=False)
         session = cls(asked, machine, tree, prepare(asked, tree, machine))
@@ -62,7 +61,7 @@ class Session:
             return session._with_suggested_release()
         return session
 
-    def _with(self, asked: Asked, tree: Tree | None = None) -> Self:
+    def _with(self, asked: Asked, tree: Checkout | None = None) -> Self:
         tree = tree or find_tree(asked, required=False)
         return replace(self, asked=asked, tree=tree, decision=prepare(asked, tree, self.machine))
 
@@ -88,7 +87,7 @@ class Session:
         overridden = tuple(key for key in self.asked.overridden if key not in changes)
         # A field shows a reference in place of a plain secret, and gives that back when it is edited.
         answers = secrets.restored(changed(self.asked.answers, changes), secrets.lift(self.asked.answers.flat())[1])
-        answers = bundles.with_defaults(answers) if "downloads.bundle" in changes else answers
+        answers = checks.with_defaults(answers) if "downloads.bundle" in changes else answers
         asked = replace(self.asked, answers=answers, overridden=overridden)
         tree = self.tree if answers.source == self.asked.answers.source else None
         session = replace(
@@ -164,7 +163,7 @@ class Session:
         return f"{verdict}; {self.recommended} is recommended"
 
     def changes_since_last_build(self) -> list[str]:
-        return rebuilding.changes_since_last_build(self.asked.answers, self.decision.resolution.answers, self.tree.path)
+        return history.changes_since_last_build(self.asked.answers, self.decision.resolution.answers, self.tree.path)
 
     def obstacles(self, findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
         """What stops a build: the certain failures, and what only needs the user's consent."""

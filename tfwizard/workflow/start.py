@@ -16,7 +16,7 @@ from tfwizard.answers import files, secrets
 from tfwizard.codes import Code
 from tfwizard.errors import BlockedError, UsageError
 from tfwizard.findings import Finding
-from tfwizard.runs import leftovers, locks, pruning, store
+from tfwizard.runs import locks, pruning, store, stray_processes
 from tfwizard.runs.run import POLL_SECONDS, Request, Run
 from tfwizard.steps import STEPS
 from tfwizard.system import as_user_error, read_optional, write_atomic, writing_to
@@ -114,7 +114,7 @@ def cancel_deleted(name: str | None) -> str:
         while (held := locks.take(lock)) is None and read_optional(lock).strip() == run.id:
             time.sleep(POLL_SECONDS)
         if held is not None:
-            leftovers.stop(Path(os.fsdecode(note.read_bytes())))
+            stray_processes.stop(Path(os.fsdecode(note.read_bytes())))
             os.close(held)
         return run.id
     return ""

@@ -9,7 +9,7 @@ from tests.decide.checks import troubles as t
 from tests.support.corpus import CORPUS
 from tests.support.machines import fact, planned, workstation
 from tests.support.trees import tensorflow_tree
-from tfwizard.facts.machine import facts as f
+from tfwizard.machine import facts as f
 
 #: What only a compiler can show. test_trials.py has these.
 TRIED = {"cxx-headers-missing", "glibcxx-not-found"}

@@ -7,11 +7,11 @@ import pytest
 from tests.support.machines import described, fact, workstation
 from tests.support.trees import tensorflow_tree
 from tfwizard.decide.decision import decide
-from tfwizard.facts.machine import facts as f
-from tfwizard.facts.machine import saved
-from tfwizard.facts.machine.target import Target
-from tfwizard.prove import instructions
-from tfwizard.workflow.gather import target_of
+from tfwizard.machine import facts as f
+from tfwizard.machine import saved
+from tfwizard.machine.target import Target
+from tfwizard.prove import other_machine
+from tfwizard.workflow.prepare import target_of
 
 GCC = f.Compiler("/usr/bin/gcc", "gcc", "11.4.0", links_glibc="2.35", links_glibcxx="3.4.30")
 OLD_SYSROOT = f.Compiler("/opt/conda/bin/gcc", "gcc", "10.4.0", links_glibc="2.17", links_glibcxx="3.4.28")
@@ -63,8 +63,8 @@ def test_nothing_is_installed_here_and_the_install_is_kept_for_there(for_lab):
     assert "lab.json" in unproven.reason and verify.expected.capabilities == ["9.0"]
     assert any(limit.startswith("nvidia-cudnn") for limit in install.limits)
     assert "nvidia-cudnn-cu12<10,>=9.3,>=9.3.0.75" in steps["fetch"][-1].argv
-    record = instructions.for_record(decision.draft.plan, install.pattern.replace("*", "0"))
-    told = instructions.of_record({"answers": {}, **record}, "haswell")
+    record = other_machine.for_record(decision.draft.plan, install.pattern.replace("*", "0"))
+    told = other_machine.of_record({"answers": {}, **record}, "haswell")
     assert (told.extra, told.limits, told.expected.cpu_flags) == (install.extra, install.limits, "-march=haswell")
 
 

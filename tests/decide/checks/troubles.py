@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tests.support.machines import PACKAGES, fact, library, toolkit, workstation
-from tfwizard.facts.machine import facts as f
+from tfwizard.machine import facts as f
 
 WELL = workstation()
 CUDA, CPU = "/usr/local/cuda-11.2", {"gpu.platform": "none"}

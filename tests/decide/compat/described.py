@@ -7,9 +7,9 @@ from tfwizard.answers.validate import build
 from tfwizard.decide.build import Build
 from tfwizard.decide.decision import decide
 from tfwizard.decide.release import assume_tree
-from tfwizard.facts.machine import facts as f
-from tfwizard.facts.machine.target import Target
-from tfwizard.workflow.gather import surroundings_of
+from tfwizard.machine import facts as f
+from tfwizard.machine.target import Target
+from tfwizard.workflow.prepare import surroundings_of
 
 ROCM = f.Rocm("/opt/rocm", "7.1.0", True, ("amdhip64", "rocblas"), ("17.0.0",))
 

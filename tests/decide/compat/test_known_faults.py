@@ -11,7 +11,7 @@ from tests.support.serving import DOCKER, serving_tree
 from tests.support.trees import tensorflow_tree, write_files
 from tfwizard.answers.model import Answers
 from tfwizard.decide.release import assume_tree
-from tfwizard.facts.machine import facts as f
+from tfwizard.machine import facts as f
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.session import Session
 

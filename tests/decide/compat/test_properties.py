@@ -12,8 +12,8 @@ from tests.support.machines import fact, library, toolkit, workstation
 from tfwizard.decide.compat.advice import recommended
 from tfwizard.decide.compat.cuda import CAPABILITIES, TOOLKITS
 from tfwizard.decide.compat.releases import RELEASES
-from tfwizard.facts.machine import facts as f
-from tfwizard.facts.machine.target import Target
+from tfwizard.machine import facts as f
+from tfwizard.machine.target import Target
 from tfwizard.versions import series, within
 from tfwizard.workflow import releases
 

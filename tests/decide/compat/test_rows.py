@@ -5,9 +5,9 @@ from dataclasses import fields, replace
 
 import pytest
 
-from tfwizard.checkout.tree import Mark
+from tfwizard.checkout.features import Mark
 from tfwizard.decide.compat import assumed
-from tfwizard.decide.compat.choose import Compiler, Offer, pick
+from tfwizard.decide.compat.choose import CompilerChoice, Offer, pick
 from tfwizard.decide.compat.combination import Combination, Hardware
 from tfwizard.decide.compat.pins import RELEASES_BY_PIN
 from tfwizard.decide.compat.row import spans
@@ -191,11 +191,11 @@ def test_lite_meets_only_the_faults_of_its_own_code():
     ],
 )
 def test_the_solver_takes_the_nearest_of_what_is_offered(release, gpu, picked):
-    compilers = [Compiler("clang", version, "9.5.0") for version in ("16.0.6", "17.0.6", "19.1.7")]
+    compilers = [CompilerChoice("clang", version, "9.5.0") for version in ("16.0.6", "17.0.6", "19.1.7")]
     offer = Offer(
         cudas=("11.4.4", "11.8.0", "12.2", "12.4", "12.8"),
         cudnns=("8.6.0", "8.7.0", "8.9", "9"),
-        compilers=(*compilers, Compiler("gcc", "9.5.0"), Compiler("gcc", "13.4.0")),
+        compilers=(*compilers, CompilerChoice("gcc", "9.5.0"), CompilerChoice("gcc", "13.4.0")),
     )
     chosen = pick(build(release, gpu, capabilities=()), offer)
     assert (chosen.cuda, chosen.cudnn, chosen.cuda_compiler, chosen.clang, chosen.gcc) == picked

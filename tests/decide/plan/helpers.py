@@ -5,7 +5,7 @@ import sys
 from tests.support.machines import PACKAGES, fact, library, planned, workstation
 from tests.worker.dialogue.harness import Harness
 from tfwizard.checkout import bazelrc
-from tfwizard.facts.machine.facts import Compiler, Python
+from tfwizard.machine.facts import Compiler, Python
 from tfwizard.system import read_optional
 from tfwizard.worker import configure
 

@@ -22,7 +22,7 @@ from tests.decide.plan.helpers import (
 from tests.support.corpus import corpus_files
 from tests.support.trees import tensorflow_tree, write_files
 from tfwizard.checkout import bazelrc
-from tfwizard.checkout.tree import Script
+from tfwizard.checkout.features import ConfigureScript
 from tfwizard.decide.actions import Configure
 from tfwizard.decide.plan import effective
 from tfwizard.decide.plan.configure import predict
@@ -147,7 +147,7 @@ def test_the_predicted_configs_are_the_recorded_ones(tmp_path, path):
     for step in filter(lambda step: step["variable"], recording["steps"]):
         default = "y" if "[Y/n]" in step["output"] else step["output"].rpartition("[Default is ")[2].partition("]")[0]
         replies[step["variable"]] = (step["reply"] or default).replace("y", "1")
-    script = Script(tmp_path, tmp_path / recording["rc_path"], frozenset(), enables_rocm=True)
+    script = ConfigureScript(tmp_path, tmp_path / recording["rc_path"], frozenset(), enables_rocm=True)
     predicted = predict(Configure(argv=[], cwd="", replies=replies, result="", touches=[]), script)
 
     def summary(rc_text):

@@ -19,7 +19,7 @@ from tests.decide.plan.helpers import (
 from tests.support.machines import fact, planned, workstation
 from tests.support.trees import tensorflow_tree, write_files
 from tfwizard.errors import UsageError
-from tfwizard.facts.machine.facts import Compiler
+from tfwizard.machine.facts import Compiler
 
 TARGETS = "CUDA_COMPUTE_CAPABILITIES"
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.decide.checks import troubles as t
 from tests.support.machines import fact, library, planned, toolkit, workstation
-from tfwizard.facts.machine import facts as f
+from tfwizard.machine import facts as f
 
 NO_GPU = {"nvidia_gpus": fact(), "driver": fact(), "cuda": fact(), "cudnn": fact()}
 ARM = t.host(architecture="aarch64", cpu="neoverse-v2", microarchitecture="neoverse_v2", cpu_features=("sve",))

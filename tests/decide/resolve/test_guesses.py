@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.machines import fact, planned, workstation
 from tfwizard.answers.validate import build
-from tfwizard.facts.machine import facts as f
+from tfwizard.machine import facts as f
 from tfwizard.system import folders
 from tfwizard.workflow import saving
 from tfwizard.workflow.asked import Asked

@@ -8,12 +8,12 @@ from tfwizard.answers.importer import notes, shell, transcript
 from tfwizard.answers.importer.account import account_for_the_rest
 from tfwizard.answers.importer.collected import UNKNOWN, Collected, How, brief, shown
 from tfwizard.answers.importer.convert import to_answers
-from tfwizard.answers.importer.flags import Build, builds_of, take_builds
+from tfwizard.answers.importer.flags import BazelInvocation, builds_of, take_builds
 from tfwizard.answers.importer.parts import is_script, keep_one_build
 from tfwizard.answers.importer.pasted import without_prefixes
 from tfwizard.answers.importer.rc import LOG_LINE, take_rc
 from tfwizard.answers.importer.references import note_secret_variables
-from tfwizard.answers.importer.source import Checkout, take_source
+from tfwizard.answers.importer.source import NamedCheckout, take_source
 from tfwizard.answers.importer.variables import take_assignments
 from tfwizard.answers.model import Answers
 from tfwizard.answers.secrets import masked
@@ -102,7 +102,7 @@ def _read(collected: Collected, text: str, name: str) -> None:
     done = prompt_lines | notes.read_mentions(collected, loose)
     questions = [(number, line) for number, line in loose if number not in done or line.startswith("echo")]
     notes.read_questions(collected, questions, expand=script.expand)
-    checkout = Checkout(script, build)
+    checkout = NamedCheckout(script, build)
     taken = take_source(collected, script, checkout, beside=Path(name).parent)
     account_for_the_rest(collected, script, whole=whole, checkout=checkout, taken=taken)
     if not collected.is_complete:
@@ -111,7 +111,7 @@ def _read(collected: Collected, text: str, name: str) -> None:
             collected.variables[variable] = replace(entry, value=_PLACEHOLDER.sub(UNKNOWN, entry.value))
 
 
-def _with_these_answers(collected: Collected, builds: list[Build], run: range) -> list[Build]:
+def _with_these_answers(collected: Collected, builds: list[BazelInvocation], run: range) -> list[BazelInvocation]:
     """Of a guide's commands, those that follow the run of configure that was taken, and suit its platform."""
     following = [build for build in builds if build.line in run] or builds
     cuda = collected.known().get("TF_NEED_CUDA")

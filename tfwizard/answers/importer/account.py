@@ -5,7 +5,7 @@ import re
 from tfwizard.answers.importer.collected import SETS_VARIABLE, Collected, Entry, brief
 from tfwizard.answers.importer.flags import find_build
 from tfwizard.answers.importer.shell import Command, Script
-from tfwizard.answers.importer.source import Checkout, as_git
+from tfwizard.answers.importer.source import NamedCheckout, as_git
 from tfwizard.codes import Code
 from tfwizard.findings import Finding, Severity
 
@@ -41,7 +41,7 @@ _CHOOSES_PYTHON = Code.IMPORT_NOT_TAKEN.warning(
 
 
 def account_for_the_rest(
-    collected: Collected, script: Script, *, whole: Script, checkout: Checkout, taken: list[Command]
+    collected: Collected, script: Script, *, whole: Script, checkout: NamedCheckout, taken: list[Command]
 ) -> None:
     """`script` is the part of `whole` that belongs to the imported build."""
     done = {id(command) for command in taken}
@@ -61,7 +61,7 @@ def account_for_the_rest(
             collected.note(number, Code.IMPORT_NOT_TAKEN, message, "The wheel's name is package.name.")
 
 
-def _remark(command: Command, checkout: Checkout) -> Finding | None:
+def _remark(command: Command, checkout: NamedCheckout) -> Finding | None:
     """Its message is the rest of a sentence that starts with the command's text."""
     if command.runs_configure:
         piped = command.piped_from
@@ -79,7 +79,7 @@ def _remark(command: Command, checkout: Checkout) -> Finding | None:
     return _other_file(command, checkout) or _change(command, checkout) or _tool(command)
 
 
-def _other_file(command: Command, checkout: Checkout) -> Finding | None:
+def _other_file(command: Command, checkout: NamedCheckout) -> Finding | None:
     """A file that is sourced, run or copied in."""
     program, operands = command.program, command.operands
     first = operands[0] if operands else ""
@@ -102,7 +102,7 @@ def _other_file(command: Command, checkout: Checkout) -> Finding | None:
     return None
 
 
-def _change(command: Command, checkout: Checkout) -> Finding | None:
+def _change(command: Command, checkout: NamedCheckout) -> Finding | None:
     """A change to the source that no answer repeats."""
     git = as_git(command)
     is_in_tree = checkout.holds(git.folder if git else command.folder, command.line)
@@ -167,7 +167,7 @@ def _tool(command: Command) -> Finding | None:
     return None
 
 
-def _unread_lines(collected: Collected, script: Script, checkout: Checkout) -> None:
+def _unread_lines(collected: Collected, script: Script, checkout: NamedCheckout) -> None:
     """The last net, for forms that no reader knows: lines that look as if they matter, and gave nothing."""
     accounted = {finding.line for finding in collected.findings}
     accounted |= {command.line for command in script.commands if find_build(command)}

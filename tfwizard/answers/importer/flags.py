@@ -45,7 +45,7 @@ _CONFIGS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Build:
+class BazelInvocation:
     program: str
     startup: tuple[str, ...]
     flags: tuple[str, ...]
@@ -79,11 +79,11 @@ def joined(words: Iterable[str]) -> list[str]:
     return result
 
 
-def builds_of(script: Script) -> list[Build]:
+def builds_of(script: Script) -> list[BazelInvocation]:
     return [build for command in script.commands if (build := find_build(command))]
 
 
-def find_build(command: Command) -> Build | None:
+def find_build(command: Command) -> BazelInvocation | None:
     words = command.words
     if "build" not in words:
         return None
@@ -98,19 +98,21 @@ def find_build(command: Command) -> Build | None:
     flags = [word for word in rest if word.startswith(("-", UNKNOWN)) and not _TARGET.match(word) and word != "--"]
     targets = [re.sub(r"(?<=\w)[.,]$", "", word) for word in rest if word != "--" and not word.startswith(UNKNOWN)]
     targets = [word for word in targets if _TARGET.match(word) or (UNKNOWN in word and not word.startswith("-"))]
-    return Build(
+    return BazelInvocation(
         program=words[program], startup=tuple(startup), flags=tuple(flags), targets=tuple(targets), command=command
     )
 
 
-def rivals_among(builds: Sequence[Build]) -> list[Build]:
+def rivals_among(builds: Sequence[BazelInvocation]) -> list[BazelInvocation]:
     """Those that build the wheel or the server, or else something of TensorFlow's, or else all."""
     usual = [build for build in builds if build.is_usual]
     own = [build for build in builds if any("tensorflow" in target for target in build.targets)]
     return usual or own or list(builds)
 
 
-def take_builds(collected: Collected, builds: Sequence[Build], preferred: Sequence[Build]) -> Build | None:
+def take_builds(
+    collected: Collected, builds: Sequence[BazelInvocation], preferred: Sequence[BazelInvocation]
+) -> BazelInvocation | None:
     """Takes one of the preferred commands, and names the others."""
     if not builds:
         return None

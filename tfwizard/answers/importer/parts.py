@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tfwizard.answers.importer.collected import SETS_VARIABLE, Collected, brief
-from tfwizard.answers.importer.flags import Build, builds_of, rivals_among
+from tfwizard.answers.importer.flags import BazelInvocation, builds_of, rivals_among
 from tfwizard.answers.importer.shell import Command, Script
 from tfwizard.answers.importer.transcript import OPENING
 from tfwizard.codes import Code
@@ -23,7 +23,7 @@ _CHOOSES_PLATFORM = re.compile(r"TF_NEED_(?:CUDA|ROCM)|(?:CUDA|ROCm) support\?")
 
 
 @dataclass(frozen=True)
-class Part:
+class SkippedLines:
     """Lines that are left out, and why."""
 
     lines: range
@@ -66,7 +66,7 @@ def keep_one_build(collected: Collected, script: Script, text: str, name: str) -
     return "\n".join(lines[1:])
 
 
-def _around_the_build(script: Script, builds: list[Build], lines: list[str]) -> Iterator[Part]:
+def _around_the_build(script: Script, builds: list[BazelInvocation], lines: list[str]) -> Iterator[SkippedLines]:
     configures = [command for command in script.commands if command.runs_configure]
     last = rivals_among(builds)[-1].command if builds else next(reversed(configures), None)
     if last is None:
@@ -78,10 +78,10 @@ def _around_the_build(script: Script, builds: list[Build], lines: list[str]) -> 
     end = next((span.stop for _, span in stages if last.line in span), None) or _end_of_block(lines, last.line)
     after = range(last.within.last + 1, end)
     if builds and after:
-        yield Part(after, f"The build on line {last.line} was taken, and what follows has no effect on it.")
+        yield SkippedLines(after, f"The build on line {last.line} was taken, and what follows has no effect on it.")
 
 
-def _other_stages(script: Script, stages: list[tuple[Command, range]], build_line: int) -> Iterator[Part]:
+def _other_stages(script: Script, stages: list[tuple[Command, range]], build_line: int) -> Iterator[SkippedLines]:
     """A stage passes its variables only to those that start FROM it. COPY --from takes just files."""
     inherited = ""
     copied: set[str] = set()
@@ -96,9 +96,13 @@ def _other_stages(script: Script, stages: list[tuple[Command, range]], build_lin
                 for assignment in script.assignments
                 if assignment.line in span and SETS_VARIABLE.match(f"{assignment.name}=")
             }
-            yield from (Part(lines, f"The build only copies files from the stage {brief(name)}.") for lines in spans)
+            yield from (
+                SkippedLines(lines, f"The build only copies files from the stage {brief(name)}.") for lines in spans
+            )
         else:
-            yield Part(span, f"The stage {brief(start.text)} is not the one that runs the build on line {build_line}.")
+            yield SkippedLines(
+                span, f"The stage {brief(start.text)} is not the one that runs the build on line {build_line}."
+            )
             continue
         copies = [command for command in script.commands if command.line in span and command.line <= build_line]
         copied |= {source for command in copies for source in re.findall(r"from=([\w.-]+)", command.text.lower())}
@@ -114,7 +118,7 @@ def _end_of_block(lines: list[str], build_line: int) -> int:
     return len(lines)
 
 
-def _other_sections(script: Script, build_lines: set[int], lines: list[str]) -> Iterator[Part]:
+def _other_sections(script: Script, build_lines: set[int], lines: list[str]) -> Iterator[SkippedLines]:
     """Of a guide's sections for the CPU and for a GPU, the fullest that has a build command is kept."""
     weights: dict[str, tuple[bool, int]] = {}
     sections = []
@@ -139,7 +143,7 @@ def _other_sections(script: Script, build_lines: set[int], lines: list[str]) -> 
             reason = (
                 f"The section {brief(lines[span.start])} is for another build than the {chosen} one that was taken."
             )
-            yield Part(span, reason, is_rival=True)
+            yield SkippedLines(span, reason, is_rival=True)
 
 
 def _is_one_recipe(script: Script, build_lines: set[int], sections: list[tuple[str, range]]) -> bool:

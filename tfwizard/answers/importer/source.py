@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from tfwizard.answers.importer.collected import UNKNOWN, Collected, Entry, brief, shown
-from tfwizard.answers.importer.flags import Build
+from tfwizard.answers.importer.flags import BazelInvocation
 from tfwizard.answers.importer.shell import Command, Script
 from tfwizard.codes import Code
 
@@ -63,10 +63,10 @@ def as_git(command: Command) -> Git | None:
     return Git(operands[0], options, operands[1:], folder) if operands else None
 
 
-class Checkout:
+class NamedCheckout:
     """Tells TensorFlow's tree from the other things that a script fetches and builds."""
 
-    def __init__(self, script: Script, build: Build | None) -> None:
+    def __init__(self, script: Script, build: BazelInvocation | None) -> None:
         configures = [command for command in script.commands if command.runs_configure]
         self.build = build
         self.command = build.command if build else next(reversed(configures), None)
@@ -129,7 +129,7 @@ def _downloads(script: Script) -> list[Fetch]:
     return [Fetch(url=url, ref=ref, folder="", line=line) for (url, ref), line in by_place.items()]
 
 
-def take_source(collected: Collected, script: Script, checkout: Checkout, *, beside: Path) -> list[Command]:
+def take_source(collected: Collected, script: Script, checkout: NamedCheckout, *, beside: Path) -> list[Command]:
     """Returns the commands that were taken, or that were reported here."""
     _take_path(collected, script, checkout)
     refs = [(Entry(fetch.ref, fetch.line), "") for fetch in checkout.fetches[-1:] if fetch.ref]
@@ -153,7 +153,7 @@ def take_source(collected: Collected, script: Script, checkout: Checkout, *, bes
     return taken
 
 
-def _take_path(collected: Collected, script: Script, checkout: Checkout) -> None:
+def _take_path(collected: Collected, script: Script, checkout: NamedCheckout) -> None:
     """From the last `cd` before the build. A Dockerfile's folders are not this machine's."""
     folder = ""
     for command in script.commands:

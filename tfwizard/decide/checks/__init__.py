@@ -3,29 +3,16 @@
 from collections.abc import Callable, Iterable
 
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import (
-    bazel,
-    capabilities,
-    compat,
-    compiler,
-    cuda,
-    driver,
-    install,
-    machine,
-    python,
-    remote,
-    rocm,
-    target,
-)
+from tfwizard.decide.checks import bazel, compat, compiler, cuda, gpu, install, machine, python, remote, target
 from tfwizard.findings import Finding
 
 Check = Callable[[Build], Iterable[Finding]]
 
 #: These are instant, so the wizard runs them at every key.
 _CHECKS: tuple[Check, ...] = (
-    *(capabilities.known, capabilities.cover_gpus),
-    *(cuda.downloadable, cuda.toolkit, cuda.libraries, cuda.tested, cuda.run_time, rocm.install),
-    *(driver.health, driver.version),
+    *(gpu.capabilities_known, gpu.capabilities_cover_gpus),
+    *(cuda.downloadable, cuda.toolkit, cuda.libraries, cuda.tested, cuda.run_time, gpu.rocm_install),
+    *(gpu.driver_health, gpu.driver_version),
     *(compiler.present, compat.problems, compiler.cpu_flags),
     *(python.version, python.library_folder, python.build_packages, python.on_path),
     *(bazel.version, bazel.targets, bazel.configure_script, remote.secrets, remote.no_native),

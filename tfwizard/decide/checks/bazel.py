@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from tfwizard.answers.model import Key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
+from tfwizard.decide.compat.tool_packages import OLDEST_CONDA_BAZEL
 from tfwizard.decide.offers import bazel_to_supply, to_get
-from tfwizard.decide.supply import OLDEST_CONDA_BAZEL
-from tfwizard.facts.machine.facts import at
 from tfwizard.findings import Finding
+from tfwizard.keys import Key
+from tfwizard.machine.facts import at
 from tfwizard.versions import agree
 
 

@@ -4,26 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tfwizard import capabilities
-from tfwizard.answers.model import Fix, Key
-from tfwizard.answers.setting import table_key
 from tfwizard.codes import Code
-from tfwizard.decide import fits
+from tfwizard.decide import compatibility
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat import advice, releases, rows
 from tfwizard.decide.compat.combination import Combination
 from tfwizard.decide.compat.gpu_rows import GFX_SIBLINGS, can_target, source_targets
-from tfwizard.decide.compat.row import Part, Problem
+from tfwizard.decide.compat.row import BuildPart, Problem
 from tfwizard.decide.resolve.rules import resolve
 from tfwizard.findings import Finding
+from tfwizard.keys import Fix, Key, table_key
 from tfwizard.versions import series, within
 
 _CUDA: tuple[Key, ...] = ("cuda.version", "cuda.path")
 _CUDNN: tuple[Key, ...] = ("cuda.cudnn_version", "cuda.cudnn_path")
 _COMPILER: tuple[Key, ...] = ("compiler.path", "compiler.kind", "cuda.compiler")
 _GPU_TOOLS: tuple[Key, ...] = (*_CUDA, *_CUDNN, *_COMPILER, "gpu.capabilities")
-_FOLLOW_THE_GPU: tuple[Part, ...] = ("cuda", "cudnn", "capabilities")
+_FOLLOW_THE_GPU: tuple[BuildPart, ...] = ("cuda", "cudnn", "capabilities")
 #: For each part, the groups of answers to leave to detection, the smallest first. A finding is about the first key.
-_DETECT: dict[Part, tuple[tuple[Key, ...], ...]] = {
+_DETECT: dict[BuildPart, tuple[tuple[Key, ...], ...]] = {
     "compiler": (("compiler.path",), _COMPILER),
     "cuda_compiler": (("cuda.compiler",), _COMPILER),
     "cuda": (_CUDA, (*_CUDA, *_CUDNN), _GPU_TOOLS),
@@ -39,7 +38,7 @@ _DETECT: dict[Part, tuple[tuple[Key, ...], ...]] = {
 
 
 def problems(build: Build) -> Iterator[Finding]:
-    given = fits.combination(build)
+    given = compatibility.combination(build)
     found = rows.problems(given)
     tried: dict[str, Combination] = {}
     # Two rows may say the same of one file.
@@ -95,7 +94,11 @@ def _fix(build: Build, problem: Problem, before: Sequence[Problem], tried: dict[
         left = rows.problems(replace(after, flags=frozenset()) if problem.row.change == "flags" else after)
         known = [other.row for other in before if other.row.code != problem.row.code]
         is_cured = all(other.row in known for other in left if other.fatal or other.row is problem.row)
-        if is_cured and (after.served or not after.hardware.gpus) and _has_its_tools(fits.combination(build), after):
+        if (
+            is_cured
+            and (after.served or not after.hardware.gpus)
+            and _has_its_tools(compatibility.combination(build), after)
+        ):
             return fix
     return {}
 
@@ -104,7 +107,7 @@ def _with_fix(build: Build, fix: Fix) -> Combination:
     answers = build.answers.put("bazel.workarounds", None)
     for key, value in fix.items():
         answers = answers.put(key, value)
-    return fits.combination(replace(build, answers=resolve(replace(build, answers=answers)).answers))
+    return compatibility.combination(replace(build, answers=resolve(replace(build, answers=answers)).answers))
 
 
 def _has_its_tools(before: Combination, after: Combination) -> bool:
@@ -131,7 +134,7 @@ def _candidates(build: Build, problem: Problem) -> Iterator[Fix]:
 
 
 def _other_targets(build: Build) -> Iterator[Fix]:
-    given = fits.combination(build)
+    given = compatibility.combination(build)
     plain = [target if capabilities.is_amd(target) else target.rstrip("af") for target in given.capabilities]
     kept = [target for target in plain if can_target(given, target)]
     # To drop the capability of the machine's best GPU would be no cure.
@@ -141,7 +144,7 @@ def _other_targets(build: Build) -> Iterator[Fix]:
     if build.platform == "rocm" and not any(source_targets(given.source, gpu) for gpu in given.hardware.gpus):
         for gpu in given.hardware.gpus:
             if sibling := GFX_SIBLINGS.get(gpu[:-1]):
-                yield {"gpu.capabilities": (sibling[0],), table_key("env", fits.GFX_OVERRIDE): sibling[1]}
+                yield {"gpu.capabilities": (sibling[0],), table_key("env", compatibility.GFX_OVERRIDE): sibling[1]}
 
 
 def _cannot_serve(given: Combination) -> bool:

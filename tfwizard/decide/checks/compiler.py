@@ -7,16 +7,16 @@ from typing import Final
 
 import archspec.cpu
 
-from tfwizard.answers.model import Fix, Key
 from tfwizard.answers.values import did_you_mean
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import advice
+from tfwizard.decide.checks import remedies
 from tfwizard.decide.compat import releases
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG, DOWNLOADED_CLANG_CPUS
 from tfwizard.decide.plan.toolchain import unread_compiler
-from tfwizard.facts.machine.cpu_flags import concrete_flags
 from tfwizard.findings import Finding, Severity
+from tfwizard.keys import Fix, Key
+from tfwizard.machine.cpu_flags import concrete_flags
 from tfwizard.versions import within
 
 KEY: Final = "compiler.path"
@@ -29,7 +29,7 @@ def present(build: Build) -> Iterator[Finding]:
         return
     if not found:
         message = f"{path} is not a gcc or clang that runs." if path else f"No {kind} is installed."
-        line = advice.install_line(build, "g++" if kind == "gcc" else "clang")
+        line = remedies.install_line(build, "g++" if kind == "gcc" else "clang")
         remedy = f"Install one with {line}, or set compiler.path."
         yield Code.COMPILER_MISSING.error(message, remedy, key=KEY, fix=DETECT if path else {})
     elif found.wrapper:

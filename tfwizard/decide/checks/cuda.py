@@ -3,20 +3,20 @@
 import posixpath
 from collections.abc import Iterator
 
-from tfwizard.answers.model import SETTINGS, Fix, Key
-from tfwizard.answers.setting import table_key
+from tfwizard.answers.model import SETTINGS
 from tfwizard.codes import Code
-from tfwizard.decide import fits
+from tfwizard.decide import compatibility
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import advice
+from tfwizard.decide.checks import remedies
 from tfwizard.decide.compat import releases
 from tfwizard.decide.compat.choose import nearest_first
 from tfwizard.decide.compat.gpu_rows import cuda_targets
+from tfwizard.decide.compat.tool_packages import CUDAS
 from tfwizard.decide.products.nvidia_packages import extra_has_cuda
-from tfwizard.decide.supply import CUDAS
 from tfwizard.decide.toolchain import Tool
-from tfwizard.facts.machine.facts import Library, at
 from tfwizard.findings import Finding, Severity
+from tfwizard.keys import Fix, Key, table_key
+from tfwizard.machine.facts import Library, at
 from tfwizard.versions import agree, numbers, series, within
 
 
@@ -45,7 +45,7 @@ def toolkit(build: Build) -> Iterator[Finding]:
         return
     asked, found, tested = build.answers.cuda, build.toolkit, releases.tested(build.tree.tensorflow)
     wanted = asked.version or (tested.cuda if tested else "12.8")
-    command = advice.install_line(build, "cuda", version=wanted)
+    command = remedies.install_line(build, "cuda", version=wanted)
     get = f"Install it from NVIDIA's repository with {command}, or set cuda.path."
     others = ", ".join(f"{toolkit.version} in {toolkit.path}" for toolkit in build.machine.cuda if toolkit.nvcc)
     evidence = f"Found: {others}" if others else ""
@@ -63,7 +63,7 @@ def toolkit(build: Build) -> Iterator[Finding]:
     elif found.missing and build.tree.uses_cudnn:
         message = f"The toolkit in {found.path} lacks {', '.join(found.missing)}."
         version = tested.cuda if tested and not agree(series(tested.cuda, 1), found.version) else found.version
-        remedy = f"Install a whole toolkit: {advice.install_line(build, 'cuda', version=version)}."
+        remedy = f"Install a whole toolkit: {remedies.install_line(build, 'cuda', version=version)}."
         yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key="cuda.path", blocks="fetch")
     elif build.tree.downloads_cuda and not found.has_lib_dir and not within(build.tree.tensorflow, "2.22"):
         message = f"The rules look for libraries in {found.path}/lib, which does not exist."
@@ -79,7 +79,7 @@ def libraries(build: Build) -> Iterator[Finding]:
         wanted = asked.cudnn_version or (tested.cudnn if tested else "9")
         is_nine = within(wanted, "9")
         package, for_version = ("cudnn9", asked.version or "12") if is_nine else ("cudnn", wanted)
-        how = advice.install_line(build, package, version=for_version)
+        how = remedies.install_line(build, package, version=for_version)
         has_other = build.tree.downloads_cuda or any(_is_whole(library) for library in build.machine.cudnn)
         fix: Fix = dict.fromkeys(("cuda.cudnn_path", "cuda.cudnn_version") if has_other else ())
         yield from _library(build, f"cuDNN {wanted}", "cuda.cudnn_path", how, fix)
@@ -89,11 +89,11 @@ def libraries(build: Build) -> Iterator[Finding]:
             remedy = "Name the folder of that version, or leave the version out."
             yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, evidence=build.cudnn.evidence, reset=key)
     if asked.tensorrt:
-        how = f"{advice.install_line(build, 'tensorrt')}, or set cuda.tensorrt = false"
+        how = f"{remedies.install_line(build, 'tensorrt')}, or set cuda.tensorrt = false"
         yield from _library(build, "TensorRT", "cuda.tensorrt_path", how, {"cuda.tensorrt": False})
     if asked.nccl_path:
         yield from _library(
-            build, "NCCL", "cuda.nccl_path", advice.install_line(build, "nccl"), {"cuda.nccl_path": None}
+            build, "NCCL", "cuda.nccl_path", remedies.install_line(build, "nccl"), {"cuda.nccl_path": None}
         )
 
 
@@ -124,7 +124,7 @@ def _library(build: Build, name: str, key: Key, how: str, fix: Fix) -> Iterator[
 
 def tested(build: Build) -> Iterator[Finding]:
     row, cuda = releases.tested(build.tree.tensorflow), build.answers.cuda
-    if not row or not cuda.version or {"cuda", "cudnn"} & fits.ruled_out(build):
+    if not row or not cuda.version or {"cuda", "cudnn"} & compatibility.ruled_out(build):
         return
     usual = build.tree.downloads.default_cuda if build.tree.downloads_cuda else row.cuda
     if usual and not agree(series(cuda.version), usual):
@@ -135,7 +135,7 @@ def tested(build: Build) -> Iterator[Finding]:
             severity, remedy = "info", f"There is no choice: CUDA {usual} cannot target {', '.join(late)}."
         elif build.supplied(cuda.path) and agree(cuda.version, nearest_first(CUDAS, usual)[0]):
             severity, remedy = "info", "It is the nearest of those that tfwizard supplies."
-        elif not fits.driver_runs(build.target, usual):
+        elif not compatibility.driver_runs(build.target, usual):
             remedy = f"If the build fails in CUDA code, upgrade the driver and try {usual}."
         yield Code.UNTESTED_CUDA_VERSION.finding(severity, message, remedy, key="cuda.version")
     if not build.tree.downloads_cuda and cuda.cudnn_version and not agree(series(cuda.cudnn_version, 1), row.cudnn):
@@ -150,7 +150,7 @@ def run_time(build: Build) -> Iterator[Finding]:
         return
     named = list(filter(None, build.answers.env.get("LD_LIBRARY_PATH", "").split(":")))
     searched = [*map(build.surroundings.real, named), *build.machine.loader_dirs]
-    if unseen := fits.unseen_library_dirs(build, named):
+    if unseen := compatibility.unseen_library_dirs(build, named):
         yield Code.CUDA_LIBRARY_NOT_LOADED.warning(
             f"At run time the loader will not look in {', '.join(unseen)}.",
             "Add it to LD_LIBRARY_PATH in [env].",
@@ -158,8 +158,8 @@ def run_time(build: Build) -> Iterator[Finding]:
             fix={table_key("env", "LD_LIBRARY_PATH"): ":".join([*unseen, *named])},
         )
     xla_flags = build.answers.env.get("XLA_FLAGS", "")
-    if build.toolkit and fits.libdevice_is_hidden(build.toolkit) and "xla_gpu_cuda_data_dir" not in xla_flags:
-        flag = fits.libdevice_flag(build.toolkit)
+    if build.toolkit and compatibility.libdevice_is_hidden(build.toolkit) and "xla_gpu_cuda_data_dir" not in xla_flags:
+        flag = compatibility.libdevice_flag(build.toolkit)
         yield Code.LIBDEVICE_NOT_FOUND.warning(
             f"XLA looks for libdevice under nvvm/libdevice in the toolkit, and yours is {build.toolkit.libdevice}.",
             "Set XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR in [env], where DIR holds nvvm/libdevice.",
@@ -176,7 +176,7 @@ def _downloads_at_run_time(build: Build) -> Iterator[Finding]:
     is_installed = any(agree(toolkit.version, major) for toolkit in build.machine.cuda)
     if build.answers.package.output and not by_pip and not is_installed:
         message = f"The build downloads CUDA {major} only for itself, and the result will find none here to load."
-        command = advice.install_line(build, "cuda", version=build.toolchain.cuda.version)
+        command = remedies.install_line(build, "cuda", version=build.toolchain.cuda.version)
         remedy = f"Where it is to run, install cuDNN and {command}."
         yield Code.CUDA_LIBRARY_NOT_LOADED.warning(message, remedy, key="cuda.version")
 

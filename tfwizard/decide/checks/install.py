@@ -6,14 +6,14 @@ from typing import Final
 
 from packaging.utils import canonicalize_name
 
-from tfwizard.answers.model import Fix, Key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import advice
+from tfwizard.decide.checks import remedies
 from tfwizard.decide.compat.releases import NUMPY_1_UNTIL
-from tfwizard.decide.supply import NEEDED_AT_RUN_TIME
-from tfwizard.facts.machine.facts import Python, at
+from tfwizard.decide.compat.tool_packages import NEEDED_AT_RUN_TIME
 from tfwizard.findings import Finding
+from tfwizard.keys import Fix, Key
+from tfwizard.machine.facts import Python, at
 from tfwizard.steps import Step
 from tfwizard.versions import agree, series, within
 
@@ -32,7 +32,7 @@ def output(build: Build) -> Iterator[Finding]:
         message = f"{folder} is inside the checkout, where a later build would take the wheel for an input."
         yield Code.OUTPUT_UNUSABLE.error(message, "Name a folder outside it.", reset=key, blocks="package")
     else:
-        yield from advice.unwritable(build, key, "package")
+        yield from remedies.unwritable(build, key, "package")
 
 
 def executable_disks(build: Build) -> Iterator[Finding]:
@@ -83,7 +83,7 @@ def venv(build: Build) -> Iterator[Finding]:
         message = f"{folder} {'holds files but no working Python' if disk.occupied else 'cannot be written'}."
         yield Code.VENV_UNAVAILABLE.error(message, "Name a venv, or a new folder.", key=KEY, blocks="install")
     elif not python.makes_venvs:
-        remedy = f"{advice.how_to_get_venv(build, python)}, or name an existing one in {KEY}."
+        remedy = f"{remedies.how_to_get_venv(build, python)}, or name an existing one in {KEY}."
         fix: Fix = {"install.enabled": False}
         yield Code.VENV_UNAVAILABLE.error(
             f"{python.path} cannot make a venv.", remedy, key=KEY, fix=fix, blocks="install"

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from tfwizard.answers.model import Fix, Key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import advice
+from tfwizard.decide.checks import remedies
 from tfwizard.decide.compat.releases import NEWEST_KNOWN
+from tfwizard.decide.compat.tool_packages import PROGRAMS
 from tfwizard.decide.plan.environment import OFTEN_NEEDED, removed
 from tfwizard.decide.plan.supplied import has_python_toolchain
-from tfwizard.decide.supply import PROGRAMS
-from tfwizard.facts.machine.facts import Fact
 from tfwizard.findings import Finding, Severity
+from tfwizard.keys import Fix, Key
+from tfwizard.machine.facts import Fact
 from tfwizard.versions import within
 
 
@@ -19,7 +19,7 @@ def programs(build: Build) -> Iterator[Finding]:
     if build.machine.programs.status == "failed":
         return
     for name in [build.answers.serving.container or ""] if build.builds_image else build.tree.programs:
-        found, remedy = build.machine.program(name), f"Install it with {advice.install_line(build, name)}."
+        found, remedy = build.machine.program(name), f"Install it with {remedies.install_line(build, name)}."
         code = Code.PATCHELF_MISSING if name == "patchelf" else Code.PROGRAM_MISSING
         packs = name in ("patchelf", "rsync")
         fix: Fix = {"tools.source": "auto"} if name in PROGRAMS and not build.supplies_tools else {}
@@ -70,9 +70,9 @@ def disks(build: Build) -> Iterator[Finding]:
 
 
 def folders(build: Build) -> Iterator[Finding]:
-    yield from advice.unwritable(build, "bazel.disk_cache", "fetch")
+    yield from remedies.unwritable(build, "bazel.disk_cache", "fetch")
     if build.tree.script:
-        yield from advice.unwritable(build, "source.path", "configure")
+        yield from remedies.unwritable(build, "source.path", "configure")
     if not build.builds_image and not (real := build.surroundings.real(str(build.tree.path))).isascii():
         # It depends on Bazel's version, and on whether a Latin-1 locale is installed.
         message = f"Bazel often cannot work in {real}, because that path is not plain ASCII."

@@ -7,15 +7,14 @@ from typing import Final
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tfwizard.answers.model import Fix, Key
-from tfwizard.answers.setting import table_key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import advice
-from tfwizard.decide.fits import python_range, ruled_out, unmet
-from tfwizard.decide.supply import PYTHONS
-from tfwizard.facts.machine.facts import Python, at
+from tfwizard.decide.checks import remedies
+from tfwizard.decide.compat.tool_packages import PYTHONS
+from tfwizard.decide.compatibility import python_range, ruled_out, unmet
 from tfwizard.findings import Finding, Severity
+from tfwizard.keys import Fix, Key, table_key
+from tfwizard.machine.facts import Python, at
 from tfwizard.versions import agree, series, within
 
 KEY: Final = "python.path"
@@ -56,12 +55,12 @@ def build_packages(build: Build) -> Iterator[Finding]:
     if not python or not build.tree.requirements:
         return
     if not python.has_headers:
-        remedy = f"Install them with {advice.install_line(build, 'python-headers', version=python.version)}."
+        remedy = f"Install them with {remedies.install_line(build, 'python-headers', version=python.version)}."
         yield code.error(f"{python.path} has no Python.h.", remedy, key=KEY, blocks="fetch")
     key: Key = "python.build_env"
     lacking = unmet(python, build.tree.requirements)
     if build.build_venv and not python.makes_venvs:
-        remedy = f"{advice.how_to_get_venv(build, python)}, or install the packages yourself."
+        remedy = f"{remedies.how_to_get_venv(build, python)}, or install the packages yourself."
         fix: Fix = {} if lacking else {key: False}
         yield Code.VENV_UNAVAILABLE.error(f"{python.path} cannot make a venv.", remedy, key=key, fix=fix)
     elif build.build_venv:
@@ -76,7 +75,7 @@ def build_packages(build: Build) -> Iterator[Finding]:
         message = f"The build imports {' '.join(lacking)} from {python.path}, which {fault} them."
         remedy, fix = "Let tfwizard make a private venv that has them.", {key: True}
         if not python.makes_venvs:
-            remedy, fix = f"{advice.how_to_get_venv(build, python)}, or install them yourself.", {}
+            remedy, fix = f"{remedies.how_to_get_venv(build, python)}, or install them yourself.", {}
         yield code.finding(severity, message, remedy, key=key, fix=fix, blocks="fetch")
 
 
@@ -90,7 +89,7 @@ def on_path(build: Build) -> Iterator[Finding]:
         yield Code.ENV_PYTHON_MISSING.warning(
             f"`{name}` is not in the system's folders. tfwizard puts it on the build's PATH, "
             "but a few actions run with none.",
-            f"If the build stops with \"/usr/bin/env: '{name}'\", add it with {advice.install_line(build, name)}.",
+            f"If the build stops with \"/usr/bin/env: '{name}'\", add it with {remedies.install_line(build, name)}.",
             key=KEY,
         )
     default, pip = build.machine.pythons.first, build.machine.pip_python

@@ -6,7 +6,7 @@ from tfwizard.answers.model import Answers
 from tfwizard.answers.secrets import LIFTED, lift, missing
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.fits import NATIVE
+from tfwizard.decide.compatibility import NATIVE
 from tfwizard.findings import Finding
 from tfwizard.steps import Step
 

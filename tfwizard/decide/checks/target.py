@@ -8,10 +8,10 @@ from typing import Final
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat import floor
-from tfwizard.decide.fits import NATIVE
-from tfwizard.facts.machine.cpu_flags import features_of
-from tfwizard.facts.machine.facts import Compiler
+from tfwizard.decide.compatibility import NATIVE
 from tfwizard.findings import Finding
+from tfwizard.machine.cpu_flags import features_of
+from tfwizard.machine.facts import Compiler
 from tfwizard.versions import series
 
 KEY: Final = "target.machine"

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from tfwizard.answers.model import Fix
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat.floor import exceeds
+from tfwizard.decide.compat.tool_packages import CUDAS, NEEDED_AT_RUN_TIME, is_usable_folder
 from tfwizard.decide.offers import CUDA_FROM
-from tfwizard.decide.supply import CUDAS, NEEDED_AT_RUN_TIME, is_usable_folder
 from tfwizard.findings import Finding
+from tfwizard.keys import Fix
 from tfwizard.versions import series, within
 
 #: Megabytes on disk for each that is downloaded, the download included.

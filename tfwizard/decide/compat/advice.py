@@ -8,7 +8,7 @@ from typing import Literal
 from tfwizard import capabilities
 from tfwizard.codes import Code
 from tfwizard.decide.compat import assumed, cuda, releases
-from tfwizard.decide.compat.choose import Compiler, Offer, nearest_first, pick, with_targets
+from tfwizard.decide.compat.choose import CompilerChoice, Offer, nearest_first, pick, with_targets
 from tfwizard.decide.compat.combination import Combination, Hardware
 from tfwizard.decide.compat.gpu_rows import GFX_SIBLINGS, cuda_targets, first_cudnn_without
 from tfwizard.decide.compat.releases import Release
@@ -30,8 +30,8 @@ _OFFICIAL_CAPABILITIES = (
 )
 _CUDNNS = ("5.1", "6", "7", "7.4", "7.6", "8.0", "8.1", "8.6", "8.7", "8.9", "9.3", "9.7", "9.10")
 _COMPILERS = (
-    *(Compiler("gcc", str(major)) for major in range(5, 14)),
-    *(Compiler("clang", str(major)) for major in range(16, 22)),
+    *(CompilerChoice("gcc", str(major)) for major in range(5, 14)),
+    *(CompilerChoice("clang", str(major)) for major in range(16, 22)),
 )
 
 
@@ -111,7 +111,7 @@ def for_release(release: Release, hardware: Hardware, platform: str, *, has_avx:
 def offer(release: Release, platform: str) -> Offer:
     """All that a release can be built with, installed or not."""
     downloads_compiler = within(release.version, releases.HERMETIC_COMPILER_FROM)
-    compilers = (Compiler(release.compiler, release.compiler_version, downloaded=downloads_compiler), *_COMPILERS)
+    compilers = (CompilerChoice(release.compiler, release.compiler_version, downloaded=downloads_compiler), *_COMPILERS)
     if platform == "rocm" and not within(release.version, releases.HERMETIC_CUDA_FROM):
         # Until then the ROCm rules take no clang.
         return Offer(compilers=[compiler for compiler in compilers if compiler.kind == "gcc"])

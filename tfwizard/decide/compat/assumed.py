@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from tfwizard.decide.compat import cuda, releases
-from tfwizard.decide.compat.combination import Source
+from tfwizard.decide.compat.combination import SourceFeatures
 from tfwizard.versions import agree, numbers, within
 
 T = TypeVar("T")
@@ -38,10 +38,10 @@ def _of(release: str, table: tuple[tuple[str, T], ...]) -> T:
     return next((value for first, value in table if within(release, first)), table[-1][1])
 
 
-def source(release: str, name: str = "") -> Source:
+def source(release: str, name: str = "") -> SourceFeatures:
     is_known = within(release, "", releases.NEWEST_KNOWN)
     downloads_compiler = within(release, releases.HERMETIC_COMPILER_FROM)
-    return Source(
+    return SourceFeatures(
         release=release,
         name=name or f"TensorFlow {release}",
         hermetic_cuda=within(release, releases.HERMETIC_CUDA_FROM),

@@ -12,7 +12,7 @@ from tfwizard.versions import numbers, within
 
 
 @dataclass(frozen=True)
-class Compiler:
+class CompilerChoice:
     #: gcc or clang.
     kind: str
     version: str
@@ -30,7 +30,7 @@ class Offer:
 
     cudas: Sequence[str] = ()
     cudnns: Sequence[str] = ()
-    compilers: Sequence[Compiler] = ()
+    compilers: Sequence[CompilerChoice] = ()
     #: The checkout's own defaults. Empty: what the release is tested with.
     usual_cuda: str = ""
     usual_cudnn: str = ""
@@ -105,7 +105,7 @@ def with_targets(build: Combination) -> Combination:
     return replace(build, capabilities=tuple(capabilities.ordered(targets or gpus)))
 
 
-def with_compiler(build: Combination, compiler: Compiler) -> Combination:
+def with_compiler(build: Combination, compiler: CompilerChoice) -> Combination:
     if compiler.kind == "gcc":
         build = replace(build, gcc=compiler.version, clang="", libstdcxx=compiler.version)
     else:
@@ -124,7 +124,7 @@ def usual_cuda_compiler(build: Combination) -> str:
     return "clang" if within(build.source.release, releases.CLANG_CUDA_FROM) else "nvcc"
 
 
-def _unlike_tested(build: Combination, compiler: Compiler) -> tuple[object, ...]:
+def _unlike_tested(build: Combination, compiler: CompilerChoice) -> tuple[object, ...]:
     tested, major = releases.tested(build.source.release), numbers(compiler.version)[0]
     kind = tested.compiler if tested else "gcc"
     if build.platform == "cuda" and not build.source.hermetic_cuda:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tfwizard.capabilities import coverage
-from tfwizard.checkout.tree import Dependency, Mark
+from tfwizard.checkout.features import Dependency, Mark
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFeatures:
     """What a release's own files allow. It is read from the checkout, or assumed while there is none."""
 
     #: The TensorFlow release whose rows apply. Empty for a tree that is not TensorFlow.
@@ -45,7 +45,7 @@ class Hardware:
 
 @dataclass(frozen=True)
 class Combination:
-    source: Source = Source()
+    source: SourceFeatures = SourceFeatures()
     hardware: Hardware = Hardware()
     #: cuda, rocm or none.
     platform: str = "none"

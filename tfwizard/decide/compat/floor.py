@@ -1,7 +1,7 @@
 """Whether a result starts with the C and C++ libraries of the machine that it is for."""
 
-from tfwizard.facts.machine.facts import Compiler
-from tfwizard.facts.machine.target import Target
+from tfwizard.machine.facts import Compiler
+from tfwizard.machine.target import Target
 from tfwizard.versions import numbers
 
 #: The GLIBCXX version that each gcc's libstdc++ brings. Source: the ABI page of its manual.

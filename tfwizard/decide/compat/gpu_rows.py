@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from tfwizard import capabilities
 from tfwizard.codes import Code
 from tfwizard.decide.compat import cuda, releases
-from tfwizard.decide.compat.combination import Combination, Source
-from tfwizard.decide.compat.row import Row, When, Words, read, shown
+from tfwizard.decide.compat.combination import Combination, SourceFeatures
+from tfwizard.decide.compat.row import MessageWords, Row, When, read, shown
 from tfwizard.versions import agree, numbers, series, within
 
 #: The cuDNN in which the code for each capability and those below it ends, the oldest capability first.
@@ -25,7 +25,7 @@ def cuda_targets(version: str | None, capability: str) -> bool:
     return not version or within(version, first, last)
 
 
-def source_targets(source: Source, capability: str) -> bool:
+def source_targets(source: SourceFeatures, capability: str) -> bool:
     """Whether a release accepts a target. Older ones take only a digit, a dot and a digit."""
     if capabilities.is_amd(capability):
         coverages = [capabilities.coverage(gpu, [capability]) for gpu in source.gfx_targets]
@@ -64,40 +64,40 @@ def _cuda_range(capability: str) -> str:
     return f"CUDA {first} to {last}" if last else f"CUDA {first} or newer"
 
 
-def _naming(targets: Iterable[str]) -> Words:
+def _naming(targets: Iterable[str]) -> MessageWords:
     found = list(targets)
     return {"targets": ", ".join(found), "needs": _cuda_range(found[0])} if found else None
 
 
-def _every_gpu(fails: Callable[[Combination, str], bool]) -> Callable[[Combination], Words]:
+def _every_gpu(fails: Callable[[Combination, str], bool]) -> Callable[[Combination], MessageWords]:
     """A display card beside the one that computes is no failure, so only the GPUs that are built for count."""
     return lambda build: _naming(build.served) if all(fails(build, gpu) for gpu in build.served) else None
 
 
-def _beyond_cuda(build: Combination) -> Words:
+def _beyond_cuda(build: Combination) -> MessageWords:
     return _naming(target for target in build.capabilities if not cuda_targets(build.cuda, target))
 
 
-def _beyond_source(build: Combination) -> Words:
+def _beyond_source(build: Combination) -> MessageWords:
     plain = [target for target in build.capabilities if target[-1].isdigit()]
     return _naming(target for target in plain if not source_targets(build.source, target))
 
 
-def _with_suffix(build: Combination) -> Words:
+def _with_suffix(build: Combination) -> MessageWords:
     return _naming(target for target in build.capabilities if not target[-1].isdigit())
 
 
-def _clang_lacks_target(build: Combination) -> Words:
+def _clang_lacks_target(build: Combination) -> MessageWords:
     late = [target for target in build.capabilities if numbers(build.clang)[0] < first_clang([target], None)]
     return {"targets": ", ".join(late), "first": str(first_clang(late, build.cuda))} if late else None
 
 
-def _clang_lacks_cuda(build: Combination) -> Words:
+def _clang_lacks_cuda(build: Combination) -> MessageWords:
     first = first_clang((), build.cuda)
     return {"first": str(first)} if numbers(build.clang)[0] < first else None
 
 
-def _beyond_nvcc(build: Combination) -> Words:
+def _beyond_nvcc(build: Combination) -> MessageWords:
     toolkit = cuda.TOOLKITS.get(series(build.cuda))
     if not toolkit or (build.clang and build.source.lenient_nvcc):
         return None
@@ -106,7 +106,7 @@ def _beyond_nvcc(build: Combination) -> Words:
     return {"newest": f"{kind} {newest}"} if version and not within(version, "", newest) else None
 
 
-def _driver_too_old(build: Combination) -> Words:
+def _driver_too_old(build: Combination) -> MessageWords:
     toolkit, hardware = cuda.TOOLKITS.get(series(build.cuda)), build.hardware
     if not toolkit or not hardware.driver or within(hardware.driver, toolkit.oldest_driver):
         return None
@@ -131,29 +131,29 @@ def _cudnn_predates(build: Combination, gpu: str) -> bool:
     return not within(build.cudnn, first)
 
 
-def _cudnn_lacks_other_targets(build: Combination) -> Words:
+def _cudnn_lacks_other_targets(build: Combination) -> MessageWords:
     faults = (_cudnn_dropped, _cudnn_predates)
     if any(_every_gpu(fails)(build) for fails in faults):
         return None
     return _naming(target for target in build.capabilities if any(fails(build, target) for fails in faults))
 
 
-def _cudnn_predates_cuda(build: Combination) -> Words:
+def _cudnn_predates_cuda(build: Combination) -> MessageWords:
     first = next((cudnn for lowest, cudnn in cuda.FIRST_CUDNN_FOR_CUDA if within(build.cuda, lowest)), "")
     return None if within(build.cudnn, first) else {"first": series(first)}
 
 
-def _ignored_by_source(build: Combination) -> Words:
+def _ignored_by_source(build: Combination) -> MessageWords:
     ignored = [target for target in build.capabilities if not source_targets(build.source, target)]
     return {"targets": ", ".join(ignored), "accepted": ", ".join(build.source.gfx_targets)} if ignored else None
 
 
-def _all_ignored(build: Combination) -> Words:
+def _all_ignored(build: Combination) -> MessageWords:
     some_run = any(source_targets(build.source, target) for target in build.capabilities)
     return None if some_run else _ignored_by_source(build)
 
 
-def _some_ignored(build: Combination) -> Words:
+def _some_ignored(build: Combination) -> MessageWords:
     return None if _all_ignored(build) else _ignored_by_source(build)
 
 

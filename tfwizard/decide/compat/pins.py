@@ -4,7 +4,7 @@ A fault in such a library belongs to its commit, not to TensorFlow's number. A f
 listed commit is therefore judged as the releases that pin it. One that pins another is judged by its own number.
 """
 
-from tfwizard.checkout.tree import Dependency
+from tfwizard.checkout.features import Dependency
 
 #: The start of each pin, and the first and last release that has it.
 RELEASES_BY_PIN: dict[Dependency, dict[str, tuple[str, str]]] = {

@@ -1,9 +1,9 @@
 """Releases against CUDA and its compilers, cuDNN, NCCL, TensorRT and ROCm."""
 
-from tfwizard.checkout.tree import Mark
+from tfwizard.checkout.features import Mark
 from tfwizard.codes import Code
 from tfwizard.decide.compat.combination import Combination
-from tfwizard.decide.compat.row import Evidence, Row, When, Words, for_all_code, read, shown
+from tfwizard.decide.compat.row import Evidence, MessageWords, Row, When, for_all_code, read, shown
 from tfwizard.versions import within
 
 _CUB = "The gpu_prim.h of {release} does not compile against the CUB of CUDA {cuda}."
@@ -27,7 +27,7 @@ def _cudnn(what: str, when: When, evidence: Evidence, use: str) -> Row:
 
 
 def _needs(*parts: str, release: str, evidence: Evidence) -> Row:
-    def lacking(build: Combination) -> Words:
+    def lacking(build: Combination) -> MessageWords:
         found = [part for part in parts if part in build.cuda_lacks]
         return {"parts": ", ".join(found)} if found else None
 
@@ -46,12 +46,12 @@ def _passes_cuda_path(build: Combination) -> bool:
     return not build.compiler_downloaded and (build.cuda_compiler == "nvcc") == build.source.hermetic_cuda
 
 
-def _clang_unlisted(build: Combination) -> Words:
+def _clang_unlisted(build: Combination) -> MessageWords:
     newest = build.source.newest_clang
     return {"newest": newest} if newest and not within(build.clang, "", newest) else None
 
 
-def _links_statically(build: Combination) -> Words:
+def _links_statically(build: Combination) -> MessageWords:
     given = [flag for flag in sorted(build.flags) if flag.startswith(_STATIC_FLAGS) and not flag.endswith("=")]
     return {"flag": given[0]} if given and build.platform == "cuda" else None
 

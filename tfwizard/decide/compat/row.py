@@ -5,19 +5,19 @@ from dataclasses import KW_ONLY, dataclass, fields
 from functools import cache, cached_property
 from typing import Literal, NewType
 
-from tfwizard.checkout.tree import Dependency, Mark
+from tfwizard.checkout.features import Dependency, Mark
 from tfwizard.codes import Code
-from tfwizard.decide.compat.combination import Combination, Source
+from tfwizard.decide.compat.combination import Combination, SourceFeatures
 from tfwizard.decide.compat.pins import releases_with
 from tfwizard.steps import Step
 from tfwizard.versions import within
 
 #: The part of a combination that can be changed to avoid a problem.
-Part = Literal[
+BuildPart = Literal[
     "compiler", "cuda_compiler", "cuda", "cudnn", "nccl", "tensorrt", "rocm", "capabilities", "python", "bazel", "flags"
 ]
 #: None where a row does not apply, and otherwise words for its message.
-Words = Mapping[str, str] | None
+MessageWords = Mapping[str, str] | None
 Evidence = NewType("Evidence", str)
 
 
@@ -63,21 +63,21 @@ class When:
     platform: str = ""
     cuda_compiler: str = ""
     #: What ranges cannot say.
-    test: Callable[[Combination], Words | bool] | None = None
+    test: Callable[[Combination], MessageWords | bool] | None = None
 
     @cached_property
     def _ranges(self) -> list[tuple[str, str]]:
         values = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "release"}
         return [(name, value) for name, value in values.items() if isinstance(value, str) and ".." in value]
 
-    def holds_of(self, source: Source) -> bool:
+    def holds_of(self, source: SourceFeatures) -> bool:
         """Say whether this source has the fault, whatever it is built with."""
         if self.mark and self.mark in source.marks:
             return source.marks[self.mark]
         pinned_by = self.dependency and releases_with(self.dependency, source.pins.get(self.dependency, ""))
         return not self.release or spans(self.release, pinned_by[0] if pinned_by else source.release)
 
-    def words(self, build: Combination) -> Words:
+    def words(self, build: Combination) -> MessageWords:
         """Give the words for the row's message if this build meets the other conditions, and otherwise None."""
         for name, span in self._ranges:
             if not spans(span, getattr(build, name)):
@@ -106,7 +106,7 @@ class Row:
     #: The cure: Bazel flags, packages for the build's Python, or else the part to change and how.
     flags: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
-    change: Part = "compiler"
+    change: BuildPart = "compiler"
     #: Where the flags are to change, the cure takes out the user's flags and configs that hold one of these words.
     conflicts: tuple[str, ...] = ()
     remedy: str = ""

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from tfwizard.decide.compat import compiler_rows, gpu_rows, release_rows, tool_rows
-from tfwizard.decide.compat.combination import Combination, Source
+from tfwizard.decide.compat.combination import Combination, SourceFeatures
 from tfwizard.decide.compat.row import Problem, Row
 from tfwizard.versions import series
 
@@ -11,7 +11,7 @@ ROWS = (*gpu_rows.ROWS, *release_rows.ROWS, *compiler_rows.ROWS, *tool_rows.ROWS
 
 
 @lru_cache(64)
-def _rows_of(source: Source) -> list[Row]:
+def _rows_of(source: SourceFeatures) -> list[Row]:
     return [row for row in ROWS if row.when.holds_of(source)]
 
 

@@ -2,9 +2,9 @@
 
 from tfwizard.decide.build import Build
 from tfwizard.decide.plan import serving, tensorflow
-from tfwizard.decide.plan.common import Draft
+from tfwizard.decide.plan.common import PlannedBuild
 
 
-def draft(build: Build) -> Draft:
+def draft(build: Build) -> PlannedBuild:
     recipe = serving.draft if build.tree.project == "serving" else tensorflow.draft
     return recipe(build)

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from tfwizard.answers.model import AnyKey
-from tfwizard.checkout.bazelrc import Effective, Line, evaluate
+from tfwizard.checkout import bazel_flags as bazel
+from tfwizard.checkout.bazelrc import Effective, RcLine, evaluate
 from tfwizard.decide.actions import Expectation
-from tfwizard.facts import bazel_flags as bazel
+from tfwizard.keys import AnyKey
 from tfwizard.versions import within
 
 
 class CommandLine:
     def __init__(
-        self, rc_lines: Sequence[Line], bazel_version: str, real: Callable[[str], str], given: Sequence[str] = ()
+        self, rc_lines: Sequence[RcLine], bazel_version: str, real: Callable[[str], str], given: Sequence[str] = ()
     ) -> None:
         self.rc_lines = rc_lines
         self.bazel_version = bazel_version

@@ -1,27 +1,102 @@
-"""The parts of a plan that every recipe shares."""
+"""What to try inside the real workspace before the build.
+
+A product's steps after the build, fitted to the machine that it is for.
+
+The parts of a plan that every recipe shares.
+"""
 
 import re
 from dataclasses import dataclass, replace
 
 from tfwizard.answers.model import SETTINGS
+from tfwizard.checkout import bazel_flags as bazel_versions
 from tfwizard.checkout import bazelrc
-from tfwizard.decide.actions import Bazel, Command, Configure, Plan, ReadBack, Steps
+from tfwizard.checkout.bazel_flags import REHEARSAL_FROM
+from tfwizard.checkout.features import Mark
+from tfwizard.decide import compatibility
+from tfwizard.decide.actions import (
+    Action,
+    BazelBuild,
+    Configure,
+    Install,
+    Plan,
+    ReadBack,
+    Rehearse,
+    RunCommand,
+    Steps,
+    Unproven,
+    Verify,
+    VerifyLibrary,
+)
 from tfwizard.decide.build import Build
 from tfwizard.decide.expected import Expected
-from tfwizard.decide.plan import configure, delivery, environment, rehearsal, supplied
+from tfwizard.decide.plan import configure, environment, supplied
 from tfwizard.decide.plan.command import CommandLine
-from tfwizard.decide.plan.effective import Row, compare
-from tfwizard.facts import bazel_flags as bazel_versions
+from tfwizard.decide.plan.effective import EffectiveValue, compare
 from tfwizard.steps import STEPS
-from tfwizard.versions import within
+from tfwizard.versions import series, within
+
+
+def rehearsal(build: Build, bazel: BazelBuild, expected: Expected) -> Rehearse:
+    tree, makes_wheel = build.tree, build.product.is_for_python and bool(build.answers.package.output)
+    probes = {"cxx": "C++ and a build tool"}
+    # The probes are written with rules that the oldest workspaces do not have.
+    if build.platform == "cuda" and tree.marks.get(Mark.HAS_CUDA_LIBRARY, True):
+        probes[tree.kernel_probe] = "a GPU kernel"
+    if makes_wheel and tree.tensorflow:
+        if tree.marks.get(Mark.HAS_PYBIND11, True):
+            probes["python"] = "a Python extension"
+        probes["py_tool" if tree.marks.get(Mark.HAS_RULES_PYTHON, True) else "native_py_tool"] = "a Python tool"
+    # A packer runs outside Bazel, where `check` has already looked for patchelf.
+    if makes_wheel and "patchelf" in tree.programs and not tree.packer:
+        probes["patchelf:without_path" if tree.packs_without_path else "patchelf"] = "patchelf"
+    measurable = {"python": series(build.toolchain.python.version), "ptx": build.answers.gpu.ptx is not False}
+    return Rehearse(
+        bazel=bazel,
+        fits=within(build.toolchain.bazel.version, REHEARSAL_FROM),
+        probes=probes,
+        expected=expected.model_copy(update=measurable),
+        api_python=build.build_python if makes_wheel and tree.requirements else "",
+        certain=bool(build.answers.package.output),
+        runs_here=not build.cross_cpu and build.target.is_here,
+    )
+
+
+def delivery_steps(build: Build, output: str, expected: Expected) -> Steps:
+    if not build.target.is_here:
+        return _for_another_machine(build, output, expected)
+    planned = build.product.steps(build, output, expected)
+    return {name: [_with_local_cuda(build, action) for action in actions] for name, actions in planned.items()}
+
+
+def _with_local_cuda(build: Build, action: Action) -> Action:
+    if not (isinstance(action, Install | VerifyLibrary) and build.platform == "cuda" and build.toolkit):
+        return action
+    root = {"cuda_root": build.toolkit.path} if isinstance(action, Install) else {}
+    return action.model_copy(update={"library_dirs": compatibility.unseen_library_dirs(build), **root})
+
+
+def _for_another_machine(build: Build, output: str, expected: Expected) -> Steps:
+    """Nothing is installed or run here. What would have been is kept, for `tfwizard verify` to do there."""
+    target = build.target
+    as_if_here = replace(build, answers=build.answers.put("install.venv", "venv"))
+    planned = build.product.steps(as_if_here, output, expected)
+    actions = [action for actions in planned.values() for action in actions]
+    unproven = Unproven(
+        reason=f"It is built for {target.name}, and is not run here.",
+        postponed=[action for action in actions if isinstance(action, Install | Verify | VerifyLibrary)],
+        floor={"GLIBC": target.glibc, "GLIBCXX": target.libstdcxx},
+    )
+    planned.pop("install", None)
+    return planned | {"verify": [unproven]}
 
 
 @dataclass(frozen=True)
-class Draft:
+class PlannedBuild:
     plan: Plan
     #: What Bazel will see, and how each answer fares in it.
     effective: bazelrc.Effective
-    rows: list[Row]
+    rows: list[EffectiveValue]
     #: Whether these rest on a guess at what configure will write.
     predicted: bool
 
@@ -71,7 +146,7 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
     """From getting the tools to the end of the build."""
     supplied.add_flags(build, command)
     bazel, check = build.answers.bazel, read_back(build, command)
-    action = Bazel(
+    action = BazelBuild(
         launcher=str(environment.launcher(build)),
         startup=startup_flags(build),
         flags=[*command.flags, *check.own_flags],
@@ -83,7 +158,7 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
         "tools": [*environment.tools(build), *supplied.python_toolchain(build)],
         "configure": [*([dialogue] if dialogue else []), check],
         "fetch": [*before, action.model_copy(update={"analyse_only": True})],
-        "rehearse": [*before, rehearsal.action(build, action, expected_build(build, command))],
+        "rehearse": [*before, rehearsal(build, action, expected_build(build, command))],
         "build": [*before, action],
     }
     if build.build_venv:
@@ -94,7 +169,7 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
         # Only the shell scripts of the first releases import numpy themselves.
         early = dialogue and dialogue.argv[0] == "bash"
         actions = steps["tools" if early else "fetch"]
-        actions.insert(len(actions) if early else 1, Command(argv=argv, cwd="/", remedy=remedy))
+        actions.insert(len(actions) if early else 1, RunCommand(argv=argv, cwd="/", remedy=remedy))
     return steps
 
 
@@ -124,11 +199,11 @@ def expected_build(build: Build, command: CommandLine) -> Expected:
     )
 
 
-def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Configure | None = None) -> Draft:
+def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Configure | None = None) -> PlannedBuild:
     """Add the product's steps. `predicted_from` is the dialogue whose result `command` holds a guess at."""
     if output := build.answers.package.output:
         planned = replace(build, effective=_settings(build, command))
-        for name, actions in delivery.steps(planned, output, expected_build(build, command)).items():
+        for name, actions in delivery_steps(planned, output, expected_build(build, command)).items():
             steps.setdefault(name, []).extend(actions)
     pinned = environment.pinned(build) | command.env
     # `--action_env=NAME` takes its value from the shell, and a changed value would recompile everything.
@@ -151,7 +226,7 @@ def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Con
         lines, predicted = bazelrc.read(build.rc_files, build.tree.path, surroundings.text), False
     env = plan.environment(dict(build.environ))
     effective, rows = compare(read_back(build, command), lines, env, surroundings.real)
-    return Draft(plan, effective, rows, predicted)
+    return PlannedBuild(plan, effective, rows, predicted)
 
 
 def _tool_versions(build: Build) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tfwizard.answers.questions import QUESTIONS
-from tfwizard.checkout.tree import Script
+from tfwizard.checkout.features import ConfigureScript
 from tfwizard.decide.actions import Configure
 from tfwizard.decide.build import Build
 from tfwizard.decide.plan import environment, toolchain
@@ -20,7 +20,7 @@ def as_variable(value: str | bool) -> str:
     return str(int(value)) if isinstance(value, bool) else value
 
 
-def action(build: Build, script: Script, *, preset: bool = False) -> Configure:
+def action(build: Build, script: ConfigureScript, *, preset: bool = False) -> Configure:
     """`preset` exports the CUDA answers too, for a script whose own `bazel fetch` must already see them."""
     values = {name: value for name, value in _values(build, script).items() if value and name in script.variables}
     replies = {name: value for name, value in values.items() if name in _ASKED}
@@ -46,7 +46,7 @@ def action(build: Build, script: Script, *, preset: bool = False) -> Configure:
     )
 
 
-def _values(build: Build, script: Script) -> dict[str, str | None]:
+def _values(build: Build, script: ConfigureScript) -> dict[str, str | None]:
     answers, kind = build.answers, build.answers.compiler.kind
     compiler = answers.compiler.path and build.surroundings.real(answers.compiler.path)
     values: dict[str, str | None] = {
@@ -81,7 +81,7 @@ def _values(build: Build, script: Script) -> dict[str, str | None]:
     return values | {name: as_variable(value) for name, value in answers.configure.items()}
 
 
-def capabilities_variable(script: Script | None) -> str:
+def capabilities_variable(script: ConfigureScript | None) -> str:
     hermetic = "HERMETIC_CUDA_COMPUTE_CAPABILITIES"
     return hermetic if script and hermetic in script.variables else "TF_CUDA_COMPUTE_CAPABILITIES"
 
@@ -101,7 +101,7 @@ def has_run(configure: Configure, folders: Folders, text_of: Callable[[Path], st
     return text_of(stamp(folders, configure.result)) == fingerprint(configure, text_of)
 
 
-def predict(configure: Configure, script: Script) -> str:
+def predict(configure: Configure, script: ConfigureScript) -> str:
     """The configs that the script will turn on and define. Its variables need no guess: final flags set them all."""
     values = configure.replies | configure.env
     optimised = [f"build:opt --copt={word}" for word in values.get("CC_OPT_FLAGS", "").split()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from tfwizard import capabilities
-from tfwizard.checkout.bazelrc import Effective, Line, Option, evaluate
+from tfwizard.checkout.bazelrc import Effective, Option, RcLine, evaluate
 from tfwizard.codes import Code
 from tfwizard.decide.actions import Expectation, ReadBack
 from tfwizard.findings import Finding
@@ -14,7 +14,7 @@ from tfwizard.versions import agree
 
 
 @dataclass(frozen=True)
-class Row:
+class EffectiveValue:
     key: Any
     label: str
     asked: str
@@ -111,14 +111,16 @@ def _holds(expectation: Expectation, settings: Effective, real: Callable[[str], 
 
 
 def compare(
-    check: ReadBack, lines: Sequence[Line], env: Mapping[str, str], real: Callable[[str], str]
-) -> tuple[Effective, list[Row]]:
+    check: ReadBack, lines: Sequence[RcLine], env: Mapping[str, str], real: Callable[[str], str]
+) -> tuple[Effective, list[EffectiveValue]]:
     settings = evaluate(lines, [*check.flags, *check.own_flags], env)
     without_own = evaluate(lines, check.flags, env)
     rows = []
     for expectation in check.expectations:
         option = READERS[expectation.reader][0](settings, expectation) or Option("", "", "")
-        row = Row(expectation.key, expectation.label, expectation.asked, option.value, option.origin, status="same")
+        row = EffectiveValue(
+            expectation.key, expectation.label, expectation.asked, option.value, option.origin, status="same"
+        )
         if expectation.unread:
             row = replace(row, effective="", set_by="", status="unread", note=expectation.unread)
         elif not _holds(expectation, settings, real):
@@ -127,7 +129,7 @@ def compare(
     return settings, rows
 
 
-def findings(settings: Effective, rows: Iterable[Row]) -> Iterator[Finding]:
+def findings(settings: Effective, rows: Iterable[EffectiveValue]) -> Iterator[Finding]:
     for option in settings.undefined:
         yield Code.UNDEFINED_BAZEL_CONFIG.error(
             f"--config={option.value} is not defined in any rc file of this checkout.",

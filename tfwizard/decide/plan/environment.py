@@ -7,7 +7,7 @@ from pathlib import Path
 from tfwizard.answers.questions import LEAKING_VARIABLES, VARIABLES
 from tfwizard.decide.actions import Action, GetBazel, MakeVenv, Provide, WriteFile
 from tfwizard.decide.build import Build
-from tfwizard.decide.supply import NEEDED_AT_RUN_TIME, OLDEST_CONDA_BAZEL
+from tfwizard.decide.compat.tool_packages import NEEDED_AT_RUN_TIME, OLDEST_CONDA_BAZEL
 from tfwizard.folders import BARE_PATH
 from tfwizard.versions import within
 

@@ -3,11 +3,11 @@
 import shlex
 from pathlib import Path
 
-from tfwizard.decide.actions import Action, Bazel, CopyCrosstool, WriteFile
+from tfwizard.decide.actions import Action, BazelBuild, CopyCrosstool, WriteFile
 from tfwizard.decide.build import Build
+from tfwizard.decide.compat.tool_packages import is_usable_folder
 from tfwizard.decide.plan import environment
 from tfwizard.decide.plan.command import CommandLine
-from tfwizard.decide.supply import is_usable_folder
 from tfwizard.versions import within
 
 _SHEBANG_FROM = "4.2"
@@ -100,7 +100,7 @@ def _crosstool_flag(build: Build) -> str:
     return f"--override_repository=local_config_cuda={_crosstool_folder(build)}"
 
 
-def crosstool(build: Build, bazel: Bazel) -> list[Action]:
+def crosstool(build: Build, bazel: BazelBuild) -> list[Action]:
     compiler = build.supplied(build.answers.compiler.path)
     if not (compiler and _needs_crosstool(build)):
         return []

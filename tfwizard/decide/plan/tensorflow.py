@@ -2,10 +2,10 @@
 
 from tfwizard.decide.build import Build
 from tfwizard.decide.plan import common, configure, toolchain
-from tfwizard.decide.plan.common import Draft
+from tfwizard.decide.plan.common import PlannedBuild
 
 
-def draft(build: Build) -> Draft:
+def draft(build: Build) -> PlannedBuild:
     script = build.tree.script
     assert script
     dialogue = configure.action(build, script)

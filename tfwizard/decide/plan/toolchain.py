@@ -3,11 +3,12 @@
 import re
 
 from tfwizard import capabilities
-from tfwizard.answers.model import SETTINGS, Key
+from tfwizard.answers.model import SETTINGS
 from tfwizard.decide.build import Build
-from tfwizard.decide.fits import NATIVE
+from tfwizard.decide.compatibility import NATIVE
 from tfwizard.decide.plan.command import CommandLine
-from tfwizard.facts.machine.facts import at
+from tfwizard.keys import Key
+from tfwizard.machine.facts import at
 from tfwizard.versions import series
 
 _CROSSTOOL = "@local_config_cuda//crosstool:toolchain"

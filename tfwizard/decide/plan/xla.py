@@ -3,7 +3,7 @@
 import difflib
 import re
 
-from tfwizard.checkout.tree import SERVERS
+from tfwizard.checkout.features import SERVERS
 from tfwizard.decide.actions import EditFile
 from tfwizard.decide.build import Build
 

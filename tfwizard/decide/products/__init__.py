@@ -1,7 +1,7 @@
 """What a build delivers. A product owns its targets, its packaging and its proof."""
 
 from tfwizard.answers.model import Answers
-from tfwizard.checkout.tree import Tree
+from tfwizard.checkout.features import Checkout
 from tfwizard.decide.products import libraries, serving, wheels
 from tfwizard.decide.products.product import Product
 
@@ -15,12 +15,12 @@ _PRODUCTS: dict[str, tuple[Product, ...]] = {
 }
 
 
-def offered(tree: Tree) -> list[Product]:
+def offered(tree: Checkout) -> list[Product]:
     """The products that this checkout has targets for."""
     return [product for product in _PRODUCTS[tree.project] if not tree.present or product.targets(tree)]
 
 
-def product_of(answers: Answers, tree: Tree) -> Product:
+def product_of(answers: Answers, tree: Checkout) -> Product:
     name = "image" if answers.serving.builds_image else answers.package.product
     products = _PRODUCTS[tree.project]
     return next((product for product in products if product.name == name), products[0])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tfwizard.checkout.tree import Tree
+from tfwizard.checkout.features import Checkout
 from tfwizard.decide.actions import Collect, LibraryLayout, Steps, VerifyLibrary
 from tfwizard.decide.expected import Expected
 from tfwizard.decide.products.product import Product
@@ -17,7 +17,7 @@ _PYWRAP = "USE_PYWRAP_RULES"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Library(Product):
+class LibraryProduct(Product):
     #: What follows -l.
     link_name: str
     #: Its label in each era, the latest first.
@@ -31,7 +31,7 @@ class Library(Product):
     #: The file in `prove/programs` that proves it.
     program: str
 
-    def targets(self, tree: Tree) -> tuple[str, ...]:
+    def targets(self, tree: Checkout) -> tuple[str, ...]:
         labels = [label for label in self.labels if label in tree.rules or self.macro in tree.rules or not tree.present]
         if not self.header_rule:
             return tuple(labels[:1])
@@ -84,7 +84,7 @@ def _abi_flags(build: "Build") -> list[str]:
 
 
 TENSORFLOW = (
-    Library(
+    LibraryProduct(
         name="c-library",
         summary="libtensorflow, for C and for other languages' bindings",
         link_name="tensorflow",
@@ -101,7 +101,7 @@ TENSORFLOW = (
         ),
         program="c-library.c",
     ),
-    Library(
+    LibraryProduct(
         name="cc-library",
         summary="libtensorflow_cc, the C++ API",
         link_name="tensorflow_cc",
@@ -118,7 +118,7 @@ TENSORFLOW = (
         header_rule="//tensorflow:install_headers",
         program="cc-library.cc",
     ),
-    Library(
+    LibraryProduct(
         name="lite",
         summary="TensorFlow Lite's C library. It is small, and runs on the CPU",
         has_gpu_code=False,
@@ -141,7 +141,7 @@ TENSORFLOW = (
         program="lite.c",
     ),
 )
-SAMPLE = Library(
+SAMPLE = LibraryProduct(
     name="c-library",
     summary="The sample's C library",
     link_name="sample",

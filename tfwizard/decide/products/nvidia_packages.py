@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from tfwizard.checkout.tree import Tree
-from tfwizard.decide.actions import Action, Command, MakeVenv
+from tfwizard.checkout.features import Checkout
+from tfwizard.decide.actions import Action, MakeVenv, RunCommand
 from tfwizard.decide.compat.gpu_rows import first_cudnn_without
 from tfwizard.versions import numbers, series, within
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _NUMBERED_LIKE_CUDA = ("cuda-runtime", "cuda-nvcc", "cuda-nvrtc", "nvjitlink", "cublas")
 
 
-def extra_has_cuda(tree: Tree, cuda_version: str | None) -> bool:
+def extra_has_cuda(tree: Checkout, cuda_version: str | None) -> bool:
     """Whether the wheel's CUDA extra names packages of this major version."""
     return all(name.endswith(f"-cu{series(cuda_version, 1)}") for name in tree.cuda_extra)
 
@@ -64,5 +64,5 @@ def resolve_early(build: "Build", extra: str, packages: list[str]) -> list[Actio
     commands = [[*pip, "--quiet", "pip>=22.2"], [*pip, "--dry-run", "--no-deps", "--only-binary=:all:", *wanted]]
     return [
         MakeVenv(python=python, path=str(venv), foretells="install"),
-        *(Command(argv=argv, cwd="/", remedy=remedy, foretells="install") for argv in commands),
+        *(RunCommand(argv=argv, cwd="/", remedy=remedy, foretells="install") for argv in commands),
     ]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tfwizard.checkout.tree import Tree
+from tfwizard.checkout.features import Checkout
 from tfwizard.decide.actions import Steps, Unproven
 from tfwizard.decide.expected import Expected
 
@@ -24,11 +24,11 @@ class Product(ABC):
     #: The disk that its build takes, where that is far less than the whole tree's.
     disk_gb: int | None = None
 
-    def targets(self, tree: Tree) -> tuple[str, ...]:
+    def targets(self, tree: Checkout) -> tuple[str, ...]:
         """Empty if this checkout cannot build it."""
         return (tree.target,)
 
-    def is_delivered(self, tree: Tree, targets: tuple[str, ...] | None) -> bool:
+    def is_delivered(self, tree: Checkout, targets: tuple[str, ...] | None) -> bool:
         """Whether a build of these targets, or of its own, leaves something to package."""
         built = {target.removeprefix("//") for target in targets or ()}
         own = [target.removeprefix("//") for target in self.targets(tree)]

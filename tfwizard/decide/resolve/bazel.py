@@ -1,10 +1,10 @@
 """Which Bazel, and how much of the machine it may use."""
 
+from tfwizard.checkout.bazel_flags import RETIRED_CONFIGS
 from tfwizard.codes import Code
+from tfwizard.decide.compat.tool_packages import CONDA_STANDS_IN_FROM, conda_bazel
 from tfwizard.decide.resolve.resolver import Resolver
 from tfwizard.decide.resolve.tools import source_in
-from tfwizard.decide.supply import CONDA_STANDS_IN_FROM, conda_bazel
-from tfwizard.facts.bazel_flags import RETIRED_CONFIGS
 from tfwizard.text import count
 from tfwizard.versions import within
 

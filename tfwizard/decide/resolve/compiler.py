@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from tfwizard.checkout import bazelrc
 from tfwizard.codes import Code
-from tfwizard.decide import fits
+from tfwizard.decide import compatibility
 from tfwizard.decide.compat import choose, floor, releases, rows
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG
-from tfwizard.decide.fits import NATIVE
+from tfwizard.decide.compatibility import NATIVE
 from tfwizard.decide.resolve.resolver import Resolver
-from tfwizard.facts.machine.cpu_flags import concrete_flags
-from tfwizard.facts.machine.facts import Compiler, at
+from tfwizard.machine.cpu_flags import concrete_flags
+from tfwizard.machine.facts import Compiler, at
 from tfwizard.versions import numbers, series, within
 
 _NO_TUNING = "-Wno-sign-compare"
@@ -45,7 +45,7 @@ def _kind(resolver: Resolver) -> str:
         by_name = "clang" if "clang" in posixpath.basename(path) else "gcc"
         best = named.kind if named else by_name
         reason = "What your compiler path is"
-    elif fits.downloads_compiler(resolver.build):
+    elif compatibility.downloads_compiler(resolver.build):
         best, reason = "downloaded", options["downloaded"]
     elif resolver.answers.cuda.compiler == "clang":
         best, reason = "clang", "This CUDA build needs clang as its host compiler"
@@ -64,7 +64,9 @@ def _kind(resolver: Resolver) -> str:
 
 
 def _cost(resolver: Resolver, compiler: Compiler) -> tuple[int, ...]:
-    return choose.cost(choose.with_compiler(fits.combination(resolver.build), fits.as_choice(compiler)))
+    return choose.cost(
+        choose.with_compiler(compatibility.combination(resolver.build), compatibility.as_choice(compiler))
+    )
 
 
 def _rank(resolver: Resolver, compiler: Compiler) -> tuple[object, ...]:
@@ -120,7 +122,7 @@ def optimisation(resolver: Resolver) -> None:
 
 
 def _workarounds(resolver: Resolver) -> tuple[str, ...]:
-    given = fits.combination(resolver.build)
+    given = compatibility.combination(resolver.build)
     usual = rows.workarounds(given)
     unoptimised = rows.workarounds(replace(given, unoptimised=True))
     # Reading the rc files takes time, and for most releases they make no difference.

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tfwizard.answers.model import Key
-from tfwizard.answers.setting import table_key
 from tfwizard.codes import Code
-from tfwizard.decide import fits
+from tfwizard.decide import compatibility
 from tfwizard.decide.compat import choose, releases, rows
 from tfwizard.decide.compat.combination import Combination
 from tfwizard.decide.compat.gpu_rows import cuda_targets
 from tfwizard.decide.resolve import gpu
 from tfwizard.decide.resolve.resolver import Resolver
-from tfwizard.facts.machine.facts import Library, Toolkit, at
+from tfwizard.keys import Key, table_key
+from tfwizard.machine.facts import Library, Toolkit, at
 from tfwizard.versions import agree, numbers, series, within
 
 _MOST_DEFAULT_TARGETS = 4
@@ -23,7 +22,7 @@ def suggest(resolver: Resolver) -> None:
         return
     if not resolver.build.builds_image:
         (_downloaded if resolver.tree.downloads_cuda else _installed)(resolver)
-    tested, so_far = releases.tested(resolver.tree.tensorflow), fits.combination(resolver.build)
+    tested, so_far = releases.tested(resolver.tree.tensorflow), compatibility.combination(resolver.build)
     version = so_far.cuda or (tested.cuda if tested else "")
     common = [target for target in gpu.COMMON_TARGETS["cuda"] if cuda_targets(version, target)][-_MOST_DEFAULT_TARGETS:]
     gpu.targets(resolver, choose.with_targets(replace(so_far, cuda=version)).capabilities or tuple(common))
@@ -41,7 +40,7 @@ def suggest(resolver: Resolver) -> None:
 
 def _so_far(resolver: Resolver) -> Combination:
     """With the capabilities that were asked for, which are resolved only after CUDA."""
-    return replace(fits.combination(resolver.build), capabilities=resolver.asked.gpu.capabilities or ())
+    return replace(compatibility.combination(resolver.build), capabilities=resolver.asked.gpu.capabilities or ())
 
 
 def _downloaded(resolver: Resolver) -> None:
@@ -95,7 +94,7 @@ def _installed(resolver: Resolver) -> None:
 
     def rank(toolkit: Toolkit) -> tuple[object, ...]:
         as_tested = [bool(tested) and agree(series(toolkit.version, parts), tested and tested.cuda) for parts in (1, 2)]
-        lacks = fits.parts_lacking(toolkit) if resolver.tree.uses_cudnn else ()
+        lacks = compatibility.parts_lacking(toolkit) if resolver.tree.uses_cudnn else ()
         certain, *others = choose.cost(choose.with_targets(replace(before, cuda=toolkit.version, cuda_lacks=lacks)))
         complete = not (toolkit.missing and resolver.tree.uses_cudnn)
         return complete, -certain, as_tested[0], [-count for count in others], as_tested[1]
@@ -147,11 +146,11 @@ def _nccl(resolver: Resolver) -> None:
 def _run_time(resolver: Resolver) -> None:
     if not resolver.tree.uses_cudnn or not resolver.target.is_here:
         return
-    if unseen := fits.unseen_library_dirs(resolver.build):
+    if unseen := compatibility.unseen_library_dirs(resolver.build):
         reason = "The loader does not know these folders"
         resolver.suggest(table_key("env", "LD_LIBRARY_PATH"), ":".join(unseen), reason, source="detected")
     toolkit = resolver.build.toolkit
-    if toolkit and fits.libdevice_is_hidden(toolkit) and (flag := fits.libdevice_flag(toolkit)):
+    if toolkit and compatibility.libdevice_is_hidden(toolkit) and (flag := compatibility.libdevice_flag(toolkit)):
         reason = "XLA would not find this toolkit's libdevice"
         resolver.suggest(table_key("env", "XLA_FLAGS"), flag, reason, source="detected")
 
@@ -159,12 +158,12 @@ def _run_time(resolver: Resolver) -> None:
 def _compiler(resolver: Resolver) -> None:
     tree, named = resolver.tree, at(resolver.machine.compilers, resolver.asked.compiler.path)
     kind = named.kind if named else resolver.asked.compiler.kind
-    hosts = [fits.as_choice(compiler) for compiler in ([named] if named else resolver.machine.compilers)]
-    if kind == "downloaded" or (not kind and fits.downloads_compiler(resolver.build)):
-        hosts = [fits.DOWNLOADED_CLANG]
+    hosts = [compatibility.as_choice(compiler) for compiler in ([named] if named else resolver.machine.compilers)]
+    if kind == "downloaded" or (not kind and compatibility.downloads_compiler(resolver.build)):
+        hosts = [compatibility.DOWNLOADED_CLANG]
     elif kind:
         hosts = [host for host in hosts if host.kind == kind]
-    so_far = fits.combination(resolver.build)
+    so_far = compatibility.combination(resolver.build)
 
     def troubles(name: str) -> list[str]:
         """What speaks against this CUDA compiler, with the host compiler that suits it best."""
@@ -194,6 +193,6 @@ def _tensorrt(resolver: Resolver) -> None:
     is_wanted = resolver.suggest("cuda.tensorrt", False, reason, {True: "Builds TF-TRT", False: reason})
     if is_wanted and not resolver.build.builds_image:
         options = {library.path: f"TensorRT {library.version}" for library in found}
-        so_far = fits.combination(resolver.build)
+        so_far = compatibility.combination(resolver.build)
         best = min(found, key=lambda library: choose.cost(replace(so_far, tensorrt=library.version)), default=None)
         resolver.suggest_found("cuda.tensorrt_path", best, options, otherwise="No TensorRT was found")

@@ -2,11 +2,11 @@
 
 from tfwizard.answers.model import SETTINGS
 from tfwizard.answers.questions import RENAMED, VARIABLES
-from tfwizard.answers.setting import table_key
 from tfwizard.answers.values import did_you_mean
 from tfwizard.codes import Code
 from tfwizard.decide.resolve.resolver import Resolver
 from tfwizard.findings import Severity
+from tfwizard.keys import table_key
 
 
 def declared(resolver: Resolver) -> None:

@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import replace
 
 from tfwizard import capabilities
-from tfwizard.answers.model import Fix
 from tfwizard.codes import Code
-from tfwizard.decide import fits
+from tfwizard.decide import compatibility
 from tfwizard.decide.compat import choose
 from tfwizard.decide.compat.gpu_rows import source_targets
 from tfwizard.decide.resolve.resolver import Resolution, Resolver
-from tfwizard.facts.machine.facts import Fact, Gpu
+from tfwizard.keys import Fix
+from tfwizard.machine.facts import Fact, Gpu
 
 #: For a machine with no GPU of its own to go by.
 COMMON_TARGETS = {"cuda": ("5.2", "6.1", "7.0", "7.5", "8.0", "8.9", "9.0"), "rocm": ("gfx90a", "gfx942", "gfx1100")}
@@ -54,7 +54,9 @@ def platform(resolver: Resolver) -> None:
         reason = labels[wanted]
     options = {name: labels[name] for name in resolver.tree.platforms}
     chosen = resolver.choose("gpu.platform", wanted, reason, options, "detected")
-    usable = [gpu for gpu in amd if gpu.capability and source_targets(fits.source_of(resolver.tree), gpu.capability)]
+    usable = [
+        gpu for gpu in amd if gpu.capability and source_targets(compatibility.source_of(resolver.tree), gpu.capability)
+    ]
     is_unasked = chosen == "none" and not resolver.asked.gpu.platform and not resolver.cross_cpu
     if is_unasked and usable and "rocm" in resolver.tree.platforms:
         message = f"This build will not use your {usable[0].name}, because ROCm is not installed."
@@ -75,7 +77,7 @@ def saved_targets(resolver: Resolver) -> None:
     if not saved or platform != ("rocm" if capabilities.is_amd(saved[0]) else "cuda"):
         return
     resolver.suggest("gpu.saved_capabilities")
-    if not resolver.asked.gpu.capabilities and not fits.hardware_of(resolver.target, platform).gpus:
+    if not resolver.asked.gpu.capabilities and not compatibility.hardware_of(resolver.target, platform).gpus:
         resolver.stand_in("gpu.capabilities", saved, "No GPU answers here, so these are the ones that were saved")
 
 
@@ -88,7 +90,7 @@ def to_remember(resolution: Resolution) -> tuple[str, ...] | None:
 def targets(resolver: Resolver, suggestion: tuple[str, ...]) -> None:
     gpus = resolver.target.gpus(resolver.answers.gpu.platform)
     names = ", ".join(dict.fromkeys(gpu.name.removeprefix("NVIDIA ").removeprefix("GeForce ") for gpu in gpus))
-    present = fits.hardware_of(resolver.target, resolver.build.platform).gpus
+    present = compatibility.hardware_of(resolver.target, resolver.build.platform).gpus
     if suggestion == present:
         reason = f"Matches your {names}. Each extra one lengthens the build"
     elif present:
@@ -125,9 +127,11 @@ def targets(resolver: Resolver, suggestion: tuple[str, ...]) -> None:
 def rocm(resolver: Resolver) -> None:
     if resolver.answers.gpu.platform != "rocm":
         return
-    hardware = fits.hardware_of(resolver.target, "rocm", resolver.asked.env.get(fits.GFX_OVERRIDE, ""))
+    hardware = compatibility.hardware_of(
+        resolver.target, "rocm", resolver.asked.env.get(compatibility.GFX_OVERRIDE, "")
+    )
     hardware = replace(hardware, gpus=hardware.gpus or COMMON_TARGETS["rocm"])
-    so_far = choose.with_targets(replace(fits.combination(resolver.build), hardware=hardware))
+    so_far = choose.with_targets(replace(compatibility.combination(resolver.build), hardware=hardware))
     targets(resolver, so_far.capabilities)
     options = {install.path: f"ROCm {install.version}" for install in resolver.machine.rocm}
     best = min(

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from tfwizard.decide.compat import choose
 from tfwizard.decide.compat.combination import Combination
-from tfwizard.decide.fits import python_range, source_of, unmet
+from tfwizard.decide.compatibility import python_range, source_of, unmet
 from tfwizard.decide.resolve.resolver import Resolver
-from tfwizard.facts.machine.facts import Python
+from tfwizard.machine.facts import Python
 from tfwizard.versions import numbers, series, within
 
 

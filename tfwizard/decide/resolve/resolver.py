@@ -4,19 +4,20 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from tfwizard.answers.model import Answers, AnyKey
+from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import as_text
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.facts.machine.facts import Placed
 from tfwizard.findings import Finding, Severity
+from tfwizard.keys import AnyKey
+from tfwizard.machine.facts import Placed
 
-Source = Literal["command line", "file", "detected", "default"]
+ValueSource = Literal["command line", "file", "detected", "default"]
 
 
 @dataclass(frozen=True)
-class Origin:
-    source: Source
+class ValueOrigin:
+    source: ValueSource
     reason: str
     #: What the wizard offers, each with the line to show when it is chosen.
     options: Mapping[Any, str] = field(default_factory=dict)
@@ -26,7 +27,7 @@ class Origin:
 class Resolution:
     answers: Answers
     #: Holds exactly the answers that apply to this tree, given the other answers.
-    origins: dict[str, Origin]
+    origins: dict[str, ValueOrigin]
     findings: list[Finding]
 
 
@@ -36,7 +37,7 @@ class Resolver:
         self.surroundings, self.cross_cpu = asked.surroundings, asked.cross_cpu
         self._asked_build, self._overridden = asked, overridden
         self.answers = Answers.empty()
-        self.origins: dict[str, Origin] = {}
+        self.origins: dict[str, ValueOrigin] = {}
         self.findings: list[Finding] = []
         self._stand_ins: dict[str, str] = {}
 
@@ -54,7 +55,7 @@ class Resolver:
         suggestion: Any = None,
         reason: str = "",
         options: Mapping[Any, str] | None = None,
-        source: Source = "default",
+        source: ValueSource = "default",
     ) -> Any:
         """Mark an answer as one that applies, and return what was asked, or else the suggestion."""
         value = self.asked.get(key)
@@ -68,7 +69,7 @@ class Resolver:
             if value != suggestion:
                 suggested = f"; {self._shown(suggestion)} was suggested" if suggestion else ""
                 reason = (options or {}).get(value) or f"Your choice{suggested}"
-        self.origins[key] = Origin(source, reason, options or {})
+        self.origins[key] = ValueOrigin(source, reason, options or {})
         self.answers = self.answers.put(key, value)
         return value
 
@@ -84,7 +85,7 @@ class Resolver:
         reason = (options[best.path] if best else otherwise) + note
         self.suggest(key, best and best.path, reason, options, "detected")
 
-    def choose(self, key: AnyKey, suggestion: Any, reason: str, options: Mapping[Any, str], source: Source) -> Any:
+    def choose(self, key: AnyKey, suggestion: Any, reason: str, options: Mapping[Any, str], source: ValueSource) -> Any:
         """Like `suggest`, where the tree can honour nothing but the options."""
         value = self.asked.get(key)
         if value is not None and value not in options:

@@ -1,12 +1,24 @@
-"""What is built from where, and where it goes."""
+"""Which machine the result is for.
+
+What is built from where, and where it goes.
+"""
 
 from pathlib import Path
 
-from tfwizard.answers.model import Key
 from tfwizard.decide import products
 from tfwizard.decide.compat.releases import REPOSITORIES
 from tfwizard.decide.resolve.resolver import Resolver
+from tfwizard.keys import Key
 from tfwizard.versions import series
+
+
+def target_machine(resolver: Resolver) -> None:
+    target = resolver.target
+    gpus = dict.fromkeys(gpu.name for gpu in (*target.nvidia_gpus, *target.amd_gpus))
+    described = ", ".join(filter(None, [*gpus, target.system, f"{target.cpu} CPU"]))
+    options = {} if target.is_here or target.error else {target.file: described}
+    resolver.suggest("target.machine", None, "This machine. For another, run `tfwizard detect --save` there", options)
+
 
 _ENGINES = ("docker", "podman", "buildah")
 

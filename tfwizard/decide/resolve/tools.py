@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 
 from tfwizard.decide.build import Build
-from tfwizard.decide.fits import python_range
+from tfwizard.decide.compat.tool_packages import ARCHITECTURES, PYTHONS
+from tfwizard.decide.compatibility import python_range
 from tfwizard.decide.resolve.resolver import Resolver
-from tfwizard.decide.supply import ARCHITECTURES, PYTHONS
 from tfwizard.errors import UsageError
 from tfwizard.versions import within
 

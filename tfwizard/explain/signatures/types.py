@@ -7,14 +7,12 @@ a pattern has a rare phrase outside its regexes, though plain choices such as `{
 """
 
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from tfwizard.codes import Code
 from tfwizard.explain.remedies import Remedies
 from tfwizard.findings import Severity
-
-if TYPE_CHECKING:
-    from tfwizard.answers.model import AnyKey
+from tfwizard.keys import AnyKey
 
 
 @dataclass(frozen=True)
@@ -49,4 +47,4 @@ class Cause:
     #: It may only follow from what a hint shows, so a confirmed hint comes before its `first_errors`.
     symptom: bool = False
     #: The answer that it is about, where the fix does not say.
-    key: "AnyKey | Literal['']" = ""
+    key: AnyKey | Literal[""] = ""

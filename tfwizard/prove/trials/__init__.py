@@ -6,10 +6,10 @@ from pathlib import Path
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import Check
-from tfwizard.decide.supply import READY
-from tfwizard.facts import tool_contents
+from tfwizard.decide.compat.tool_packages import READY
 from tfwizard.findings import Finding
 from tfwizard.prove.trials import cuda, cxx, modules, servers
+from tfwizard.tools import contents
 
 _TRIALS: tuple[Check, ...] = (modules.library_path, cxx.compile_and_run, cuda.kernel, cuda.cudnn, servers.reachable)
 
@@ -34,4 +34,4 @@ def run_all(build: Build) -> list[Finding]:
 
 def _is_whole(folder: Path) -> bool:
     """Tell whether a supplied tool can be tried. One that has lost files is repaired by the tools step."""
-    return (folder / READY).exists() and not tool_contents.has_lost_files(folder)
+    return (folder / READY).exists() and not contents.has_lost_files(folder)

@@ -9,12 +9,12 @@ from tfwizard import capabilities
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat.gpu_rows import cuda_targets
-from tfwizard.decide.fits import driver_runs
-from tfwizard.facts.machine.facts import Toolkit
+from tfwizard.decide.compatibility import driver_runs
 from tfwizard.findings import Finding
+from tfwizard.machine.facts import Toolkit
 from tfwizard.prove.devices import cannot_run_now
 from tfwizard.prove.trials.scratch import SOURCES, Scratch, compile_flags, first_error, scratch_folder
-from tfwizard.system import Output
+from tfwizard.system import ProbeResult
 from tfwizard.versions import within
 
 _BAD_TARGET = re.compile(r"unsupported (?:cuda )?gpu architecture|not defined for option 'gpu-", re.IGNORECASE)
@@ -89,7 +89,7 @@ def _kernel_command(build: Build, toolkit: Toolkit) -> list[str]:
     return [*_nvcc(build, toolkit), *codes]
 
 
-def _compile_failure(result: Output) -> Finding:
+def _compile_failure(result: ProbeResult) -> Finding:
     error = first_error(result)
     if result.code is None:
         return Code.UNCHECKED.info(f"The CUDA test compile did not finish: {error}")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import advice
-from tfwizard.facts.machine.facts import Compiler
+from tfwizard.decide.checks import remedies
 from tfwizard.findings import Finding
+from tfwizard.machine.facts import Compiler
 from tfwizard.prove.trials.scratch import SOURCES, Scratch, compile_flags, first_error, scratch_folder
 
 _NO_FILE = re.compile("No such file|file not found|cannot find|unable to find|cannot open")
@@ -53,7 +53,7 @@ def _compile(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | No
         message = f"{name} cannot compile the C++ library of gcc {gcc}, which it takes because that is the newest here."
         remedy = "Use a newer clang, or name an older library with --cxxopt=--gcc-install-dir=FOLDER in bazel.flags."
     else:
-        line = advice.install_line(build, f"{compiler.kind}-headers" if gcc else "g++", version=gcc)
+        line = remedies.install_line(build, f"{compiler.kind}-headers" if gcc else "g++", version=gcc)
         message, remedy = f"{name} cannot compile C++ here.", f"Install the C++ library that it uses, with {line}."
     return Code.CXX_HEADERS_MISSING.error(message, remedy, evidence=error, key="compiler.path", blocks="fetch")
 
@@ -67,7 +67,7 @@ def _link(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | None:
     no_lld = "-fuse-ld=lld" in flags and re.search("invalid linker name|cannot find .ld", result.text)
     if result.code is None or (flags and not no_lld and _NO_FILE.search(result.text)):
         return Code.UNCHECKED.info(f"The test program was not linked, but the build may be: {first_error(result)}")
-    lld = advice.install_line(build, "clang-lld" if compiler.kind == "clang" else "lld", version=compiler.version)
+    lld = remedies.install_line(build, "clang-lld" if compiler.kind == "clang" else "lld", version=compiler.version)
     return (Code.PROGRAM_MISSING if no_lld else Code.LINK_FAILED).error(
         "This build links with lld, which is not installed." if no_lld else "A test program does not link.",
         f"Install it with {lld}." if no_lld else "Check --linkopt in your flags, and the linker.",

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tfwizard.answers.setting import table_key
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.findings import Finding
+from tfwizard.keys import table_key
 from tfwizard.system import is_program, probe
 
 _VARIABLE = "LD_LIBRARY_PATH"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfwizard.decide.build import Build
-from tfwizard.system import Output, probe
+from tfwizard.system import ProbeResult, probe
 
 SOURCES = Path(__file__).parent / "sources"
 _SECONDS = 60
@@ -20,7 +20,7 @@ class Scratch:
     folder: Path
     env: Mapping[str, str]
 
-    def call(self, *argv: str | Path, env: Mapping[str, str] | None = None) -> Output:
+    def call(self, *argv: str | Path, env: Mapping[str, str] | None = None) -> ProbeResult:
         return probe(*argv, timeout=_SECONDS, env={**self.env, "LC_ALL": "C"} if env is None else env, cwd=self.folder)
 
 
@@ -30,7 +30,7 @@ def scratch_folder(build: Build) -> Iterator[Scratch]:
         yield Scratch(Path(folder), build.build_env)
 
 
-def first_error(output: Output) -> str:
+def first_error(output: ProbeResult) -> str:
     """The first line that says what failed, which is often below a warning."""
     lines = output.text.splitlines() or [f"exit status {output.code}"]
     return next(filter(_FAILURE.search, lines), lines[0])[:400]

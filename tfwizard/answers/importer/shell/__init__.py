@@ -10,6 +10,6 @@ want of one, the cure is to name that line in the report (`account.py`), and not
 """
 
 from tfwizard.answers.importer.shell.reader import parse
-from tfwizard.answers.importer.shell.script import Assignment, Command, RcLine, Script
+from tfwizard.answers.importer.shell.script import Assignment, ShellCommand, ShellScript, WrittenRcLine
 
-__all__ = ["Assignment", "Command", "RcLine", "Script", "parse"]
+__all__ = ["Assignment", "ShellCommand", "ShellScript", "WrittenRcLine", "parse"]

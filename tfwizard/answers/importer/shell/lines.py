@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from tfwizard.answers.importer.shell.script import Line
+from tfwizard.answers.importer.shell.script import ShellLine
 
 BATCH = re.compile(r'(if\s.{0,200}\s)?set\s+(")?(\w+)=(.*)(?(2)")', re.IGNORECASE | re.ASCII)
 #: The rest of a command that YAML folds, with no backslash.
@@ -14,7 +14,7 @@ _LIST = re.compile(r'^([ \t]*(?:export )?\w+=")((?:\n[\w \t,.=/+-]*){1,200})"$',
 _QUOTED_SCRIPT = re.compile(r"""\b(?:ba|z|da)?sh(?: -\w+){0,4} -\w*c (?:'([^']*+)'|"((?:[^"\\]|\\.)*+)")""", re.DOTALL)
 
 
-def logical_lines(text: str) -> Iterator[Line]:
+def logical_lines(text: str) -> Iterator[ShellLine]:
     text = _LIST.sub(lambda found: f'{found[1]}{" ".join(found[2].split())}"' + "\n" * found[2].count("\n"), text)
     text = _QUOTED_SCRIPT.sub(_unquoted, text)
     parts: dict[int, str] = {}
@@ -35,10 +35,10 @@ def _unquoted(found: re.Match[str]) -> str:
     return f"true; {body}" if re.search(r"(?<!\\)\n", body) else found[0]
 
 
-def _joined(parts: dict[int, str]) -> Line:
+def _joined(parts: dict[int, str]) -> ShellLine:
     text = "".join(parts.values()).rstrip()
     starts, remaining = [], len(text)
     for number, part in parts.items():
         starts.append((number, remaining))
         remaining -= len(part)
-    return Line(starts[0][0], text.lstrip(), tuple(starts))
+    return ShellLine(starts[0][0], text.lstrip(), tuple(starts))

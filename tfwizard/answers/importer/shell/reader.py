@@ -8,8 +8,8 @@ from pathlib import PurePath
 from tfwizard.answers.importer.collected import UNKNOWN, How
 from tfwizard.answers.importer.shell.conditions import Branch, decide
 from tfwizard.answers.importer.shell.lines import BATCH, logical_lines
-from tfwizard.answers.importer.shell.script import Assignment, Command, Line, RcLine, Script
-from tfwizard.answers.importer.shell.words import ASSIGNMENT, Scope, Words
+from tfwizard.answers.importer.shell.script import Assignment, ShellCommand, ShellLine, ShellScript, WrittenRcLine
+from tfwizard.answers.importer.shell.words import ASSIGNMENT, Scope, ShellWords
 
 _PROMPT = r"(?:\(\S+\) )?(?:\[?[\w.-]+@[^$#]{1,200}|[\w.-]+:\S{1,200} \w+|~\S{0,200})[$#] |\(\S+\) [$#] "
 #: What stands before a command in a guide, a notebook, a CI file or a pasted terminal.
@@ -25,7 +25,7 @@ _WRAPPERS = {"RUN", "CMD", "do", "{", "env", "sudo", "time", "nohup", "exec"}
 _DEEPEST = 50
 
 
-def parse(text: str, name: str) -> Script:
+def parse(text: str, name: str) -> ShellScript:
     """The ending of `name` tells .env and batch files from shell."""
     reader = _Reader(name)
     for line in logical_lines(text):
@@ -37,7 +37,7 @@ def parse(text: str, name: str) -> Script:
 class _Reader:
     def __init__(self, name: str) -> None:
         self._scope = Scope()
-        self.script = Script(expand=self._scope.text, split=self._scope.split)
+        self.script = ShellScript(expand=self._scope.text, split=self._scope.split)
         self._is_env_file = bool(re.search(r"(?:^|\.)env(?:\.(?!sh$)\w+)?$", PurePath(name).name))
         self._is_batch = name.lower().endswith((".bat", ".cmd"))
         self._branches: list[Branch] = []
@@ -48,10 +48,10 @@ class _Reader:
         self._earlier_folders: list[str] = []
         #: The word that ends the open here-document, and the line that opened it.
         self._heredoc_end = self._heredoc_opening = ""
-        self._line = Line(0, "", ())
+        self._line = ShellLine(0, "", ())
         self._number, self._text = 0, ""
 
-    def read(self, line: Line) -> None:
+    def read(self, line: ShellLine) -> None:
         self._line, self._number = line, line.number
         if self._is_data(line.text):
             return
@@ -89,9 +89,11 @@ class _Reader:
             return True
         if found:
             words = self._scope.split(found[2])
-            self.script.rc_lines.append(RcLine(self._number, found[1], words, in_heredoc=bool(self._heredoc_end)))
+            self.script.rc_lines.append(
+                WrittenRcLine(self._number, found[1], words, in_heredoc=bool(self._heredoc_end))
+            )
         elif in_rc and is_variable and UNKNOWN in expanded:
-            self.script.rc_lines.append(RcLine(self._number, "build", [UNKNOWN + text], in_heredoc=True))
+            self.script.rc_lines.append(WrittenRcLine(self._number, "build", [UNKNOWN + text], in_heredoc=True))
         return bool(found) or (in_rc and is_variable)
 
     def _batch(self, text: str) -> bool:
@@ -120,7 +122,7 @@ class _Reader:
             if parsed.after == "||" or words[0] in ("[", "[[", "test"):
                 condition = text[:400] if len(self._line.starts) == 1 else written
             pairs, arguments = _leading_assignments(words[words[0] in _DECLARES :])
-            command = Command(
+            command = ShellCommand(
                 words=arguments,
                 text=written,
                 line=self._number,
@@ -148,7 +150,7 @@ class _Reader:
             elif arguments and not is_declared:
                 self._run(command)
 
-    def _after_keywords(self, parsed: Words, text: str) -> list[str]:
+    def _after_keywords(self, parsed: ShellWords, text: str) -> list[str]:
         """Opens and closes branches. Returns the words from the program on."""
         if self._pending and parsed.after in ("&&", "||", "|"):
             self._pending.join(parsed.after, decide(parsed.words[:10]))
@@ -174,7 +176,7 @@ class _Reader:
                 return []
         return []
 
-    def _run(self, command: Command) -> None:
+    def _run(self, command: ShellCommand) -> None:
         """Records a command, and follows those that change the variables or the folder."""
         self.script.commands.append(command)
         verb, operands = command.words[0], command.operands
@@ -218,7 +220,13 @@ class _Reader:
         return bool(failed)
 
     def _assign(
-        self, name: str, value: str, *, is_exported: bool = False, condition: str = "", command: Command | None = None
+        self,
+        name: str,
+        value: str,
+        *,
+        is_exported: bool = False,
+        condition: str = "",
+        command: ShellCommand | None = None,
     ) -> None:
         how: How = "default" if re.search(r"^ARG |\$\{\w+:?[-=]", self._text[:4000]) else "set"
         condition = condition or self._undecided()

@@ -10,7 +10,7 @@ from tfwizard.answers.importer.collected import How
 
 
 @dataclass(frozen=True)
-class Line:
+class ShellLine:
     """A line with its continuations joined."""
 
     number: int
@@ -28,13 +28,13 @@ class Line:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Command:
+class ShellCommand:
     #: The program and its arguments, without `sudo`, `RUN` and the like.
     words: list[str]
     #: As it is written, with no variable filled in.
     text: str
     line: int
-    within: Line
+    within: ShellLine
     #: Where it runs, as far as `cd` and WORKDIR tell.
     folder: str
     #: The undecided condition under which it stands.
@@ -64,17 +64,17 @@ class Assignment:
     #: None for `unset`.
     value: str | None
     line: int
-    within: Line
+    within: ShellLine
     how: How = "set"
     is_exported: bool = False
     in_subshell: bool = False
     condition: str = ""
     #: For `NAME=value command`, the command for which alone it holds.
-    command: Command | None = None
+    command: ShellCommand | None = None
 
 
 @dataclass(frozen=True)
-class RcLine:
+class WrittenRcLine:
     line: int
     #: Such as `build`, `build:opt` or `startup`.
     head: str
@@ -84,15 +84,15 @@ class RcLine:
 
 
 @dataclass
-class Script:
+class ShellScript:
     #: Fills in the variables as they stand at the end of the file.
     expand: Callable[[str], str]
     #: The words of a piece of text.
     split: Callable[[str], list[str]]
     #: The lines that are not those of an rc file.
-    lines: list[Line] = field(default_factory=list)
+    lines: list[ShellLine] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)
-    commands: list[Command] = field(default_factory=list)
-    rc_lines: list[RcLine] = field(default_factory=list)
+    commands: list[ShellCommand] = field(default_factory=list)
+    rc_lines: list[WrittenRcLine] = field(default_factory=list)
     #: Commands under a condition that does not hold: their line, their text and that condition.
     skipped: list[tuple[int, str, str]] = field(default_factory=list)

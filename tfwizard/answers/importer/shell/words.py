@@ -19,7 +19,7 @@ _GAP = "\1"
 
 
 @dataclass
-class Words:
+class ShellWords:
     """One command of a line."""
 
     words: list[str] = field(default_factory=list)
@@ -55,9 +55,9 @@ class Scope:
     def split(self, text: str) -> list[str]:
         return next(self.commands(text)).words
 
-    def commands(self, line: str) -> Iterator[Words]:
+    def commands(self, line: str) -> Iterator[ShellWords]:
         """Lazily, so that each command sees what the one before it set."""
-        command, at, redirection = Words(), 0, ""
+        command, at, redirection = ShellWords(), 0, ""
         while at < len(line) and line[at] != "#":
             if line[at].isspace():
                 command.start += command.start == at
@@ -67,7 +67,7 @@ class Scope:
                 redirection = operator[0] if "<" in operator[0] or ">" in operator[0] else ""
                 if not redirection:
                     yield command
-                    command = Words(after=operator[0], start=at)
+                    command = ShellWords(after=operator[0], start=at)
             else:
                 word, at = self._word(line, at)
                 if ASSIGNMENT.match(word):

@@ -1,0 +1,1 @@
+"""Bundles, which hold all that a build downloads: making one, checking it, and building from it."""

@@ -1,0 +1,89 @@
+"""The runs that `bundle` makes in its own process. They are in no list, and end with it."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from tfwizard.answers import files
+from tfwizard.answers.model import Answers
+from tfwizard.bundle.making import repositories
+from tfwizard.bundle.using import BY_HASH_ALONE, BazelDownloads
+from tfwizard.machine.facts import Fact, Machine
+from tfwizard.runs.run import Request, Run
+from tfwizard.steps import Step
+from tfwizard.system import read_optional, write_atomic
+from tfwizard.worker.context import Context
+from tfwizard.workflow.prepare import target_of
+
+Listener = Callable[[dict[str, Any]], None]
+
+
+class PrivateRun(Context):
+    def __init__(
+        self, folder: Path, answers: Answers, listener: Listener, *, last: Step = "fetch", force: bool
+    ) -> None:
+        """It works in `folder`, with an output base that no earlier run has used."""
+        remove(folder)
+        run, self.output_base, self._listener = Run(folder / "run"), folder / "base", listener
+        run.path.mkdir(mode=0o700, parents=True)
+        write_atomic(run.answers_path, files.dumps(answers.put("bazel.output_base", str(self.output_base))), 0o600)
+        run.save_request(Request(source=str(answers.source.path), created=time.time(), last=last, force=force))
+        super().__init__(run)
+
+    def emit(self, name: str, /, **fields: Any) -> None:
+        super().emit(name, **fields)
+        self._listener({"event": name, "time": time.time(), **self.secrets.scrubbed(fields)})
+
+    def machine(self) -> Machine:
+        """The other machine may have no Bazel, so one that happens to be here does not count."""
+        machine = replace(super().machine(), bazels=Fact())
+        # Tools are chosen to suit the host's libraries, and the host will be that machine.
+        target = target_of(self.answers, machine)
+        return replace(machine, host=replace(machine.host, glibc=target.glibc, libstdcxx=target.libstdcxx))
+
+    def stage(self, text: str) -> None:
+        self._listener({"event": "stage", "text": text})
+
+
+class RecordingRun(PrivateRun):
+    """Bazel downloads into a cache of this run's choosing, and logs what each repository rule does."""
+
+    repository_cache: Path
+
+    @contextlib.contextmanager
+    def bazel_downloads(self) -> Iterator[BazelDownloads]:
+        # A log for each command, because none repeats what an earlier one has fetched.
+        log = self.run.path / f"rules-{time.time_ns()}.log"
+        flags = [f"--repository_cache={self.repository_cache}", f"--experimental_workspace_rules_log_file={log}"]
+        yield BazelDownloads(flags=flags, env=BY_HASH_ALONE)
+
+    def rule_events(self) -> list[repositories.BazelDownload | repositories.RepositoryCommand]:
+        logs = sorted(self.run.path.glob("rules-*.log"))
+        return [event for log in logs for event in repositories.read(log.read_bytes())]
+
+
+def stop_server(output_base: Path) -> None:
+    with contextlib.suppress(ValueError, psutil.Error):
+        server = psutil.Process(int(read_optional(output_base / "server/server.pid.txt")))
+        if f"--output_base={os.path.realpath(output_base)}" in server.cmdline():
+            for process in (*server.children(recursive=True), server):
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            server.wait(2)
+
+
+def remove(folder: Path) -> None:
+    """A run's folder, with the Bazel server that a killed `bundle` has left."""
+    if folder.exists():
+        stop_server(folder / "base")
+        # Bazel and its rules make folders read-only.
+        subprocess.run(["chmod", "-R", "u+rwX", folder], check=False, capture_output=True)
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,48 @@
+"""The files of the tools that tfwizard supplies, Bazel among them."""
+
+from dataclasses import replace
+
+from tfwizard.answers.secrets import without_secrets
+from tfwizard.bundle.making.folder import BundleFolder
+from tfwizard.decide.actions import GetBazel
+from tfwizard.decide.compat.tool_packages import ToolPackage, lock_of
+from tfwizard.machine.target import Target
+from tfwizard.tools import install
+from tfwizard.tools.downloads import Download, DownloadFolder
+from tfwizard.worker import tools
+from tfwizard.worker.context import Context
+
+
+def bazel_of(context: Context) -> ToolPackage | None:
+    """The one that the tools step has installed. None if the answers name their own."""
+    (action,) = (action for action in context.plan.steps["tools"] if isinstance(action, GetBazel))
+    choices = [] if action.program else tools.own_supplier().bazels(action.version, action.source)
+    return next(filter(install.is_ready, choices), None)
+
+
+def of_run(context: Context) -> list[ToolPackage]:
+    """With the packages that the run has had. One that the build can do without may have been out of reach."""
+    supplies = filter(None, [*context.plan.supplies, bazel_of(context)])
+    return tools.with_locks(context, filter(install.is_ready, supplies))
+
+
+def add(context: Context, folder: BundleFolder, supply: ToolPackage, target: Target) -> None:
+    cache = context.downloads
+    bundled = DownloadFolder(folder.path, cache.reporter)
+    if target.is_here or lock_of(supply, context.answers.tools.lock or ()):
+        lock = list(supply.lock) or bundled.saved_lock(supply.id) or cache.saved_lock(supply.id)
+    else:
+        # The packages that were chosen for this machine may need a newer glibc than that one has.
+        supply, lock = replace(supply, host_glibc=target.glibc), bundled.saved_lock(supply.id)
+    for file in _files(lock):
+        if not bundled.holds(file) and cache.holds(file):
+            folder.copy(cache.path(file), str(bundled.path(file).relative_to(folder.path)))
+    lock = install.gather(replace(supply, lock=tuple(lock)), bundled)
+    text = "".join(f"{line}\n" for line in lock)
+    folder.write(f"locks/{supply.id}", text.encode(), f"the packages of {supply.title}")
+    for file in _files(lock):
+        folder.add(str(bundled.path(file).relative_to(folder.path)), without_secrets(file.url))
+
+
+def _files(lock: list[str]) -> list[Download]:
+    return [Download.parse(line) for line in lock if not line.startswith("[")]

@@ -1,0 +1,172 @@
+"""The capabilities: are there any, and will the target's GPUs run them?
+
+NVIDIA's driver: is it there, does it work, and will it survive the next boot?
+
+ROCm: installed, whole, and of an age with the checkout.
+"""
+
+from collections.abc import Iterator
+from typing import Final
+
+from tfwizard import capabilities
+from tfwizard.codes import Code
+from tfwizard.decide import compatibility
+from tfwizard.decide.build import Build
+from tfwizard.decide.checks import remedies
+from tfwizard.decide.compat.advice import fork_answers, rocm_versions
+from tfwizard.decide.compat.cuda import TOOLKITS
+from tfwizard.decide.compat.gpu_rows import can_target
+from tfwizard.decide.compatibility import driver_runs, hardware_of
+from tfwizard.findings import Finding, Severity
+from tfwizard.keys import Fix, Key
+from tfwizard.machine.facts import Driver, at
+from tfwizard.versions import agree, series
+
+_CAPABILITIES: Final = "gpu.capabilities"
+
+
+def capabilities_known(build: Build) -> Iterator[Finding]:
+    if build.platform != "none" and not build.answers.gpu.capabilities:
+        example = "8.6" if build.platform == "cuda" else "gfx90a"
+        yield Code.CAPABILITIES_UNKNOWN.error(
+            "Your GPU could not be asked what to compile for.",
+            f"Fix the driver, or set gpu.capabilities, such as {example}.",
+            evidence=build.target.gpus(build.platform).error,
+            key=_CAPABILITIES,
+        )
+
+
+def capabilities_cover_gpus(build: Build) -> Iterator[Finding]:
+    given = compatibility.combination(build)
+    built, gpus = given.capabilities, given.hardware.gpus
+    if built and not gpus:
+        yield Code.UNCHECKED.info("No GPU answers here, so the capabilities were not compared with one.")
+    ptx = build.answers.gpu.ptx is not False
+    verdicts = {gpu: capabilities.coverage(gpu, built, ptx=ptx) for gpu in (gpus if built else ())}
+    for gpu, verdict in verdicts.items():
+        can_add = can_target(given, gpu)
+        name = next((card.name for card in build.target.gpus(build.platform) if card.capability == gpu), "GPU")
+        if verdict == "native":
+            continue
+        # A display card beside the one that computes is no failure.
+        severity: Severity = "error" if set(verdicts.values()) == {"none"} else "warning"
+        if severity == "warning" and build.platform == "rocm" and not can_add:
+            severity = "info"
+        effect = "cannot run it" if verdict == "none" else "must compile every kernel from PTX when it first loads them"
+        message = f"This build is for {', '.join(built)}. Your {name} is {gpu}, and {effect}."
+        remedy = "`tfwizard advise` lists the releases that can target it."
+        if can_add:
+            remedy = f"Add {gpu}, or name the machine that the build is for in target.machine."
+        fix: Fix = {_CAPABILITIES: tuple(capabilities.ordered([*built, gpu]))} if can_add else {}
+        yield Code.GPU_NOT_COVERED_BY_BUILD.finding(severity, message, remedy, key=_CAPABILITIES, fix=fix)
+
+
+_PLATFORM: Final = "gpu.platform"
+
+
+def driver_health(build: Build) -> Iterator[Finding]:
+    cards, driver = build.target.nvidia_gpus, build.target.driver.first or Driver()
+    if build.platform != "cuda" or not build.target.is_here:
+        return
+    command = remedies.install_line(build, "kernel-headers")
+    rebuild = f"Install the headers with {command}, run `sudo dkms autoinstall`, and reboot."
+    differs = driver.loaded_module and driver.library and not agree(driver.loaded_module, driver.library)
+    if differs or "version mismatch" in driver.complaint:
+        yield Code.DRIVER_LIBRARY_MISMATCH.error(
+            "NVIDIA's kernel module and its libraries differ, so nothing can use the GPU.",
+            "Reboot after a driver upgrade. In a container, take its own libcuda off LD_LIBRARY_PATH.",
+            evidence=f"Module {driver.loaded_module}, libcuda {driver.library}. {driver.complaint}".strip(),
+            key=_PLATFORM,
+            blocks="verify",
+        )
+    elif any(card.usable for card in cards):
+        if driver.kernels_with_module and driver.newest_kernel not in driver.kernels_with_module:
+            message = (
+                f"The newest kernel, {driver.newest_kernel}, has no NVIDIA module. The GPU will be gone after a reboot."
+            )
+            yield Code.DRIVER_GONE_AFTER_KERNEL_UPDATE.warning(message, rebuild, key=_PLATFORM)
+    elif cards and driver.kernels_with_module and driver.running_kernel not in driver.kernels_with_module:
+        yield Code.DRIVER_GONE_AFTER_KERNEL_UPDATE.error(
+            f"The running kernel, {driver.running_kernel}, has no NVIDIA module.",
+            f"{rebuild} Or boot {driver.kernels_with_module[-1]}. TensorFlow needs no rebuild.",
+            evidence=driver.complaint,
+            key=_PLATFORM,
+            blocks="verify",
+        )
+    elif any(card.bound_to == "nouveau" for card in cards):
+        remedy = (
+            f"Add `blacklist nouveau` to /etc/modprobe.d, install {_driver_to_get(build)}, "
+            "rebuild the initramfs and reboot."
+        )
+        yield Code.NOUVEAU_LOADED.warning("nouveau holds the GPU, and CUDA cannot use it.", remedy, key=_PLATFORM)
+    elif cards and driver.secure_boot and driver.kernels_with_module and not driver.loaded_module:
+        message = "NVIDIA's module is installed but not loaded, and Secure Boot refuses unsigned modules."
+        remedy = (
+            "Enrol DKMS's key with `sudo mokutil --import /var/lib/dkms/mok.pub` and reboot, or turn Secure Boot off."
+        )
+        yield Code.SECURE_BOOT_BLOCKS_DRIVER.warning(message, remedy, evidence=driver.complaint, key=_PLATFORM)
+    elif cards or driver.complaint:
+        opening = "An NVIDIA card is on the bus, but no" if cards else "No"
+        message = f"{opening} driver answers, so the build cannot be proven here."
+        remedy = f"Install {_driver_to_get(build)}, and reboot. In a container, start it with --gpus all."
+        yield Code.DRIVER_MISSING.warning(message, remedy, evidence=driver.complaint, key=_PLATFORM)
+
+
+def _driver_to_get(build: Build) -> str:
+    cuda = build.answers.cuda.version
+    row = TOOLKITS.get(series(cuda))
+    fits = f"driver {series(row.driver, 1)} or newer, for CUDA {cuda}," if row else "NVIDIA's driver"
+    return f"{fits} with {remedies.install_line(build, 'nvidia-driver')}"
+
+
+def driver_version(build: Build) -> Iterator[Finding]:
+    """A driver that cannot run this CUDA at all has its row in `compat`."""
+    driver, cuda = build.target.driver.first, build.answers.cuda.version
+    row = TOOLKITS.get(series(cuda))
+    if not (driver and driver.version and row):
+        return
+    remedy = f"Install {_driver_to_get(build)}, or choose an older CUDA."
+    key: Key = "cuda.version"
+    built = build.answers.gpu.capabilities or ()
+    if driver_runs(build.target, cuda) and int(series(driver.version, 1)) < int(series(row.driver, 1)):
+        message = f"Driver {driver.version} is older than CUDA {cuda}. It runs the machine code, but cannot load PTX."
+        if any(capabilities.coverage(gpu, built) == "jit" for gpu in hardware_of(build.target, "cuda").gpus):
+            yield Code.DRIVER_TOO_OLD.warning(message, remedy, key=key)
+        else:
+            yield Code.DRIVER_TOO_OLD.info(f"{message} This build needs none here.", key=key)
+
+
+KEY: Final = "rocm.path"
+
+
+def rocm_install(build: Build) -> Iterator[Finding]:
+    if build.platform != "rocm":
+        return
+    path, found = build.answers.rocm.path, at(build.machine.rocm, build.answers.rocm.path)
+    fitting = rocm_versions(build.tree.tensorflow)
+    command = remedies.install_line(build, "rocm")
+    get = f"Install ROCm {fitting[-1] + ' ' if fitting else ''}from AMD's repository with {command}."
+    if not found:
+        message = f"{path} holds no ROCm." if path else "ROCm is not installed."
+        yield Code.ROCM_COMPONENT_MISSING.error(message, get, key=KEY, blocks="fetch")
+        return
+    if not found.standard:
+        message = f"The ROCm in {path} is a distribution's own packaging, which TensorFlow's rules cannot use."
+        yield Code.ROCM_COMPONENT_MISSING.error(message, get, evidence=found.evidence, key=KEY, blocks="fetch")
+    elif missing := [name for name in build.tree.rocm_libraries if name not in found.libraries]:
+        message = f"ROCm {found.version} in {path} lacks lib{'.so, lib'.join(missing)}.so, which this checkout links."
+        yield Code.ROCM_COMPONENT_MISSING.error(message, get, key=KEY, blocks="fetch")
+    declared = build.tree.rocm_clang_headers
+    if declared and found.clang_headers and not set(declared) & set(found.clang_headers):
+        yield Code.UNDECLARED_INCLUSION.error(
+            f"This ROCm's clang keeps its headers under {found.clang_headers[-1]}, "
+            "which the checkout does not declare.",
+            "Use AMD's branch for this ROCm, or add that folder to the list in rocm_configure.bzl.",
+            key=KEY,
+            blocks="fetch",
+        )
+    if fitting and series(found.version) not in fitting:
+        message = f"AMD lists ROCm {fitting[0]} to {fitting[-1]} for {build.tree.name}, not {found.version}."
+        remedy = f"Use one of those. AMD tests only its fork: {fork_answers(build.tree.tensorflow)}."
+        yield Code.UNTESTED_ROCM_VERSION.warning(message, remedy, key=KEY)
+    yield Code.UNCHECKED.info("No HIP code was compiled or run.")

@@ -1,0 +1,181 @@
+"""A build in the terms of the compatibility rows, and the other rules that suggestions and checks share."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tfwizard import capabilities
+from tfwizard.checkout.features import Checkout
+from tfwizard.decide.build import Build
+from tfwizard.decide.compat import choose, cuda, releases, rows
+from tfwizard.decide.compat.combination import Combination, Hardware, SourceFeatures
+from tfwizard.decide.compat.gpu_rows import overridden_gfx
+from tfwizard.decide.compat.row import BuildPart
+from tfwizard.machine.cpu_flags import features_of
+from tfwizard.machine.facts import Compiler, Python, Toolkit, at
+from tfwizard.machine.target import Target
+from tfwizard.versions import numbers, series, within
+
+NATIVE = re.compile(r"-m(?:arch|tune|cpu)=native")
+GFX_OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
+DOWNLOADED_CLANG = choose.CompilerChoice("clang", cuda.DOWNLOADED_CLANG, downloaded=True)
+_WITH_FP16 = re.compile("-mavx512fp16|-march=(?:sapphire|emerald|granite)rapids")
+
+
+def source_of(tree: Checkout) -> SourceFeatures:
+    return SourceFeatures(
+        release=tree.tensorflow,
+        name=tree.name,
+        hermetic_cuda=tree.downloads_cuda,
+        lenient_nvcc=tree.lenient_nvcc,
+        gfx_targets=tree.gfx_targets,
+        newest_clang=tree.downloads.newest_clang,
+        compiler_architectures=tree.compiler_architectures,
+        marks=tree.marks,
+        pins=tree.pins,
+    )
+
+
+def hardware_of(target: Target, platform: str, gfx_override: str = "") -> Hardware:
+    gpus = capabilities.ordered(gpu.capability for gpu in target.gpus(platform) if gpu.capability)
+    if gpus and platform == "rocm" and (reported := overridden_gfx(gfx_override)):
+        gpus = [reported]
+    driver = target.driver.first if platform == "cuda" else None
+    if not driver:
+        return Hardware(target.architecture, tuple(gpus))
+    return Hardware(target.architecture, tuple(gpus), driver.version, driver.cuda)
+
+
+def as_choice(compiler: Compiler) -> choose.CompilerChoice:
+    return choose.CompilerChoice(
+        compiler.kind, compiler.version, compiler.libstdcxx, assembler=compiler.assembler, glibc=compiler.links_glibc
+    )
+
+
+def combination(build: Build) -> Combination:
+    """What is not resolved yet stays empty."""
+    answers, tree, machine, toolchain = build.answers, build.tree, build.machine, build.toolchain
+    source = source_of(tree)
+    if not tree.present and answers.source.url not in (None, *releases.REPOSITORIES.values()):
+        # AMD's fork accepts more GPUs than the release of the same number.
+        source = replace(source, gfx_targets=())
+    nccl, tensorrt = at(machine.nccl, answers.cuda.nccl_path), at(machine.tensorrt, answers.cuda.tensorrt_path)
+    python = build.python if not tree.python_variable and build.product.is_for_python else None
+    given = Combination(
+        source=source,
+        hardware=hardware_of(build.target, build.platform, answers.env.get(GFX_OVERRIDE, "")),
+        platform=build.platform,
+        lite=not build.product.has_gpu_code,
+        cpu_features=_cpu_features(build),
+        cuda_compiler=answers.cuda.compiler or "",
+        cuda=_image_cuda(build) if build.builds_image else toolchain.cuda.version,
+        cuda_lacks=parts_lacking(build.toolkit) if build.toolkit and tree.uses_cudnn else (),
+        cudnn=toolchain.cudnn.version,
+        nccl=nccl.version if nccl else "",
+        tensorrt=tensorrt.version if tensorrt else "",
+        rocm=toolchain.rocm.version,
+        capabilities=answers.gpu.capabilities or (),
+        python=python.version if python else "",
+        numpy=python.packages.get("numpy", "") if python and not build.build_venv else "",
+        bazel="" if build.builds_image else toolchain.bazel.version,
+        bazel_downloaded=not answers.bazel.path,
+        flags=_flags(build),
+        unoptimised=build.effective.is_unoptimised,
+    )
+    if toolchain.compiler.origin == "downloaded":
+        return choose.with_compiler(given, DOWNLOADED_CLANG)
+    if not build.compiler or build.cross_cpu:
+        # A config for another processor brings its own compiler.
+        return given
+    return replace(choose.with_compiler(given, as_choice(build.compiler)), lld=_lld(build, build.compiler))
+
+
+def ruled_out(build: Build) -> set[BuildPart]:
+    return {problem.row.change for problem in rows.problems(combination(build)) if problem.fatal}
+
+
+def downloads_compiler(build: Build) -> bool:
+    """Whether the tree has a compiler of its own for this build."""
+    architectures = build.tree.compiler_architectures or (build.target.architecture,)
+    return build.tree.hermetic_compiler and build.platform != "rocm" and build.target.architecture in architectures
+
+
+def parts_lacking(toolkit: Toolkit) -> tuple[str, ...]:
+    return (*toolkit.absent, *(() if toolkit.has_lib_dir else ("lib/",)))
+
+
+def _image_cuda(build: Build) -> str:
+    return (build.tree.downloads.default_cuda or build.tree.image_cuda) if build.platform == "cuda" else ""
+
+
+def _cpu_features(build: Build) -> tuple[str, ...]:
+    flags = build.answers.compiler.opt_flags or ""
+    native = build.target.cpu_features if build.answers.compiler.native_cpu or NATIVE.search(flags) else ()
+    named = [feature for model in re.findall(r"-march=(\S+)", flags) for feature in sorted(features_of(model))]
+    one_by_one = re.findall(r"-m(avx512\w+)", flags)
+    return (*native, *named, *one_by_one, *(["avx512fp16"] if _WITH_FP16.search(flags) else []))
+
+
+def _lld(build: Build, compiler: Compiler) -> str:
+    """With clang, Bazel links with lld whenever it finds one."""
+    if compiler.kind != "clang":
+        return ""
+    if compiler.own_lld:
+        return compiler.version
+    on_path = build.machine.program("ld.lld")
+    return on_path.version if on_path else ""
+
+
+def _flags(build: Build) -> frozenset[str]:
+    bazel = build.answers.bazel
+    seen = [f"--{option.name}={option.value}" for option in build.effective.options]
+    return frozenset([*(bazel.workarounds or ()), *(bazel.flags or ()), *seen])
+
+
+def driver_runs(target: Target, cuda_version: str | None) -> bool:
+    driver, row = target.driver.first, cuda.TOOLKITS.get(series(cuda_version))
+    return not (driver and driver.version and row) or within(driver.version, row.oldest_driver)
+
+
+def unseen_library_dirs(build: Build, searched: Iterable[str] = ()) -> list[str]:
+    """The folders of the chosen NVIDIA libraries in which the loader will not look."""
+    real, tensorrt = build.surroundings.real, at(build.machine.tensorrt, build.answers.cuda.tensorrt_path)
+    known = {*map(real, searched), *build.machine.loader_dirs}
+    folders = [
+        *(build.toolkit.library_dirs if build.toolkit else ()),
+        *(posixpath.dirname(library.file) for library in (build.cudnn, tensorrt) if library),
+    ]
+    return [folder for folder in dict.fromkeys(map(real, filter(None, folders))) if folder not in known]
+
+
+def libdevice_is_hidden(toolkit: Toolkit) -> bool:
+    """Whether it is not where XLA looks, as in Debian's and Fedora's packages."""
+    return bool(toolkit.libdevice) and not toolkit.libdevice.startswith(f"{toolkit.path}/nvvm/")
+
+
+def libdevice_flag(toolkit: Toolkit) -> str:
+    """The XLA flag that leads to libdevice, where one can."""
+    base, found, _ = toolkit.libdevice.rpartition("/nvvm/")
+    return f"--xla_gpu_cuda_data_dir={base}" if found else ""
+
+
+def python_range(tree: Checkout) -> tuple[str, str]:
+    if tree.pythons:
+        return tree.pythons[0], tree.pythons[-1]
+    row = releases.tested(tree.tensorflow)
+    return (row.oldest_python, row.newest_python) if row else ("3.6", "")
+
+
+def unmet(python: Python, requirements: Iterable[str]) -> list[str]:
+    """The requirements that this Python does not meet."""
+
+    def is_met(requirement: Requirement) -> bool:
+        version = python.packages.get(canonicalize_name(requirement.name))
+        # Some distributions name a package's metadata without its version.
+        return version is not None and (not numbers(version) or requirement.specifier.contains(series(version, 4)))
+
+    return [text for text in requirements if not is_met(Requirement(text))]
