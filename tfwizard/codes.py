@@ -25,7 +25,8 @@ class Code(StrEnum):
 
     def __new__(cls, code: str, meaning: str = "") -> Self:
         member = str.__new__(cls, code)
-        member._value_, member.meaning = code, meaning
+        member._value_ = code
+        member.meaning = meaning
         return member
 
     def finding(self, severity: Severity, message: str, remedy: str = "", **details: Unpack[Details]) -> Finding:

@@ -14,7 +14,9 @@ class TfwizardError(Exception):
 
     def __init__(self, message: str, remedy: str = "", *, code: Code | None = None, evidence: str = "") -> None:
         super().__init__(f"{message}\n{remedy}" if remedy else message)
-        self.message, self.remedy, self.evidence = message, remedy, evidence
+        self.message = message
+        self.remedy = remedy
+        self.evidence = evidence
         self.code = str(code or self.code)
 
     def as_finding(self) -> Finding:

@@ -8,7 +8,8 @@ Severity = Literal["error", "warning", "info"]
 SYMBOLS: dict[Severity, str] = {"error": "✗", "warning": "!", "info": "i"}
 
 #: The codes of findings that report on the checking itself, and how they are marked.
-UNCHECKED, PASSED = "unchecked", "passed"
+UNCHECKED = "unchecked"
+PASSED = "passed"
 NOTES = {UNCHECKED: "? unchecked", PASSED: "✓ passed"}
 
 

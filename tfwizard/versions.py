@@ -26,12 +26,14 @@ def series(text: str | None, parts: int = 2) -> str:
 
 def agree(first: str | None, second: str | None) -> bool:
     """Whether two versions are equal as far as both go: `8` agrees with `8.1.1`."""
-    left, right = numbers(first), numbers(second)
+    left = numbers(first)
+    right = numbers(second)
     return bool(left and right) and left[: len(right)] == right[: len(left)]
 
 
 @lru_cache(4096)
 def within(text: str | None, lowest: str = "", highest: str = "") -> bool:
     """Whether a version lies in an inclusive range. `2.17` as the top takes in 2.17.1."""
-    version, top = numbers(text), numbers(highest)
+    version = numbers(text)
+    top = numbers(highest)
     return bool(version) and (*version, 0, 0) >= numbers(lowest) and version[: len(top)] <= top

@@ -16,7 +16,7 @@ from tfwizard.machine import host
 )
 def test_a_schedulers_variables_give_the_limits(monkeypatch, variables, cores, gigabytes):
     monkeypatch.setattr("os.environ", variables)
-    assert (host.allocated_cores(), [size >> 30 for size in host.memory()]) == (cores, gigabytes)
+    assert (host.allocated_cores(), [size >> 30 for size in host.allocated_memory()]) == (cores, gigabytes)
 
 
 def test_the_host_has_only_what_its_job_was_granted(monkeypatch):

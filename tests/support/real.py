@@ -53,8 +53,7 @@ def _downloads():
 def _get_bazel(version):
     from tfwizard.machine.bazel import launcher
     from tfwizard.system import write_atomic
-    from tfwizard.tools.install import provide_bazel
-    from tfwizard.worker.tools import own_supplier
+    from tfwizard.tools.install import own_supplier, provide_bazel
 
     choices = own_supplier().bazels(version, os.environ.get("TFWIZARD_BAZEL_SOURCE", "auto"))
     supply, _ = provide_bazel(choices, _downloads())

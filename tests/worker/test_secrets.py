@@ -19,9 +19,9 @@ from tests.support.repositories import commit_all, git
 from tests.support.serving import SERVERS, serving_tree
 from tests.support.trees import tensorflow_tree
 from tests.worker.dialogue.harness import Harness
-from tfwizard.decide.plan import shell
 from tfwizard.errors import TfwizardError
 from tfwizard.runs import store
+from tfwizard.workflow import shell
 from tfwizard.workflow.source import is_at
 
 #: It tells what it was given, in its output and in a file outside the run.

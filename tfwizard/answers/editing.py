@@ -54,7 +54,8 @@ class _Spelling:
 
     def _portable(self, key: str, text: str) -> str:
         """A path as another machine can read it."""
-        folder, path = self.folder, Path(text)
+        folder = self.folder
+        path = Path(text)
         if key.startswith(("configure.", "replies.")) or key in _VERBATIM:
             return text
         if folder and path.is_relative_to(folder):

@@ -31,7 +31,8 @@ def edited(
     orphans: list[str] = []
     for entry in [*old, closing]:
         if entry in new or entry is closing:
-            entry.above, orphans = orphans + entry.above, []
+            entry.above = orphans + entry.above
+            orphans = []
         else:
             orphans += [*entry.above, *filter(None, [entry.beside])]
     if "\n" not in array.as_string():
@@ -45,7 +46,9 @@ def edited(
 
 def _entries(text: str, read: Callable[[Any], tuple[str, ...]]) -> list[_Entry]:
     """The items, between an entry for each bracket."""
-    entries, above, on_new_line = [_Entry()], [], False
+    entries = [_Entry()]
+    above = []
+    on_new_line = False
     for token in _TOKEN.findall(text.strip()[1:-1]):
         if token.startswith("#") and on_new_line:
             above.append(token)
@@ -69,7 +72,8 @@ def _matched(old: list[_Entry], wanted: Sequence[str], spell: Callable[[str], st
             name = rest[0].partition("=")[0] + "="
             changed = (entry for entry in unused if entry.words[0].startswith(name) and entry.words[0] not in rest)
             entry = next(changed, _Entry())
-            entry.typed, entry.words = spell(rest[0]), rest[:1]
+            entry.typed = spell(rest[0])
+            entry.words = rest[:1]
         new.append(entry)
         rest = rest[len(entry.words) :]
     return new

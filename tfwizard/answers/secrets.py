@@ -122,7 +122,8 @@ def hidden(key: str, value: Any, stand_in: Callable[[str], str] = lambda _: "***
 
 
 def _replaced(text: str, lead: str, stand_in: Callable[[str], str]) -> str:
-    pieces, position = [], 0
+    pieces = []
+    position = 0
     for start, end in plain_spans(text, lead):
         pieces += [text[position:start], stand_in(text[start:end])]
         position = end
@@ -235,7 +236,8 @@ def expand(text: str, environ: Mapping[str, str]) -> str:
         if found[1] not in environ:
             return found[0]
         secret = environ[found[1]].strip()
-        before, after = text[: found.start()], text[found.end() :]
+        before = text[: found.start()]
+        after = text[found.end() :]
         in_login = re.search(r"://[^/\s]*$|^[^/\s]+:$", before) and re.match(r"[^/\s]*@", after)
         # A lifted secret was already spelt as its URL needs it.
         return quote(secret, safe=":") if in_login and not found[1].startswith(LIFTED) else secret

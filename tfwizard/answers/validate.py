@@ -35,7 +35,8 @@ class AnswerError(UsageError):
 
 def clean_key(typed: str) -> str:
     section, dot, key = typed.strip().partition(".")
-    section, key = section.strip().lower(), key.strip()
+    section = section.strip().lower()
+    key = key.strip()
     if section == "configure":
         key = key.upper()
     elif section not in TABLES:
@@ -126,7 +127,8 @@ def _owner(key: str, value: Any, variables: Mapping[str, Any]) -> tuple[str, Any
 
 
 def _contradictions(cleaned: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
-    platform, targets = cleaned.get("gpu.platform"), cleaned.get("gpu.capabilities")
+    platform = cleaned.get("gpu.platform")
+    targets = cleaned.get("gpu.capabilities")
     if targets and platform in ("cuda", "rocm") and is_amd(targets[0]) != (platform == "rocm"):
         wanted = "targets such as gfx90a" if platform == "rocm" else "capabilities such as 8.6"
         yield "gpu.capabilities", f"contradicts gpu.platform = {platform}, which takes {wanted}"

@@ -53,7 +53,8 @@ def with_defaults(answers: Answers) -> Answers:
     if not answers.downloads.bundle:
         return answers
     with contextlib.suppress(BlockedError):
-        manifest, source = read_bundle(Path(answers.downloads.bundle)).manifest, answers.source
+        manifest = read_bundle(Path(answers.downloads.bundle)).manifest
+        source = answers.source
         defaults = _open_defaults(answers, manifest.defaults)
         if not (source.ref or (is_checkout(Path(source.path)) if source.path else enclosing_checkout(Path.cwd()))):
             defaults["source.ref"] = manifest.source.refs[0]
@@ -72,7 +73,8 @@ def _open_defaults(answers: Answers, defaults: dict[str, Any]) -> dict[str, Any]
 
 def made_for(build: Build) -> dict[str, Any]:
     """The values of the answers that decide what this build downloads, each as a list."""
-    answers, toolchain = build.answers, build.toolchain
+    answers = build.answers
+    toolchain = build.toolchain
     values = {key: secrets.hidden(key, answers.get(key)) for key in (*_MUST_EQUAL, *_MUST_BE_COVERED, *_MAY_MATTER)}
     values["gpu.platform"] = build.platform
     values["source.patches"] = [_patch_name(Path(path)) for path in answers.source.patches or ()]
@@ -152,7 +154,8 @@ def other_release(bundle: Bundle, ref: str) -> Iterator[Finding]:
 
 
 def _other_source(bundle: Bundle, build: Build) -> Iterator[Finding]:
-    source, tree = bundle.manifest.source, build.tree
+    source = bundle.manifest.source
+    tree = build.tree
     if (architecture := bundle.manifest.architecture) != build.machine.host.architecture:
         message = f"The bundle was made for {architecture}, and this machine is {build.machine.host.architecture}."
         yield Code.BUNDLE_MISMATCH.error(message, "Make one on a connected machine of this kind.", key=KEY)
@@ -168,12 +171,14 @@ def _other_source(bundle: Bundle, build: Build) -> Iterator[Finding]:
 
 
 def _other_answers(bundle: Bundle, decision: Decision) -> Iterator[Finding]:
-    gathered, wanted = bundle.manifest.made_for, made_for(decision.build)
+    gathered = bundle.manifest.made_for
+    wanted = made_for(decision.build)
     for key in (*_MUST_EQUAL, *_MUST_BE_COVERED, *_MAY_MATTER):
         if not decision.build.tree.present and not _is_asked(decision, key):
             # What is suggested rests on a guess at the source. The run checks again once that is here.
             continue
-        had, now = gathered.get(key, []), wanted.get(key, [])
+        had = gathered.get(key, [])
+        now = wanted.get(key, [])
         may_matter = key in _MAY_MATTER
         if had == now or (not may_matter and set(now) <= set(had)):
             continue

@@ -11,9 +11,15 @@ from tfwizard.codes import Code
 from tfwizard.errors import BlockedError
 
 FORMAT = 1
-MANIFEST, ANSWERS, INSTALLER, SOURCE = "manifest.json", "answers.toml", "install.sh", "source.pack"
+MANIFEST = "manifest.json"
+ANSWERS = "answers.toml"
+INSTALLER = "install.sh"
+SOURCE = "source.pack"
 #: The folders of Bazel's downloads, of what Bazel clones, of pip's packages, and of tfwizard's own.
-BAZEL, CLONES, WHEELS, ITSELF = "bazel", "clones", "wheels", "tfwizard"
+BAZEL = "bazel"
+CLONES = "clones"
+WHEELS = "wheels"
+ITSELF = "tfwizard"
 MAKE_AGAIN = "Run `tfwizard bundle` with these answers on a connected machine, and copy the whole folder again."
 
 

@@ -33,7 +33,9 @@ class Option(NamedTuple):
 
 def split_line(line: str) -> list[str]:
     """Words as Bazel's client splits them: quotes group, a backslash escapes anywhere, and # ends the line."""
-    words, word, quote = [], "", ""
+    words = []
+    word = ""
+    quote = ""
     characters = iter(line)
     for character in characters:
         if character == "\\":

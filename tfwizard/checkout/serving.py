@@ -32,12 +32,14 @@ def read(path: Path) -> Checkout:
     version, tensorflow = _versions(path)
     script = _submodule_script(path)
     dockerfiles = {kind: path / f"{_DOCKERFILE}{ending}" for kind, ending in _ENDINGS.items()}
-    devel, gpu_devel = read_optional(dockerfiles["none", True]), read_optional(dockerfiles["cuda", True])
+    devel = read_optional(dockerfiles["none", True])
+    gpu_devel = read_optional(dockerfiles["cuda", True])
     need = common.bazel_need(path, "", first_match(r"^ENV BAZEL_VERSION[ =](\S+)", devel))
     rc_files = common.rc_files(path, need)
     lines = common.own_lines(path, rc_files)
     configs = bazelrc.defined_configs(lines)
-    workspace, servers = common.workspace_text(path), read_optional(path / SERVERS / "BUILD")
+    workspace = common.workspace_text(path)
+    servers = read_optional(path / SERVERS / "BUILD")
     hermetic_cuda = "cuda_redist_init_repositories" in workspace
     hermetic_cc = bazelrc.evaluate(lines, []).variable("USE_HERMETIC_CC_TOOLCHAIN")
     locked = common.locked_pythons([workspace])

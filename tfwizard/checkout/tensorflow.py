@@ -31,7 +31,8 @@ _BUILD_IMPORTS = r"""^\s*['"]((?:numpy|six|packaging|requests|opt_einsum|keras_\
 
 
 def read_version(path: Path) -> str:
-    header, setup = path / "tensorflow/core/public/version.h", path / PIP_PACKAGE / "setup.py"
+    header = path / "tensorflow/core/public/version.h"
+    setup = path / PIP_PACKAGE / "setup.py"
     version = first_match(r'^TF_VERSION = "([\d.]+)', read_optional(path / "tensorflow/tf_version.bzl"))
     return version or common.declared_version(header, "TF", setup)
 

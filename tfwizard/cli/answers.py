@@ -43,9 +43,11 @@ def answers_command(keys: bool, schema: bool, as_json: bool) -> None:
 def _list_files(as_json: bool) -> None:
     from tfwizard.answers import files
 
-    found, rows = [], [["Name", "Kind", "About"]]
+    found = []
+    rows = [["Name", "Kind", "About"]]
     for name, path in files.named_files().items():
-        is_bundled, summary = path.parent == files.bundled_dir(), files.summary(path)
+        is_bundled = path.parent == files.bundled_dir()
+        summary = files.summary(path)
         found.append({"name": name, "path": str(path), "bundled": is_bundled, "summary": summary})
         rows.append([name, "bundled" if is_bundled else "saved", summary or tilde(path)])
     if as_json:

@@ -37,7 +37,8 @@ def bundle_command(
     from tfwizard.worker.context import FindingsError
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    report, folder = _Report(quiet=as_json), Path(os.path.expanduser(output)).resolve()
+    report = _Report(quiet=as_json)
+    folder = Path(os.path.expanduser(output)).resolve()
     try:
         bundle = make_bundle(asked_from(file, source, settings), folder, report.show, force=force)
     except FindingsError as error:
@@ -56,7 +57,8 @@ def bundle_command(
 class _Report:
     def __init__(self, *, quiet: bool) -> None:
         self.findings: list[Finding] = []
-        self._quiet, self._log = quiet, ""
+        self._quiet = quiet
+        self._log = ""
 
     def show(self, event: dict[str, Any]) -> None:
         if event["event"] == "log":
@@ -100,7 +102,9 @@ def _about(bundle: "Bundle") -> dict[str, Any]:
 
 
 def _print_summary(bundle: "Bundle") -> None:
-    about, manifest, folder = _about(bundle), bundle.manifest, shlex.quote(str(bundle.folder))
+    about = _about(bundle)
+    manifest = bundle.manifest
+    folder = shlex.quote(str(bundle.folder))
     size = f"{count(about['files'], 'file')}, {about['bytes'] / 1e6:,.0f} MB"
     say(f"\nThe bundle is proven: {size}.", bold=True, fg="green")
     say(f"  For       {manifest.source.title}, with GPU support {manifest.made_for['gpu.platform'][0]}")

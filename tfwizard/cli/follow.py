@@ -45,7 +45,8 @@ def own(start: Callable[[], Run], *, as_json: bool, detach: bool) -> int:
 
 
 def follow(run: Run, *, as_json: bool) -> int:
-    printer, last = Printer(run), ""
+    printer = Printer(run)
+    last = ""
     for event in run.events():
         last = event["event"]
         if as_json:

@@ -105,7 +105,8 @@ def _fail(error: TfwizardError) -> int:
 
 
 def _as_own_fault(error: Exception) -> TfwizardError:
-    trace, file = "".join(traceback.format_exception(error)), state_dir() / "crash.log"
+    trace = "".join(traceback.format_exception(error))
+    file = state_dir() / "crash.log"
     try:
         write_atomic(file, trace, 0o600)
         remedy = f"Please report it, with {file}."

@@ -56,8 +56,8 @@ def plan_command(file: str | None, source: str | None, settings: tuple[str, ...]
     With no FILE, this plans the answers that the wizard would suggest here.
     """
     from tfwizard.checkout import patch_checks
-    from tfwizard.decide.plan import shell
     from tfwizard.machine.detect import detect
+    from tfwizard.workflow import shell
     from tfwizard.workflow.outline import find_tree
     from tfwizard.workflow.prepare import prepare
 
@@ -86,9 +86,11 @@ def plan_command(file: str | None, source: str | None, settings: tuple[str, ...]
 
 
 def _as_data(decision: "Decision") -> dict[str, Any]:
-    from tfwizard.decide.plan import shell
+    from tfwizard.workflow import shell
 
-    draft, resolution, tree = decision.draft, decision.resolution, decision.build.tree
+    draft = decision.draft
+    resolution = decision.resolution
+    tree = decision.build.tree
     origin = resolution.answers.source
     fetch = f"fetch {origin.ref} from {origin.url} into {tree.path}"
     source_step = fetch if origin.ref else "name a checkout with --source, or set source.ref"
@@ -116,7 +118,8 @@ def _as_data(decision: "Decision") -> dict[str, Any]:
 
 
 def _print(decision: "Decision", data: dict[str, Any]) -> None:
-    draft, origins = decision.draft, decision.resolution.origins
+    draft = decision.draft
+    origins = decision.resolution.origins
     say(f"{decision.build.tree.name} in {tilde(data['source'])}\n", bold=True)
     if draft:
         uses = "The build uses (predicted)" if draft.predicted else "The build uses"

@@ -40,7 +40,8 @@ _REACHES_NO_COMPILE = re.compile(r"--(?:no)?(?:jobs|local_|keep_going|verbose_|r
 
 def describe_changes(before: Answers, after: Answers) -> list[str]:
     """A line for each answer that differs, and a last one that says whether finished work is kept."""
-    old, new = before.flat(), after.flat()
+    old = before.flat()
+    new = after.flat()
     keys = [key for key in {**old, **new} if old.get(key) != new.get(key)]
     lines = [_line(key, secrets.hidden(key, old.get(key)), secrets.hidden(key, new.get(key))) for key in keys]
     flags = {flag for key in _FLAG_KEYS for flag in set(old.get(key, ())) ^ set(new.get(key, ()))}

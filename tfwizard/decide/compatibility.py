@@ -58,12 +58,16 @@ def as_choice(compiler: Compiler) -> choose.CompilerChoice:
 
 def combination(build: Build) -> Combination:
     """What is not resolved yet stays empty."""
-    answers, tree, machine, toolchain = build.answers, build.tree, build.machine, build.toolchain
+    answers = build.answers
+    tree = build.tree
+    machine = build.machine
+    toolchain = build.toolchain
     source = source_of(tree)
     if not tree.present and answers.source.url not in (None, *releases.REPOSITORIES.values()):
         # AMD's fork accepts more GPUs than the release of the same number.
         source = replace(source, gfx_targets=())
-    nccl, tensorrt = at(machine.nccl, answers.cuda.nccl_path), at(machine.tensorrt, answers.cuda.tensorrt_path)
+    nccl = at(machine.nccl, answers.cuda.nccl_path)
+    tensorrt = at(machine.tensorrt, answers.cuda.tensorrt_path)
     python = build.python if not tree.python_variable and build.product.is_for_python else None
     given = Combination(
         source=source,
@@ -137,13 +141,15 @@ def _flags(build: Build) -> frozenset[str]:
 
 
 def driver_runs(target: Target, cuda_version: str | None) -> bool:
-    driver, row = target.driver.first, cuda.TOOLKITS.get(series(cuda_version))
+    driver = target.driver.first
+    row = cuda.TOOLKITS.get(series(cuda_version))
     return not (driver and driver.version and row) or within(driver.version, row.oldest_driver)
 
 
 def unseen_library_dirs(build: Build, searched: Iterable[str] = ()) -> list[str]:
     """The folders of the chosen NVIDIA libraries in which the loader will not look."""
-    real, tensorrt = build.surroundings.real, at(build.machine.tensorrt, build.answers.cuda.tensorrt_path)
+    real = build.surroundings.real
+    tensorrt = at(build.machine.tensorrt, build.answers.cuda.tensorrt_path)
     known = {*map(real, searched), *build.machine.loader_dirs}
     folders = [
         *(build.toolkit.library_dirs if build.toolkit else ()),

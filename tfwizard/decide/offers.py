@@ -39,7 +39,8 @@ _FOLDER = re.compile(r"/[^:=,]*?/tfwizard/tools/(\w+-([\d.]+)-[0-9a-f]{8})(?:-[0
 
 def supplier_for(build: Build) -> Supplier:
     """The build's own tools run here and its result runs on the target, so the older system sets the limit."""
-    host, folders = build.machine.host, build.surroundings.folders
+    host = build.machine.host
+    folders = build.surroundings.folders
     glibc = min(filter(None, [host.glibc, build.target.glibc]), key=numbers, default="")
     is_newer = within(build.tree.tensorflow, _NEWER_GLIBC_FROM) and within(glibc, "2.28")
     return Supplier(
@@ -59,7 +60,9 @@ def _runs_output_of(build: Build, gcc: str) -> bool:
 
 def available(build: Build, need: Need, cuda_version: str | None = None) -> list[ToolPackage]:
     """What the rules may choose from, the preferred one first where they have no preference."""
-    supplier, asked, tested = supplier_for(build), build.answers, releases.tested(build.tree.tensorflow)
+    supplier = supplier_for(build)
+    asked = build.answers
+    tested = releases.tested(build.tree.tensorflow)
     if need == "python":
         return [supplier.python(version) for version in _python_versions(build)]
     if need == "compiler":
@@ -91,7 +94,8 @@ def _python_versions(build: Build) -> list[str]:
 def with_offers(build: Build, need: Need, supplies: Sequence[ToolPackage]) -> Build:
     """The build on a machine that has these in place of its own tools of that kind."""
     supplies = [_pinned(build, supply) for supply in supplies]
-    found, machine = [_as_fact(supply) for supply in supplies], build.machine
+    found = [_as_fact(supply) for supply in supplies]
+    machine = build.machine
     if need == "python":
         # The check of the venv to install into needs this one. It is no candidate, and so it comes last.
         found += [python for python in machine.pythons if python.path == f"{build.answers.install.venv}/bin/python"]
@@ -102,7 +106,8 @@ def with_offers(build: Build, need: Need, supplies: Sequence[ToolPackage]) -> Bu
 
 def with_programs(build: Build, *, everything: bool) -> Build:
     """The build with the everyday programs that it needs, and that are missing or locked."""
-    supplier, machine = supplier_for(build), build.machine
+    supplier = supplier_for(build)
+    machine = build.machine
     if machine.programs.status == "failed" and not everything:
         return build
     packs = build.product.is_for_python and build.product.is_delivered(build.tree, build.answers.bazel.targets)
@@ -110,7 +115,8 @@ def with_programs(build: Build, *, everything: bool) -> Build:
     to_clone = () if build.tree.present else ("git",)
     for name in build.tree.programs or to_clone:
         if name in catalogue.PROGRAMS and (packs or name not in ("patchelf", "rsync")):
-            supply, found = _pinned(build, supplier.program(name)), machine.program(name)
+            supply = _pinned(build, supplier.program(name))
+            found = machine.program(name)
             if everything or supply.lock or not found or found.path.startswith(supply.root):
                 supplies.append(supply)
     names = {supply.name for supply in supplies}
@@ -128,7 +134,8 @@ def with_named(build: Build) -> Build:
             continue
         if supply := next((supply for supply in _variants(build, need, found[2]) if supply.id == found[1]), None):
             build = with_offers(build, need, [supply])
-            supply, answers = build.offers[-1], build.answers
+            supply = build.offers[-1]
+            answers = build.answers
             for other, value in answers.flat().items():
                 if isinstance(value, str) and found[0] in value:
                     answers = answers.put(other, value.replace(found[0], supply.folder))
@@ -200,7 +207,9 @@ def _pinned(build: Build, supply: ToolPackage) -> ToolPackage:
 
 
 def _as_fact(supply: ToolPackage) -> Compiler | Python | Toolkit | Library:
-    path, version, evidence = supply.path, supply.version, "supplied by tfwizard"
+    path = supply.path
+    version = supply.version
+    evidence = "supplied by tfwizard"
     match supply.kind:
         case "python":
             site_packages = f"{supply.folder}/lib/python{version}/site-packages"
@@ -213,10 +222,12 @@ def _as_fact(supply: ToolPackage) -> Compiler | Python | Toolkit | Library:
             )
         case "cudnn":
             major = series(version, 1)
-            header, file = f"{path}/include/cudnn.h", f"{path}/lib/libcudnn.so.{major}"
+            header = f"{path}/include/cudnn.h"
+            file = f"{path}/lib/libcudnn.so.{major}"
             return Library(path, version, header=header, file=file, file_versions=(major,), evidence=evidence)
         case _:
-            gcc, is_clang = supply.includes["gcc"], supply.kind == "clang"
+            gcc = supply.includes["gcc"]
+            is_clang = supply.kind == "clang"
             return Compiler(
                 path,
                 supply.kind,

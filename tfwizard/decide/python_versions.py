@@ -39,7 +39,8 @@ def split(asked: Build) -> list[Build]:
 
 def join(rounds: Sequence["Decision"], asked: Answers) -> "Decision":
     first, *further = rounds
-    resolution, draft = first.resolution, first.draft
+    resolution = first.resolution
+    draft = first.draft
     named = asked.python.path
     is_left_out = all(single.asked.answers.python.path is None for single in rounds)
     if named and resolution.answers.python.versions and is_left_out:

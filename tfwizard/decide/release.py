@@ -78,7 +78,8 @@ def assume_tree(path: Path, project: str, ref: str) -> Checkout:
     version = dotted(numbers(ref)) if len(numbers(ref)) > 1 else ""
     is_server = project == "serving"
     like = version or (releases.SERVING_RELEASES[0] if is_server else releases.RELEASES[0].version)
-    row, source = releases.tested(like) or releases.RELEASES[-1], assumed.source(like)
+    row = releases.tested(like) or releases.RELEASES[-1]
+    source = assumed.source(like)
     hermetic = source.hermetic_cuda
     lists = assumed.downloads(like)
     defaults = (assumed.last_update(lists[0], row.cuda), assumed.last_update(lists[1], row.cudnn))

@@ -57,7 +57,8 @@ def choose(asked: Build, decide: Decide, unfit: Collection[Need]) -> "Decision":
 
 
 def _search(asked: Build, decide: Decide, unfit: Collection[Need]) -> "Decision":
-    everything, free = _source(asked) == "conda-forge", replaceable(asked)
+    everything = _source(asked) == "conda-forge"
+    free = replaceable(asked)
     build = offers.with_programs(asked, everything=everything)
     # A probe that failed has not shown that there is none.
     absent = [need for need in free if getattr(build.machine, offers.FACTS[need]).status == "absent"]
@@ -69,12 +70,14 @@ def _search(asked: Build, decide: Decide, unfit: Collection[Need]) -> "Decision"
         tried += more
         latest = decide(_supplying(build, [*forced, *tried]))
         if _trouble(latest) < _trouble(best):
-            best, added = latest, list(tried)
+            best = latest
+            added = list(tried)
     # One replacement may have cured another tool's error too. The larger downloads are given up first.
     for need in (need for need in reversed(PATH_KEYS) if need in added and len(added) > 1):
         fewer = [other for other in added if other != need]
         if _trouble(candidate := decide(_supplying(build, [*forced, *fewer]))) <= _trouble(best):
-            best, added = candidate, fewer
+            best = candidate
+            added = fewer
     return best
 
 
@@ -140,7 +143,8 @@ def _unsuited(decision: "Decision") -> list[Finding]:
 
 def _is_python_out_of_reach(build: Build) -> bool:
     """The next Python after the tested ones often works. For a later one, the NumPy to build with does not exist."""
-    version, (oldest, newest) = numbers(build.toolchain.python.version)[:2], map(numbers, python_range(build.tree))
+    version = numbers(build.toolchain.python.version)[:2]
+    (oldest, newest) = map(numbers, python_range(build.tree))
     return bool(version and newest) and not oldest <= version <= (newest[0], newest[1] + 1)
 
 

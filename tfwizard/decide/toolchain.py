@@ -42,7 +42,8 @@ class Toolchain:
 
 def toolchain_of(answers: Answers, tree: Checkout, machine: Machine, supplied: Collection[str] = ()) -> Toolchain:
     """The tools that resolved answers stand for. `supplied` holds the paths of those that tfwizard installs."""
-    platform, cuda = answers.gpu.platform, answers.cuda
+    platform = answers.gpu.platform
+    cuda = answers.cuda
 
     def tool(kind: str, version: str | None, path: str | None, otherwise: ToolOrigin = "installed") -> Tool:
         origin = "installed" if path else otherwise
@@ -50,8 +51,10 @@ def toolchain_of(answers: Answers, tree: Checkout, machine: Machine, supplied: C
             origin = "supplied"
         return Tool(kind, version or "", path or "", "image" if answers.serving.builds_image else origin)
 
-    compiler, python = at(machine.compilers, answers.compiler.path), at(machine.pythons, answers.python.path)
-    bazel, rocm = at(machine.bazels, answers.bazel.path), at(machine.rocm, answers.rocm.path)
+    compiler = at(machine.compilers, answers.compiler.path)
+    python = at(machine.pythons, answers.python.path)
+    bazel = at(machine.bazels, answers.bazel.path)
+    rocm = at(machine.rocm, answers.rocm.path)
     nvidia: ToolOrigin = "downloaded" if tree.downloads_cuda else "installed"
     if answers.compiler.kind == "downloaded":
         compiler_tool = Tool("clang", DOWNLOADED_CLANG, origin="downloaded")

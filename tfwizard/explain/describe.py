@@ -27,7 +27,8 @@ _LONG_FOLDER = re.compile(r"(?<!\S)/\S*/(?=external/)")
 
 def known_failure(hit: Hit, command: LoggedCommand, run: Situation) -> Finding:
     """For a line that a signature matched."""
-    sign, situation = hit.rule.sign, _situation(hit, command, run)
+    sign = hit.rule.sign
+    situation = _situation(hit, command, run)
     finding = _finding(hit.rule.name, sign.remedy, situation)
     message = sign.message.format_map(situation.words) or finding.message
     evidence = _evidence([hit.text, *hit.after[:3]], hit, command)

@@ -38,7 +38,9 @@ def windows(
     stream: io.BufferedIOBase, offset: int = 0, on_cut_off: Callable[[], object] = lambda: None
 ) -> Iterator[Window]:
     """Read the log from `offset` on. `on_cut_off` is called if a packed log stops before its end."""
-    data, start, line = b"", 0, 1
+    data = b""
+    start = 0
+    line = 1
     for chunk, wanted in _chunks(stream, offset, on_cut_off):
         if not wanted:
             line += chunk.count(b"\n")
@@ -47,7 +49,8 @@ def windows(
         if (end := len(data) - MARGIN) > start + MARGIN:
             yield Window(data, start, end, line)
             line += data.count(b"\n", start, end)
-            data, start = data[end - MARGIN :], MARGIN
+            data = data[end - MARGIN :]
+            start = MARGIN
     yield Window(data, start, len(data), line)
 
 

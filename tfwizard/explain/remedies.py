@@ -106,7 +106,8 @@ def compiler_flag(flag: str, why: str = "") -> Remedy:
 
 def tested_compiler(situation: Situation) -> Cure | None:
     """The general cure for a compiler, C++ library or linker that does not fit."""
-    answers, tested = situation.answers, situation.tested
+    answers = situation.answers
+    tested = situation.tested
     if answers.get("tools.source") == "conda-forge" or answers.get("compiler.kind") == "downloaded":
         return None
     if situation.uses_rocm and situation.in_gpu_code:
@@ -230,7 +231,8 @@ def tested_python(situation: Situation) -> Cure | None:
 
 
 def use_clang(situation: Situation) -> Cure | None:
-    answers, tested = situation.answers, situation.tested
+    answers = situation.answers
+    tested = situation.tested
     if answers.get("cuda.compiler") == "clang" or (tested and tested.compiler != "clang"):
         return None
     needed = first_clang(answers.get("gpu.capabilities", ()), None)

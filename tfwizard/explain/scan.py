@@ -12,7 +12,8 @@ from tfwizard.explain.signatures.landmarks import BOUNDS, ERRORS
 from tfwizard.text import plain
 
 #: How much of a long line is read on each side of a cue, and how much of a line is shown.
-REACH, WIDTH = 2000, 300
+REACH = 2000
+WIDTH = 300
 #: A cue that has led to nothing new this often is passed over, so that a flood of errors is read quickly.
 PATIENCE = 200
 #: Lines further than this above Bazel's report of a failed action came from actions that succeeded.
@@ -77,7 +78,10 @@ class LoggedCommand:
 def commands(windows: Iterable[Window]) -> Iterator[LoggedCommand]:
     command = LoggedCommand()
     for window in windows:
-        data, counted, number, seen = window.data, window.start, window.line, -1
+        data = window.data
+        counted = window.start
+        number = window.line
+        seen = -1
         for place, cue in cues_in(data, window.start, window.end):
             if place < seen or command.repeats[cue] > PATIENCE:
                 continue
@@ -120,7 +124,8 @@ def commands(windows: Iterable[Window]) -> Iterator[LoggedCommand]:
 
 
 def _line_at(data: bytes, place: int) -> tuple[int, int]:
-    low, high = max(place - REACH, 0), min(place + REACH, len(data))
+    low = max(place - REACH, 0)
+    high = min(place + REACH, len(data))
     left = max(data.rfind(b"\n", low, place), data.rfind(b"\r", low, place), low - 1) + 1
     ends = (data.find(b"\n", place, high), data.find(b"\r", place, high))
     return left, min((end for end in ends if end >= 0), default=high)

@@ -62,13 +62,17 @@ def installs() -> Fact[Rocm]:
 
 
 def describe(path: str) -> Rocm | None:
-    version, evidence, standard = "", "", True
+    version = ""
+    evidence = ""
+    standard = True
     for file in inside(path, ".info/version", "include/rocm-core/rocm_version.h", "include/rocm_version.h"):
         parts = macros(read_optional(file), "ROCM_VERSION_MAJOR", "ROCM_VERSION_MINOR", "ROCM_VERSION_PATCH")
         if not version:
-            version, evidence = ".".join(parts) if file.endswith(".h") else series(read_optional(file), 3), file
+            version = ".".join(parts) if file.endswith(".h") else series(read_optional(file), 3)
+            evidence = file
     if not version:
-        evidence, standard = f"{path}/include/hip/hip_version.h", False
+        evidence = f"{path}/include/hip/hip_version.h"
+        standard = False
         version = ".".join(macros(read_optional(evidence), "HIP_VERSION_MAJOR", "HIP_VERSION_MINOR"))
     if not version:
         return None

@@ -45,7 +45,8 @@ def _is_bazelisk(path: str) -> bool:
 def launcher(program: str, version: str) -> str:
     """A shell script that runs this Bazel, whatever kind of install it is."""
     real = Path(program).resolve()
-    prefix, direct = real.parents[1], real.with_name("bazel-real")
+    prefix = real.parents[1]
+    direct = real.with_name("bazel-real")
     if (prefix / "conda-meta").is_dir() and direct.exists():
         # conda-forge's own launcher splits arguments at spaces, and does not pass signals on.
         # Its helpers find their libraries only from here, whichever --output_user_root the user gives.

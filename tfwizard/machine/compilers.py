@@ -29,7 +29,8 @@ def _wrapper(path: str) -> str:
 def describe(path: str) -> Compiler | None:
     if not (compiler := _identify(path)):
         return None
-    glibc, glibcxx = linked_by(path, "libc.so.6", "GLIBC"), linked_by(path, "libstdc++.so", "GLIBCXX")
+    glibc = linked_by(path, "libc.so.6", "GLIBC")
+    glibcxx = linked_by(path, "libstdc++.so", "GLIBCXX")
     return replace(compiler, links_glibc=glibc, links_glibcxx=glibcxx)
 
 

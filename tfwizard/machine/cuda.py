@@ -54,11 +54,14 @@ def describe(path: str) -> Toolkit | None:
     if not headers and not runtimes:
         return None
     nvcc = f"{path}/bin/nvcc" if is_program(f"{path}/bin/nvcc") else ""
-    version, evidence = "", ""
+    version = ""
+    evidence = ""
     if headers and (packed := macros(read_optional(headers[0]), "CUDA_VERSION")):
-        version, evidence = f"{int(packed[0]) // 1000}.{int(packed[0]) % 1000 // 10}", headers[0]
+        version = f"{int(packed[0]) // 1000}.{int(packed[0]) % 1000 // 10}"
+        evidence = headers[0]
     elif nvcc and (release := re.search(r"release (\d+\.\d+)", ask(nvcc, "--version").stdout)):
-        version, evidence = release[1], f"{nvcc} --version"
+        version = release[1]
+        evidence = f"{nvcc} --version"
     elif runtimes:
         # The soname of all CUDA 11 says 11.0. The file that it leads to has the real version.
         evidence = max(runtimes, key=len)

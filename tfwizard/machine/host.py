@@ -37,7 +37,7 @@ def allocated_cores() -> list[int]:
     return [_number(name) for name in _CORES if _number(name) and (has_job or name.startswith("SLURM_"))][:1]
 
 
-def memory() -> list[int]:
+def allocated_memory() -> list[int]:
     """The limit in bytes, if there is one. Slurm's 0 means all that the node has."""
     megabytes = _number("SLURM_MEM_PER_NODE") or _number("SLURM_MEM_PER_CPU") * sum(allocated_cores())
     return [megabytes << 20] if megabytes else []
@@ -73,7 +73,8 @@ GB = 2**30
 def describe(root: Path = Path("/")) -> Host:
     cores = len(os.sched_getaffinity(0))
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    job_cores, job_memory = allocated_cores(), memory()
+    job_cores = allocated_cores()
+    job_memory = allocated_memory()
     usable_cores = min([cores, *_cpu_limits(root), *job_cores])
     usable_memory = min([memory, *_memory_limits(root), *job_memory])
     limits = "the job's allocation" if job_cores or job_memory else "container limits"

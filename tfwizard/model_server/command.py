@@ -34,9 +34,13 @@ def address(host: object, port: int) -> str:
 
 def server_command(options: Options, flags: Sequence[str], *, rest: bool) -> ServerCommand:
     if options.target.engine:
-        base, grpc_port, rest_port = f"/models/{options.name}", 8500, 8501
+        base = f"/models/{options.name}"
+        grpc_port = 8500
+        rest_port = 8501
     else:
-        base, grpc_port, rest_port = str(options.folder), options.grpc_port, options.rest_port
+        base = str(options.folder)
+        grpc_port = options.grpc_port
+        rest_port = options.rest_port
     engine_options = [
         f"--publish={address(options.host, options.grpc_port)}:{grpc_port}",
         f"--publish={address(options.host, options.rest_port)}:{rest_port}",

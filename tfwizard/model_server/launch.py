@@ -20,8 +20,10 @@ from tfwizard.model_server.layout import check_layout
 from tfwizard.model_server.options import Options
 from tfwizard.model_server.process import running
 
-REST, PROFILER = "rest_api_port", "enable_profiler"
-XLA_CPU, XLA_GPU = "xla_cpu_compilation_enabled", "xla_gpu_compilation_enabled"
+REST = "rest_api_port"
+PROFILER = "enable_profiler"
+XLA_CPU = "xla_cpu_compilation_enabled"
+XLA_GPU = "xla_gpu_compilation_enabled"
 
 
 def ask_flags(options: Options) -> set[str]:
@@ -120,7 +122,8 @@ def _exposure(options: Options) -> list[Finding]:
     if options.host.is_loopback:
         return []
     if options.target.engine:
-        message, remedy = f"The ports are published on {options.host}.", "Drop --host to keep them on loopback."
+        message = f"The ports are published on {options.host}."
+        remedy = "Drop --host to keep them on loopback."
     else:
         message = "tensorflow_model_server listens on every interface, and has no flag for loopback alone."
         remedy = "Use a firewall, or serve an image with --image."

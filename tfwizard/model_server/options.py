@@ -90,7 +90,8 @@ def _latest(engine: str | None) -> ServerProgram:
             "Build TensorFlow Serving with tfwizard, or name a server with --binary or --image.",
             code=Code.NO_SERVER,
         )
-    gpu, xla = bool(built["gpu"]), bool(built["xla_gpu_jit"])
+    gpu = bool(built["gpu"])
+    xla = bool(built["xla_gpu_jit"])
     if built["kind"] == "server":
         return ServerProgram(_program(built["path"]), "", gpu, xla)
     # Buildah and Podman share one store of images.

@@ -63,7 +63,8 @@ class Process:
         return "\n".join([line[:1000] for line in self.lines.copy() if line][-10:])
 
     def stop(self) -> None:
-        engine, container = self.command.argv[0], self.command.container
+        engine = self.command.argv[0]
+        container = self.command.container
         if container and self._child.poll() is None:
             # The server has no handler for SIGTERM, and as process 1 it therefore ignores it.
             probe(engine, "kill", container, timeout=30)

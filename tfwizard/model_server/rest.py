@@ -40,7 +40,8 @@ def model_state(options: Options) -> tuple[str, str]:
             # Before 1.12 there is no status call, but the port opens only once the model is available.
             return "AVAILABLE", ""
         newest = max(json.loads(text)["model_version_status"], key=lambda entry: int(entry["version"]))
-        state, words = str(newest["state"]), newest.get("status", {}).get("error_message", "")
+        state = str(newest["state"])
+        words = newest.get("status", {}).get("error_message", "")
     except (OSError, http.client.HTTPException, ValueError, LookupError, TypeError):
         return "", ""
     if state == "END":

@@ -120,7 +120,8 @@ def _prove_library(folder: Path, prover: Prover) -> Proof:
     product = next((product for product in known if (folder / f"lib/pkgconfig/{product.link_name}.pc").exists()), None)
     if not product or not (folder / f"lib/lib{product.link_name}.so").exists():
         raise UsageError(f"{folder} is not a whole library that tfwizard delivered.", _COPY_AGAIN)
-    record, notes = folder / f"lib{product.link_name}{SUFFIX}", []
+    record = folder / f"lib{product.link_name}{SUFFIX}"
+    notes = []
     if record.exists():
         told, digest = _read(record)
         if hashes.condition(folder, digest, f"lib{product.link_name}") != "kept":

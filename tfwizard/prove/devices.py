@@ -184,9 +184,13 @@ def _try_each_gpu(
     # The driver lists the GPUs in the order of this variable, which may name them by number or by UUID.
     chosen = variables.get("CUDA_VISIBLE_DEVICES")
     names = chosen.split(",") if chosen else [str(number) for number in range(len(gpus))]
-    reports, not_asked, busy, proven = [], [], [], set()
+    reports = []
+    not_asked = []
+    busy = []
+    proven = set()
     for number, (name, gpu) in enumerate(zip(names, gpus, strict=False)):
-        label, capability = f"GPU:{number}", gpu["capability"]
+        label = f"GPU:{number}"
+        capability = gpu["capability"]
         coverage = capabilities.coverage(capability, asked) if asked else "native"
         is_other_card = UntriedGpu(
             f"{label} has capability {capability}, which this build is not for.",

@@ -39,7 +39,8 @@ def _metadata(wheel: Path) -> str:
 
 def _cuda_places(action: Install, metadata: str) -> tuple[list[str], list[str]]:
     """The folders of the libraries, and those that may hold ptxas and libdevice. An installed CUDA comes first."""
-    folders, roots = list(action.library_dirs), list(filter(None, [action.cuda_root]))
+    folders = list(action.library_dirs)
+    roots = list(filter(None, [action.cuda_root]))
     requirements = re.findall(r"^Requires-Dist: (.*)", metadata, re.MULTILINE) if action.extra or roots else []
     if cuda := re.search(r"\bnvidia-[\w-]+-cu(\d+)", " ".join([*action.limits, *requirements])):
         shared = f"cu{cuda[1]}" if int(cuda[1]) >= 13 else ""
@@ -51,7 +52,8 @@ def _cuda_places(action: Install, metadata: str) -> tuple[list[str], list[str]]:
 
 def _write_loader(site: Path, wheel: Path, folders: list[str], roots: list[str]) -> list[Finding]:
     """Python runs a .pth file at every start, in an activated venv or not."""
-    module, starter = site / _LOADER.name, site / f"{_LOADER.stem}.pth"
+    module = site / _LOADER.name
+    starter = site / f"{_LOADER.stem}.pth"
     if not (folders or roots):
         # An earlier build's CUDA must not be loaded for this one.
         return rescue.replace(starter, b"# This build loads no CUDA.\n", "install") if starter.exists() else []

@@ -84,7 +84,8 @@ def run_kernel(image: bytes, env: Mapping[str, str]) -> Finding:
         message = "No GPU here can run a kernel that this build compiles."
         remedy = "Add your GPU's capability."
         return Code.GPU_NOT_COVERED_BY_BUILD.error(message, remedy, evidence=said, reset="gpu.capabilities")
-    message, remedy = "The probe kernel compiled, but failed on the GPU.", "Upgrade the driver, or use an older CUDA."
+    message = "The probe kernel compiled, but failed on the GPU."
+    remedy = "Upgrade the driver, or use an older CUDA."
     return Code.GPU_KERNEL_FAILED.error(message, remedy, evidence=said, blocks="verify")
 
 
@@ -103,7 +104,8 @@ def _imports(checkout: Path, module: str) -> Iterator[str]:
 
 def outside_packages(checkout: Path) -> list[str]:
     """Those that TensorFlow always imports, and that the workspace does not download."""
-    seen, pending = set(_ROOTS), list(_ROOTS)
+    seen = set(_ROOTS)
+    pending = list(_ROOTS)
     while pending:
         new = set(_imports(checkout, pending.pop())) - seen
         seen |= new

@@ -32,6 +32,7 @@ def current(tail: Sequence[bytes]) -> Activity:
         if line.startswith(_PHASES):
             return Activity(line.rstrip(":"))
         if (progress := _PROGRESS.search(line)) and (action := _ACTION.fullmatch(progress[1])):
-            seconds, running = action["seconds"], _RUNNING.search(line)
+            seconds = action["seconds"]
+            running = _RUNNING.search(line)
             return Activity(action["what"], int(seconds) if seconds else None, int(running[1]) if running else None)
     return Activity(lines[-1] if lines else "")

@@ -24,7 +24,8 @@ from tfwizard.system import as_user_error, read_optional, write_atomic
 #: `link` if it is a symbolic link, and `content` in base64 and `mode` if it leads to a file. Empty if it is absent.
 Snapshot = dict[str, Any]
 
-_FILE, _SEEN_FILE = "backup.json", "backup.seen"
+_FILE = "backup.json"
+_SEEN_FILE = "backup.seen"
 _WATCH_SECONDS = 0.01
 
 
@@ -53,7 +54,9 @@ def _change_time(path: Path) -> tuple[int, ...]:
 
 class Backup:
     def __init__(self, run: Run, files: dict[Path, Snapshot], seen: Iterable[str] = ()) -> None:
-        self.run, self.files, self.seen = run, files, set(seen)
+        self.run = run
+        self.files = files
+        self.seen = set(seen)
         #: The files that changed while the script waited for a person, so not by the script.
         self._edited: set[Path] = set()
         self._times = {path: _change_time(path) for path in files}

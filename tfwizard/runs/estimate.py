@@ -65,7 +65,8 @@ class Estimator:
             if earlier is None:
                 continue
             since, earlier_then = self._joined.setdefault(index, (now, earlier))
-            elapsed, elapsed_then = now - since, earlier_then - earlier
+            elapsed = now - since
+            elapsed_then = earlier_then - earlier
             if min(elapsed, elapsed_then) >= _LEAST_SECONDS:
                 # The rest may go as it did then, or at this run's pace, or the whole may take as long as then.
                 least, _, most = sorted([earlier, earlier * elapsed / elapsed_then, earlier_then - elapsed])

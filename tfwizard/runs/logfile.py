@@ -78,7 +78,8 @@ class LogFile:
 
     def search(self, words: str, after: int, *, backwards: bool, cancelled: Callable[[], bool]) -> int | None:
         """The next line with these words in any letter case, going round the end."""
-        needle, total = words.lower(), self.lines
+        needle = words.lower()
+        total = self.lines
         split = min(max(after + (not backwards), 0), total)
         spans = [
             (first, min(first + _SEARCH_LINES, end))
@@ -102,6 +103,7 @@ class LogFile:
         return len(re.findall(f"{re.escape(needle)}.*", self._searchable(first, end)))
 
     def _searchable(self, first: int, end: int) -> str:
-        start, size = self._start(first), self._start(end) - self._start(first)
+        start = self._start(first)
+        size = self._start(end) - self._start(first)
         data = self._read(start, size) if size < _SEARCH_BYTES else b"\n".join(map(self.line, range(first, end)))
         return _COLOURS.sub(b"", data).decode(errors="replace").lower()

@@ -31,7 +31,8 @@ def refresh(state: RunState, run: str) -> None:
 
 
 def _holds_another_build(state: RunState, output: Event, run: str) -> bool:
-    venv, build = Path(output["path"]), builds.locate(Path(output["record"]), output.get("built_by", run))
+    venv = Path(output["path"])
+    build = builds.locate(Path(output["record"]), output.get("built_by", run))
     wheel = build.path if build else Path(output["record"].removesuffix(SUFFIX))
     # Version 1.0 let a later build replace both the wheel and the install, which then still match each other.
     is_overwritten = "wheel" in state.lost and "wheel" not in state.outputs and venvs.holds(venv, wheel)

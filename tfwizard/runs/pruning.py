@@ -41,8 +41,10 @@ def recover(run: Run) -> tuple[int, list[Finding]]:
 
 def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pruned:
     """This keeps the newest runs and the newest builds, as many of each. A running run always stays."""
-    runs, pruned = store.all_runs(), Pruned()
-    known, made_here = store.all_builds(), {*builds.registered(), *(run.id for run in runs)}
+    runs = store.all_runs()
+    pruned = Pruned()
+    known = store.all_builds()
+    made_here = {*builds.registered(), *(run.id for run in runs)}
     for run in runs[keep:]:
         size = size_of(run.path)
         if not run.alive and (dry_run or _delete_run(run, pruned.findings)):

@@ -91,8 +91,10 @@ class RunState:
         self.updated = event["time"]
         match event["event"]:
             case "started":
-                self.status, self.exit_code = "interrupted", 1
-                self.began, self.log_start = event["time"], event["log_offset"]
+                self.status = "interrupted"
+                self.exit_code = 1
+                self.began = event["time"]
+                self.log_start = event["log_offset"]
                 self.progress = self.question = self.retry = None
                 self.failure = []
                 if self.step:
@@ -114,7 +116,8 @@ class RunState:
             case "reply":
                 self.question = None
             case "retry":
-                self.retry, self.jobs = event, event.get("jobs") or self.jobs
+                self.retry = event
+                self.jobs = event.get("jobs") or self.jobs
             case "output":
                 self.outputs[event["kind"]] = event
             case "taken":
@@ -122,7 +125,8 @@ class RunState:
             case "outdated":
                 self._start_over(event["versions"])
             case "actions":
-                self.actions, self.built = event["counts"], event["files"]
+                self.actions = event["counts"]
+                self.built = event["files"]
             case "effective":
                 self.effective = event["values"]
             case "proof":
@@ -140,8 +144,10 @@ class RunState:
         if self.python:
             current = self.pythons[event["version"]]
             shared = {name: step for name, step in self.steps.items() if name in _SHARED}
-            self.steps, self.outputs = shared | current.steps, current.outputs
-            self.built, self.proof = current.built, current.proof
+            self.steps = shared | current.steps
+            self.outputs = current.outputs
+            self.built = current.built
+            self.proof = current.proof
         self.python = event["version"]
 
     def _start_over(self, versions: list[str]) -> None:
@@ -168,7 +174,8 @@ class RunState:
             step.seconds += event["time"] - step.began
 
     def end(self, status: str) -> None:
-        self.status, self.question = status, None
+        self.status = status
+        self.question = None
         for step in self.steps.values():
             if step.status == "running":
                 step.status = status

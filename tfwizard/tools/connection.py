@@ -112,7 +112,10 @@ def _java_trust_store(certificates: list[bytes]) -> bytes:
     def text(value: str) -> bytes:
         return struct.pack(">H", len(value)) + value.encode()
 
-    magic, version, trusted_entry, date = 0xFEEDFEED, 2, 2, 0
+    magic = 0xFEEDFEED
+    version = 2
+    trusted_entry = 2
+    date = 0
     store = struct.pack(">III", magic, version, len(certificates))
     for number, certificate in enumerate(certificates):
         store += struct.pack(">I", trusted_entry) + text(f"ca-{number}") + struct.pack(">Q", date)

@@ -74,7 +74,9 @@ class DownloadFolder:
 
     def __init__(self, folder: Path, reporter: Reporter, *, offline: bool = False) -> None:
         """An `offline` folder must hold all that is asked for, and is never written to."""
-        self.folder, self.reporter, self.offline = folder, reporter, offline
+        self.folder = folder
+        self.reporter = reporter
+        self.offline = offline
 
     def path(self, download: Download) -> Path:
         return self.folder / "files" / download.sha256 / download.name
@@ -160,8 +162,12 @@ class _Transfer:
     """One file on its way. What has arrived is kept beside it, and the next attempt goes on from there."""
 
     def __init__(self, download: Download, target: Path, stop: threading.Event) -> None:
-        self.done, self.size = 0, download.size
-        self._download, self._url, self._target, self._stop = download, download.url, target, stop
+        self.done = 0
+        self.size = download.size
+        self._download = download
+        self._url = download.url
+        self._target = target
+        self._stop = stop
         self._partial = target.with_name(f"{target.name}.part")
 
     def run(self) -> None:
@@ -223,6 +229,7 @@ class _Transfer:
         try:
             while data:
                 written = file.write(data)
-                self.done, data = self.done + written, data[written:]
+                self.done = self.done + written
+                data = data[written:]
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self._partial)) from None

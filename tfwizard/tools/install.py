@@ -6,6 +6,7 @@ Supply a tool: choose its files, get them, unpack them and lay them out.
 """
 
 import os
+import platform
 import re
 import shutil
 from collections.abc import Mapping
@@ -13,10 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfwizard.codes import Code
-from tfwizard.decide.compat.tool_packages import READY, PackageGroup, ToolPackage
+from tfwizard.decide.compat.tool_packages import READY, PackageGroup, Supplier, ToolPackage
 from tfwizard.errors import TfwizardError, UsageError
 from tfwizard.runs import locks
-from tfwizard.system import data_dir, read_optional, runs_programs, write_atomic
+from tfwizard.system import cache_dir, data_dir, read_optional, runs_programs, write_atomic
 from tfwizard.tools import conda, contents, layouts, nvidia
 from tfwizard.tools.contents import CONTENTS
 from tfwizard.tools.downloads import Download, DownloadFolder
@@ -66,6 +67,10 @@ def _merge(earlier: Path, folder: Path, subfolder: str, hashes: Mapping[str, str
 
 def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
+
+
+def own_supplier() -> Supplier:
+    return Supplier(cache=str(cache_dir()), data=str(data_dir()), architecture=platform.machine())
 
 
 def is_ready(supply: ToolPackage) -> bool:
@@ -168,7 +173,8 @@ def _by_part(supply: ToolPackage, lock: list[str]) -> list[list[Download]]:
 
 
 def _unpack(supply: ToolPackage, parts: list[list[Download]], downloads: DownloadFolder, descriptor: int) -> None:
-    done, total = 0, sum(file.size for files in parts for file in files)
+    done = 0
+    total = sum(file.size for files in parts for file in files)
     for part, files in zip(supply.parts, parts, strict=True):
         folder = Path(supply.folder, part.subfolder)
         for batch in [files] if part.origin == "conda-forge" else [[file] for file in files]:

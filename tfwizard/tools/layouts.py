@@ -46,7 +46,8 @@ def _gnu(supply: ToolPackage) -> None:
 
 
 def _clang(supply: ToolPackage) -> None:
-    gnu, programs = Path(supply.folder, "gnu"), Path(supply.path).parent
+    gnu = Path(supply.folder, "gnu")
+    programs = Path(supply.path).parent
     _link(Path(supply.bin, "ld.lld"), programs / "ld.lld")
     options = [
         f"--target={supply.triple}",

@@ -17,7 +17,8 @@ _STATIC_LIBRARIES = ("libcudart_static.a", "libcudadevrt.a", "libculibos.a")
 
 
 def choose(supply: ToolPackage, part: PackageGroup, downloads: DownloadFolder) -> list[Download]:
-    name, platform = f"redistrib_{part.release}.json", _PLATFORMS[supply.architecture]
+    name = f"redistrib_{part.release}.json"
+    platform = _PLATFORMS[supply.architecture]
     content = downloads.read(part.origin, name)
     chosen = []
     for component in part.packages:

@@ -9,7 +9,7 @@ from tfwizard.decide.compat.tool_packages import ARCHITECTURES, PYTHONS
 from tfwizard.decide.resolve.tools import source_in
 from tfwizard.tools import connection, install, prune
 from tfwizard.tools.downloads import DownloadFolder, Reporter, default_folder
-from tfwizard.worker.tools import own_supplier
+from tfwizard.tools.install import own_supplier
 
 
 def supply_python(version: str, venv: Path, say: Callable[[str], None]) -> str | None:

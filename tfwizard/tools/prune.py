@@ -34,7 +34,9 @@ def needed_by(runs: Iterable[Run]) -> set[str]:
 
 def free(needed: Collection[str], *, delete: bool = True) -> dict[Path, int]:
     """Delete the tools that no run and no venv needs, with their downloads. Returns the bytes of each folder."""
-    freed, kept_hashes, busy = {}, set(), False
+    freed = {}
+    kept_hashes = set()
+    busy = False
     for lock in [*cache_dir().glob("tools/*.lock"), *data_dir().glob("tools/*.lock")]:
         folder = lock.with_suffix("")
         with locks.trying(lock) as is_free:

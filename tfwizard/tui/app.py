@@ -59,7 +59,8 @@ class WizardApp(OrderedKeysApp):
 
     def __init__(self, opening: "Callable[[], Asked] | Run", *, remembers: bool = True) -> None:
         super().__init__()
-        self._opening, self._remembers = opening, remembers
+        self._opening = opening
+        self._remembers = remembers
         self.animation_level = "none"
         #: What the command says once the screen is gone.
         self.error: Exception | None = None

@@ -24,7 +24,9 @@ from tfwizard.tui.rows import GAP, LabelledRow, Rows
 from tfwizard.workflow import overview
 from tfwizard.workflow.session import Session
 
-_METER_WIDTH, _MOST_FOUND, _LONGEST_NAME = 14, 4, 36
+_METER_WIDTH = 14
+_MOST_FOUND = 4
+_LONGEST_NAME = 36
 _STEPS: dict[Step, str] = {
     "source": "Get and patch the source",
     "check": "Find what would fail later",
@@ -59,14 +61,18 @@ class Aside:
 
     def __init__(self) -> None:
         self._command = CommandBox("")
-        self._about, self._next = Box("about"), Box("next", self._command, label_width=2)
-        self._machine, self._found, self._cost = Box("machine"), Box("found"), Box("cost")
+        self._about = Box("about")
+        self._next = Box("next", self._command, label_width=2)
+        self._machine = Box("machine")
+        self._found = Box("found")
+        self._cost = Box("cost")
         self._steps = Box("steps")
         self.below = Vertical(self._about, self._next, id="below")
         self.beside = Vertical(self._machine, self._found, self._cost, self._steps, id="aside")
 
     def show(self, session: Session, page: str, field: Field | None) -> None:
-        build, self.below.display = session.decision.build, page != REVIEW
+        build = session.decision.build
+        self.below.display = page != REVIEW
         self._machine.show("This machine", _machine_rows(build))
         self._found.show("Found here", _found_rows(build, session.decision.asked.machine))
         self._cost.show("What it takes", _cost_rows(session))
@@ -113,7 +119,9 @@ def _option_lines(field: Field, value: object) -> Iterator[Content]:
 
 
 def _machine_rows(build: Build) -> Iterator[LabelledRow]:
-    machine, host, driver = build.machine, build.machine.host, build.machine.driver.first
+    machine = build.machine
+    host = build.machine.host
+    driver = build.machine.driver.first
     yield from _gpu_rows(machine.nvidia_gpus, machine.amd_gpus)
     if driver and driver.version:
         yield "Driver", show.parts(driver.version, driver.cuda and f"CUDA up to {driver.cuda}")
@@ -163,7 +171,9 @@ def _found_rows(build: Build, machine: Machine) -> Iterator[LabelledRow]:
 
 def _cost_rows(session: Session) -> Iterator[LabelledRow]:
     decision = session.decision
-    build, host, bazel = decision.build, decision.build.machine.host, decision.resolution.answers.bazel
+    build = decision.build
+    host = decision.build.machine.host
+    bazel = decision.resolution.answers.bazel
     if bazel.jobs:
         yield "Cores", _meter(bazel.jobs, host.cores, "")
     if bazel.memory_gb:

@@ -74,8 +74,11 @@ class BuildScreen(Screen[None]):
     def _turn_to(self, run: Run) -> None:
         self._watch = Watch(run)
         self._activity = activity.Activity()
-        self._log_pane, self._progress, self._gauges = LogPane(run.log_path), Progress(), Gauges()
-        self._track, self._sidebar = StepTrack(self._watch.state), Sidebar(run.id, self._watch.state)
+        self._log_pane = LogPane(run.log_path)
+        self._progress = Progress()
+        self._gauges = Gauges()
+        self._track = StepTrack(self._watch.state)
+        self._sidebar = Sidebar(run.id, self._watch.state)
         self._header = Header()
         self._ended = self._is_starting = False
 
@@ -124,7 +127,8 @@ class BuildScreen(Screen[None]):
         return has_grown
 
     def _draw(self) -> None:
-        state, now = self._watch.state, time.time()
+        state = self._watch.state
+        now = time.time()
         self._header.show(show.text(f"Run {self._watch.run.id}", show.MUTED), state.title)
         self._track.refresh()
         self._sidebar.steps.show(now)
@@ -144,7 +148,8 @@ class BuildScreen(Screen[None]):
     async def action_result(self) -> None:
         from tfwizard.tui.result import ResultScreen, error_line
 
-        run, state = self._watch.run, self._watch.state
+        run = self._watch.run
+        state = self._watch.state
         fix = await asyncio.to_thread(_proposal, run) if state.status == "failed" else None
         while self.app.screen is not self:
             await self.app.pop_screen()
@@ -193,7 +198,8 @@ class BuildScreen(Screen[None]):
 
     @work(exclusive=True, group="dialog")
     async def action_answer(self) -> None:
-        run, question = self._watch.run, self._watch.state.question
+        run = self._watch.run
+        question = self._watch.state.question
         if question:
             choices = ["Save it in the answer file", "Only this time"] if run.request.file else []
             message = f"{question['text']}\n\ntfwizard does not know this question. Empty takes its default."

@@ -24,7 +24,8 @@ NAMES: dict[Any, str] = {
     "cc-library": "C++ library",
     "lite": "Lite",
 }
-_FOCUSED, _CHOSEN = "bold $primary on $primary 18%", "bold on $surface"
+_FOCUSED = "bold $primary on $primary 18%"
+_CHOSEN = "bold on $surface"
 
 
 class Choice(show.Lines, can_focus=True):
@@ -37,11 +38,13 @@ class Choice(show.Lines, can_focus=True):
 
     def __init__(self, options: Sequence[Any] = ()) -> None:
         super().__init__()
-        self.options, self.value = list(options), options[0] if options else None
+        self.options = list(options)
+        self.value = options[0] if options else None
 
     def show(self, options: Sequence[Any], value: Any) -> None:
         self.refresh(layout=list(options) != self.options)
-        self.options, self.value = list(options), value
+        self.options = list(options)
+        self.value = value
 
     def button(self, option: Any) -> tuple[str, str]:
         """Its mark and its style."""
@@ -87,6 +90,7 @@ class CheckBoxes(Choice):
         self.action_choose(self.cursor % len(self.options))
 
     def action_choose(self, number: int) -> None:
-        self.cursor, ticked = number, {*(self.value or ())} ^ {self.options[number]}
+        self.cursor = number
+        ticked = {*(self.value or ())} ^ {self.options[number]}
         self.show(self.options, tuple(option for option in self.options if option in ticked) or None)
         self.post_message(self.Changed(self.value))

@@ -11,7 +11,9 @@ from tfwizard.text import plain
 from tfwizard.tui.show import MUTED, Lines, row_starts
 
 _SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
-_PROMPT, _INDENT, _GOES_ON = "$ ", "  ", " \\"
+_PROMPT = "$ "
+_INDENT = "  "
+_GOES_ON = " \\"
 _NARROWEST = 20
 
 
@@ -23,7 +25,9 @@ def copy(app: App[None], text: str) -> None:
 
 def wrapped(command: str, width: int) -> list[str]:
     """One command as rows that break between words. A word that no row can hold breaks after a slash."""
-    rows, words, width = [_PROMPT], _SHELL_WORD.findall(command), max(width, _NARROWEST)
+    rows = [_PROMPT]
+    words = _SHELL_WORD.findall(command)
+    width = max(width, _NARROWEST)
     for number, word in enumerate(words, 1):
         room = width if number == len(words) else width - len(_GOES_ON)
         if number > 1 and cell_len(f"{rows[-1]} {word}") > room:
@@ -54,7 +58,8 @@ class CommandBox(Lines):
 
     def __init__(self, text: str, key: str = "") -> None:
         super().__init__()
-        self.text, self.key = plain(text), key
+        self.text = plain(text)
+        self.key = key
 
     def lines(self, width: int) -> list[Content]:
         texts = [row for line in self.text.splitlines() for row in wrapped(line, width)] or [""]

@@ -45,7 +45,8 @@ class Dialog(ModalScreen[T | None]):
 
 def _key_hint(words: str) -> Content:
     key, _, meaning = words.partition(" ")
-    hint, name = Content.assemble((key, "bold $primary"), " ", meaning), key.replace("esc", "escape")
+    hint = Content.assemble((key, "bold $primary"), " ", meaning)
+    name = key.replace("esc", "escape")
     return show.clickable(hint, f"screen.press({name!r})") if key.isalnum() else hint
 
 
@@ -75,9 +76,11 @@ class Picker(Dialog[Any]):
             Content.assemble(" ", show.text(name.ljust(width)), "  ", show.text(note, show.MUTED))
             for name, note in options.values()
         ]
-        self._values, self._list = list(options), OptionList(*rows, compact=True)
+        self._values = list(options)
+        self._list = OptionList(*rows, compact=True)
         self._list.highlighted = self._values.index(current) if current in self._values else 0
-        self._names, self._typed = [name.lower() for name, _ in options.values()], ""
+        self._names = [name.lower() for name, _ in options.values()]
+        self._typed = ""
         super().__init__(title, "↑↓ Move, or type a name   enter Choose   esc Back", self._list)
 
     def on_key(self, event: events.Key) -> None:
@@ -113,7 +116,8 @@ class Prompt(Dialog[tuple[str, Any]]):
     ]
 
     def __init__(self, title: str, message: str, value: str = "", choices: Sequence[str] = ()) -> None:
-        self._input, self._choice = Input(value, compact=True), Choice(choices)
+        self._input = Input(value, compact=True)
+        self._choice = Choice(choices)
         self._choice.display = bool(choices)
         body = (Static(show.prose(message), classes="paragraph"), self._input, self._choice)
         super().__init__(title, "enter Confirm   esc Back", *body)

@@ -32,7 +32,8 @@ class Completer(Suggester):
 
     def __init__(self, paths: bool) -> None:
         super().__init__(use_cache=False, case_sensitive=True)
-        self.paths, self.known = paths, list[str]()
+        self.paths = paths
+        self.known = list[str]()
         #: The value that the wizard filled in, which needs no completing.
         self.filled_in = ""
 
@@ -59,7 +60,8 @@ class OneLineInput(Input):
         event.text = plain(re.sub(r"\s*\\?[\r\n]\s*", " ", event.text)).strip()
 
     def render_line(self, y: int) -> Strip:
-        strip, width = super().render_line(y), self.size.width
+        strip = super().render_line(y)
+        width = self.size.width
         is_cut = not self.has_focus and len(self.value) > width
         return show.cut_off(strip.crop(0, width), self.rich_style) if is_cut else strip
 
@@ -71,13 +73,15 @@ class Field(VerticalGroup):
         changes: Mapping[str, Any]
 
     def __init__(self, key: Any) -> None:
-        self.key, self.setting = key, QUESTIONS[key]
+        self.key = key
+        self.setting = QUESTIONS[key]
         self.options: Mapping[Any, str] = {}
         #: Why what is typed cannot be taken.
         self.problem = ""
         self._completer = Completer(self.setting.is_path)
         self.control = self._make_control()
-        self._note, self._more = Static(classes="note"), show.Actions(classes="more")
+        self._note = Static(classes="note")
+        self._more = show.Actions(classes="more")
         label = Static(self.setting.title, classes="label")
         super().__init__(Horizontal(label, self.control, self._more), self._note, id=key.replace(".", "-"))
         self._value: Any = None
@@ -93,7 +97,8 @@ class Field(VerticalGroup):
         self.control.focus()
 
     def show(self, value: Any, reason: str, options: Mapping[Any, str], finding: Finding | None) -> None:
-        self.options, self._value = options, value
+        self.options = options
+        self._value = value
         self._more.display = isinstance(self.control, OneLineInput) and bool(options)
         if isinstance(self.control, Choice):
             self.control.show(list(options), value)
@@ -121,11 +126,13 @@ class Field(VerticalGroup):
 
     def drop_unreadable(self) -> None:
         if self.problem and not self._typing:
-            self.problem, self.is_being_typed = "", False
+            self.problem = ""
+            self.is_being_typed = False
 
     def take(self, value: Any) -> None:
         """A value that was picked rather than typed."""
-        self.problem, self.is_being_typed = "", False
+        self.problem = ""
+        self.is_being_typed = False
         self.post_message(self.Changed(self, {self.key: value}))
 
     def commit(self) -> "Field.Changed | None":
@@ -133,7 +140,8 @@ class Field(VerticalGroup):
         if not self._typing or not isinstance(self.control, Input):
             return None
         self._typing.stop()
-        self._typing, self.problem = None, ""
+        self._typing = None
+        self.problem = ""
         typed = self.control.value.strip()
         try:
             return self.Changed(self, self._changes(typed))
@@ -163,11 +171,13 @@ class Field(VerticalGroup):
         event.stop()
         if self._typing:
             self._typing.stop()
-        self._typing, self.is_being_typed = self.set_timer(_TYPING_SECONDS, self._pass_on), True
+        self._typing = self.set_timer(_TYPING_SECONDS, self._pass_on)
+        self.is_being_typed = True
 
     @on(Input.Blurred)
     def _left(self, event: Input.Blurred) -> None:
-        self.is_being_typed, event.input.cursor_position = False, 0
+        self.is_being_typed = False
+        event.input.cursor_position = 0
         if self._typing:
             self._pass_on()
         elif not event.value:

@@ -16,7 +16,8 @@ from tfwizard.workflow import saving
 from tfwizard.workflow.outline import earlier_configuration
 from tfwizard.workflow.session import Session
 
-_INTENT, _PINNED = "What I chose", "A copy with everything pinned"
+_INTENT = "What I chose"
+_PINNED = "A copy with everything pinned"
 _OTHER = "other"
 _MOST_WARNINGS = 3
 
@@ -44,7 +45,8 @@ async def save_as(app: App[None], session: Session) -> Session | None:
     if not reply or not reply[0]:
         return None
     with show.reporting(app):
-        path, is_copy = files.destination(reply[0]), reply[1] == _PINNED
+        path = files.destination(reply[0])
+        is_copy = reply[1] == _PINNED
         if path.exists() and (is_copy or path != usual):
             question = Confirm("Replace", f"{path} exists. Its answers would be replaced.", "Keep it", "Replace them")
             if not await app.push_screen_wait(question):

@@ -59,13 +59,17 @@ class Form(VerticalGroup):
         for field in self.shown:
             field.display = False
         self.hint.update(show.text("… Looking at this machine", show.MUTED))
-        self.hint.display, self.border_title, self.border_subtitle = True, show.text(page), ""
+        self.hint.display = True
+        self.border_title = show.text(page)
+        self.border_subtitle = ""
 
     async def _add(self, keys: Sequence[str]) -> None:
-        order, mounting = list(QUESTIONS), []
+        order = list(QUESTIONS)
+        mounting = []
         for key in keys:
             later = (self.fields[other] for other in order[order.index(key) :] if other in self.fields)
-            follower, self.fields[key] = next(later, self.hint), Field(key)
+            follower = next(later, self.hint)
+            self.fields[key] = Field(key)
             mounting.append(self.mount(self.fields[key], before=follower))
         for mounted in mounting:
             await mounted

@@ -18,11 +18,13 @@ class Header(Widget):
 
     def __init__(self, middle: Content | None = None, title: str = "") -> None:
         super().__init__()
-        self._middle, self._title = middle or Content(), plain(title)
+        self._middle = middle or Content()
+        self._title = plain(title)
 
     def show(self, middle: Content, title: str) -> None:
         if (middle.markup, title) != (self._middle.markup, self._title):
-            self._middle, self._title = middle, plain(title)
+            self._middle = middle
+            self._title = plain(title)
             self.refresh()
 
     def render(self) -> Content:

@@ -38,13 +38,16 @@ class Gauge(Widget):
 
     def __init__(self, label: str, colour: str) -> None:
         super().__init__()
-        self._label, self._colour, self._figure = label, colour, Content()
+        self._label = label
+        self._colour = colour
+        self._figure = Content()
         self._shares: deque[float] = deque(maxlen=_KEPT_SAMPLES)
         self.display = False
 
     def add(self, share: float, figure: Content) -> None:
         self._shares.append(share)
-        self._figure, self.display = figure, True
+        self._figure = figure
+        self.display = True
         self.border_title = Content.assemble(self._label, " ", figure)
         self.border_subtitle = f"last {duration(len(self._shares) * SAMPLE_SECONDS)}"
         self.refresh()
@@ -76,7 +79,8 @@ class Gauges(Horizontal):
 
         host = host_usage()
         if gpu_is_in_use or time.monotonic() - self._asked_gpu >= _GPU_SECONDS:
-            self._gpu_usage, self._asked_gpu = await asyncio.to_thread(gpu_usage), time.monotonic()
+            self._gpu_usage = await asyncio.to_thread(gpu_usage)
+            self._asked_gpu = time.monotonic()
         self.add(host, self._gpu_usage)
 
     def add(self, host: "Usage", gpu: "Usage | None") -> None:

@@ -85,11 +85,15 @@ class HistoryScreen(Screen[None]):
 
     def __init__(self, asked: Asked, past: History) -> None:
         super().__init__()
-        self._asked, self._past = asked, past
+        self._asked = asked
+        self._past = past
         #: Of each kept build, once its file has been read: kept, changed or missing.
         self._conditions: dict[object, str] = {}
-        self._about, self._record = Rows(), Rows(label_width=12)
-        self._actions, self._others, self._kept = Entries("actions"), Entries("others"), Entries("kept")
+        self._about = Rows()
+        self._record = Rows(label_width=12)
+        self._actions = Entries("actions")
+        self._others = Entries("others")
+        self._kept = Entries("kept")
         self._watches: dict[str, Watch] = {}
         self._is_starting = False
 
@@ -141,7 +145,8 @@ class HistoryScreen(Screen[None]):
     @property
     def _offered(self) -> list[str]:
         """The first is what Enter does."""
-        run, names = self._past.run, ["rebuild", "change"] if self._past.answers else []
+        run = self._past.run
+        names = ["rebuild", "change"] if self._past.answers else []
         new = [] if self._asked.file else ["new"]
         by_status = {
             "running": ["attach", *names],
@@ -212,7 +217,8 @@ class HistoryScreen(Screen[None]):
 
     def action_take(self, name: str) -> None:
         """One of the actions on this checkout."""
-        run, answers = self._past.run, self._past.answers
+        run = self._past.run
+        answers = self._past.answers
         match name:
             case "attach" | "result" if run:
                 self.post_message(WatchRun(run, self._look_again))
@@ -246,7 +252,8 @@ def _action_line(action: str) -> Content:
 
 
 def _standing(state: RunState) -> Content:
-    headline, progress = summary.headline(state), state.progress
+    headline = summary.headline(state)
+    progress = state.progress
     if state.status == "running" and progress:
         parts = [summary.counted(progress), summary.time_left(progress)]
         headline += f" {', '.join(filter(None, parts))}"

@@ -48,12 +48,14 @@ class LogPane(show.Panel):
         self._input.focus()
 
     def close_search(self) -> None:
-        self._search.display, self._input.value = False, ""
+        self._search.display = False
+        self._input.value = ""
         self.view.focus()
 
     @on(Input.Changed)
     def _typed(self, event: Input.Changed) -> None:
-        self.view.words, self.view.marked = event.value, None
+        self.view.words = event.value
+        self.view.marked = None
         self.view.refresh()
         self._matches.update("")
         self._find(self._searched_from, backwards=False)
@@ -68,7 +70,8 @@ class LogPane(show.Panel):
 
     @work(thread=True, exclusive=True, group="find")
     def _find(self, after: int, *, backwards: bool) -> None:
-        view, worker = self.view, get_current_worker()
+        view = self.view
+        worker = get_current_worker()
         if view.words:
             line = view.file.search(view.words, after, backwards=backwards, cancelled=lambda: worker.is_cancelled)
             if not worker.is_cancelled:
@@ -81,7 +84,10 @@ class LogPane(show.Panel):
 
     @work(thread=True, exclusive=True, group="count")
     def _count(self) -> None:
-        words, marked, file, worker = self.view.words, self.view.marked, self.view.file, get_current_worker()
+        words = self.view.words
+        marked = self.view.marked
+        file = self.view.file
+        worker = get_current_worker()
         if not words:
             return
 

@@ -122,7 +122,8 @@ class LogView(ScrollView, can_focus=True):
     def _show_from(self, top: Position | None) -> None:
         if (top is None) != self.following:
             self.post_message(self.Changed())
-        self._top, self._is_placing_scrollbar = top, True
+        self._top = top
+        self._is_placing_scrollbar = True
         self.virtual_size = Size(0 if self.wraps else self._widest, self.file.lines)
         self.scroll_to(y=top.line if top else self.max_scroll_y, animate=False, immediate=True, force=True)
         self._is_placing_scrollbar = False
@@ -171,7 +172,8 @@ class LogView(ScrollView, can_focus=True):
         self._show_from(min(self._moved(Position(line, row), -(self.size.height // 3)), self._last_page()))
 
     def _moved(self, start: Position, rows: int) -> Position:
-        line, row = start.line, start.row + rows
+        line = start.line
+        row = start.row + rows
         while row < 0 and line > 0:
             line -= 1
             row += len(self._rows(line))

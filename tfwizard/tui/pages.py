@@ -22,7 +22,8 @@ QUESTIONS: dict[Any, Setting] = {
 PAGES: dict[str, list[Any]] = {
     page: [key for key, setting in QUESTIONS.items() if setting.page == page] for page in get_args(Page)
 }
-FIRST, REVIEW = next(iter(PAGES)), "Review"
+FIRST = next(iter(PAGES))
+REVIEW = "Review"
 #: A downloaded library is chosen by its version, and an installed one by its folder.
 _WHEN_CHOSEN = frozenset({"cuda.path", "cuda.version", "cuda.cudnn_path", "cuda.cudnn_version"})
 

@@ -48,8 +48,10 @@ class ReleasePicker(Dialog[str]):
     """It opens on the releases that tfwizard knows. The repository's own take their place when it answers."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._tags = session, list[str]()
-        self._list, self._why = OptionList(compact=True, id="releases"), Rows()
+        self._session = session
+        self._tags = list[str]()
+        self._list = OptionList(compact=True, id="releases")
+        self._why = Rows()
         super().__init__("Release", "↑↓ Move   enter Choose   esc Back", self._list, self._why.add_class("why"))
 
     def on_mount(self) -> None:
@@ -57,7 +59,8 @@ class ReleasePicker(Dialog[str]):
         self._ask_repository()
 
     def _show(self, tags: Sequence[str], current: str | None) -> None:
-        self._tags, self._advice = list(tags), self._session.advice(tags)
+        self._tags = list(tags)
+        self._advice = self._session.advice(tags)
         best = self._session.recommend(self._tags)
         self._list.set_options([_line(tag, self._advice.get(tag), best) for tag in tags])
         self._list.highlighted = next((self._tags.index(tag) for tag in (current, best) if tag in self._tags), 0)

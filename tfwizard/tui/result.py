@@ -72,7 +72,9 @@ class ResultScreen(Screen[Next]):
 
     def __init__(self, run: Run, state: RunState, *, fix: "Proposal | None", can_go_back: bool) -> None:
         super().__init__(classes="run")
-        self._run, self._state, self._fix = run, state, fix
+        self._run = run
+        self._state = state
+        self._fix = fix
         facts = _joined(summary.facts(run, state))
         self._facts = [(label, text) for label, text in facts if not label.startswith((*_COMMANDS, *_AS_KEYS))]
         self._commands = [(label, text) for label, text in facts if label.startswith(_COMMANDS)]
@@ -175,7 +177,8 @@ class ResultScreen(Screen[Next]):
             path = await asyncio.to_thread(write_report, self._run)
             if self._has_report:
                 return
-            self._has_report, quoted = True, shlex.quote(str(path))
+            self._has_report = True
+            quoted = shlex.quote(str(path))
             shown = tilde(path) if quoted == str(path) else quoted
             self._commands.insert(0, ("The report is written. Read it before you post it", f"cat {shown}"))
             async with self._next.batch():

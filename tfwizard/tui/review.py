@@ -45,7 +45,8 @@ class Review(VerticalScroll):
 
     async def show(self, session: Session) -> None:
         if session.decision is not self._decision:
-            self._decision, self._tried = session.decision, None
+            self._decision = session.decision
+            self._tried = None
             self._changes = await asyncio.to_thread(session.changes_since_last_build)
             await self._draw(session, trying=True)
             self._try_out(session)
@@ -59,7 +60,8 @@ class Review(VerticalScroll):
             await asyncio.shield(self._draw(tried, trying=False))
 
     async def _draw(self, session: Session, *, trying: bool) -> None:
-        decision, findings = session.decision, session.decision.findings
+        decision = session.decision
+        findings = session.decision.findings
         urgent = [finding for finding in findings if finding.severity != "info"]
         self.offers = [finding for finding in urgent if finding.fix or pages.page_of(finding.key)][:9]
         panels = [self._verdict(session, urgent, trying=trying)]
@@ -154,7 +156,8 @@ def _downloads_panel(downloads: Sequence[overview.ListedDownload]) -> Widget:
 
 
 def _answer_rows(session: Session) -> Iterator[LabelledRow]:
-    resolution, draft = session.resolution, session.decision.draft
+    resolution = session.resolution
+    draft = session.decision.draft
     read_back = draft.rows if draft else []
     listed = [key for keys in PAGES.values() for key in keys if _is_worth_a_row(key, resolution)]
     for key in listed:
@@ -195,7 +198,8 @@ class Commands(Dialog[None]):
     BINDINGS = [Binding("y", "copy", show=False), Binding("enter,x", "dismiss(None)", show=False)]
 
     def __init__(self, decision: Decision) -> None:
-        self._command, edits = overview.command(decision), overview.edits(decision)
+        self._command = overview.command(decision)
+        edits = overview.edits(decision)
         body: list[Widget] = [CommandBox(self._command, "y")]
         if not self._command:
             body = [Static("The command is known once the source is here, since it depends on the checkout's files.")]

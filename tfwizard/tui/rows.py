@@ -13,7 +13,8 @@ from tfwizard.tui import show
 #: A third text is a remark, for the end of the line where there is room.
 LabelledRow = tuple[Content | str | None, Content | str] | tuple[Content | str, Content, Content]
 GAP: LabelledRow = (None, "")
-_REMARKS_FROM_WIDTH, _REMARK_COLUMN = 90, 24
+_REMARKS_FROM_WIDTH = 90
+_REMARK_COLUMN = 24
 
 
 class Rows(show.Lines):
@@ -23,14 +24,17 @@ class Rows(show.Lines):
 
     def __init__(self, rows: Iterable[LabelledRow] = (), label_width: int = 10) -> None:
         super().__init__()
-        self._rows, self._label_width = list(rows), label_width
+        self._rows = list(rows)
+        self._label_width = label_width
 
     def show(self, rows: Iterable[LabelledRow]) -> None:
         self._rows = list(rows)
         self.refresh(layout=True)
 
     def _lines_of(self, row: LabelledRow, width: int) -> list[Content]:
-        label, body, remarks = row[0], row[1], row[2:]
+        label = row[0]
+        body = row[1]
+        remarks = row[2:]
         indent = 0 if label is None else self._label_width
         text = show.prose(body) if isinstance(body, str) else body
         room = max(width - indent, 8)

@@ -24,7 +24,8 @@ from tfwizard.errors import TfwizardError
 from tfwizard.findings import SYMBOLS, Finding
 from tfwizard.text import plain, shortened, tilde
 
-_EVIDENCE_LINES, _EVIDENCE_WIDTH = 8, 180
+_EVIDENCE_LINES = 8
+_EVIDENCE_WIDTH = 180
 CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 MUTED = "$foreground 65%"
 COLOURS = {"error": "$error", "warning": "$warning", "info": MUTED}
@@ -106,11 +107,14 @@ class Panel(VerticalGroup):
 
 def row_starts(line: str, width: int, hanging: int = 0) -> list[int]:
     """Where to break a line: after a comma, a space or a slash, unless that would leave a row half empty."""
-    starts, start, room = [], 0, max(width, 2)
+    starts = []
+    start = 0
+    room = max(width, 2)
     while cell_len(line[start : start + room + 1]) > room:
         row = chop_cells(line[start : start + room], room)[0]
         late = room * 3 // 4
-        comma, space = row.rfind(", ", late), row.rfind(" ", late)
+        comma = row.rfind(", ", late)
+        space = row.rfind(" ", late)
         ends = (comma + 2, space + 1, max(row.rfind(" "), row.rfind("/")) + 1, row.rfind("-") + 1)
         start += next((end for end in ends if end > max(room // 2, 1)), len(row))
         starts.append(start)

@@ -19,7 +19,8 @@ class Sidebar(VerticalScroll, can_focus=False):
     def __init__(self, run_id: str, state: RunState) -> None:
         super().__init__()
         self.steps = StepList(state)
-        self._run_id, self._state = run_id, state
+        self._run_id = run_id
+        self._state = state
         self._is_filled = False
 
     def compose(self) -> ComposeResult:

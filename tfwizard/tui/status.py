@@ -36,15 +36,19 @@ def outcome_colour(state: RunState) -> str:
 
 class Bar(Widget):
     _share: float | None = None
-    _colour, _sweep = "primary", 0
+    _colour = "primary"
+    _sweep = 0
 
     def show(self, share: float | None, colour: str, seconds: float) -> None:
         """With no share, a block travels along the bar as the seconds pass."""
-        self._share, self._colour, self._sweep = share, colour, int(seconds) * 2
+        self._share = share
+        self._colour = colour
+        self._sweep = int(seconds) * 2
         self.refresh()
 
     def render(self) -> Content:
-        track, width = "░" if self.app.no_color else " ", self.size.width
+        track = "░" if self.app.no_color else " "
+        width = self.size.width
         if self._share is None:
             start = self._sweep % max(width - _SWEEP_CELLS, 1)
             return Content.styled((track * start + "▒" * _SWEEP_CELLS).ljust(width, track), "$primary on $panel")
@@ -59,11 +63,13 @@ class StatusLine(Widget):
     _left = _right = Content()
 
     def show(self, left: Content, right: Content) -> None:
-        self._left, self._right = left, right
+        self._left = left
+        self._right = right
         self.refresh()
 
     def render(self) -> Content:
-        left, room = self._left, max(self.size.width - self._right.cell_length - 2 * bool(self._right), 8)
+        left = self._left
+        room = max(self.size.width - self._right.cell_length - 2 * bool(self._right), 8)
         if left.cell_length > room and "/" in left.plain[-room // 2 :]:
             head = room // 3
             left = Content.assemble(left[:head], ("…", show.MUTED), left[head + 1 - room :])
@@ -73,14 +79,19 @@ class StatusLine(Widget):
 
 class Progress(show.Panel):
     def __init__(self) -> None:
-        self._digits, self._percent, self._retry = Digits(), Static(id="percent"), Static(id="retry")
-        self._bar, self._figures, self._activity = Bar(), StatusLine(), StatusLine()
+        self._digits = Digits()
+        self._percent = Static(id="percent")
+        self._retry = Static(id="retry")
+        self._bar = Bar()
+        self._figures = StatusLine()
+        self._activity = StatusLine()
         bar = Horizontal(self._bar, self._percent, id="bar")
         meter = Horizontal(self._digits, VerticalGroup(bar, self._figures, self._activity), id="meter")
         super().__init__("", meter, self._retry)
 
     def show(self, state: RunState, activity: Activity, now: float) -> None:
-        is_running, counter = state.status == "running", state.progress
+        is_running = state.status == "running"
+        counter = state.progress
         elapsed = max((now if is_running else state.updated) - state.began, 0) if state.began else 0
         share = _share(state)
         percent = "" if share is None else f"{int(share * 100)}%"

@@ -70,17 +70,20 @@ class StepList(Widget):
 
     def __init__(self, state: RunState) -> None:
         super().__init__()
-        self._state, self._now = state, state.updated
+        self._state = state
+        self._now = state.updated
         self.styles.height = len(_expected(state)) or 1
 
     def show(self, now: float) -> None:
-        self._now, self.styles.height = now, len(_expected(self._state)) or 1
+        self._now = now
+        self.styles.height = len(_expected(self._state)) or 1
         self.refresh()
 
     def render(self) -> Content:
         steps = _expected(self._state)
         times = {name: _seconds_in(step, self._now) for name, step in steps.items()}
-        longest, room = max([*times.values(), 1]), max(self.size.width - 21, 0)
+        longest = max([*times.values(), 1])
+        room = max(self.size.width - 21, 0)
         rows = []
         for name, step in steps.items():
             mark, label = _marked(name.ljust(10), step)

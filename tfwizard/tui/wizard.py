@@ -61,12 +61,20 @@ class WizardScreen(Screen[None]):
 
     def __init__(self, outline: Outline, purpose: Purpose) -> None:
         super().__init__()
-        self.outline, self.page, self.form = outline, FIRST if purpose == "ask" else REVIEW, Form()
+        self.outline = outline
+        self.page = FIRST if purpose == "ask" else REVIEW
+        self.form = Form()
         #: Whether the machine has been looked at, so that there is a session.
         self.has_facts = False
-        self._picks_answer, self._returns_to_review, self._is_shown = purpose == "change", False, False
-        self._changes_waiting, self._holders, self._patient_until = 0, 0, 0.0
-        self._changing, self._drawing, self._starting = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
+        self._picks_answer = purpose == "change"
+        self._returns_to_review = False
+        self._is_shown = False
+        self._changes_waiting = 0
+        self._holders = 0
+        self._patient_until = 0.0
+        self._changing = asyncio.Lock()
+        self._drawing = asyncio.Lock()
+        self._starting = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
         yield Header()
@@ -92,7 +100,8 @@ class WizardScreen(Screen[None]):
         from tfwizard.tui.aside import Aside
         from tfwizard.tui.review import Review
 
-        self.review, self.aside = Review(), Aside()
+        self.review = Review()
+        self.aside = Aside()
         await self.query_one("#main").mount(self.review, self.aside.below)
         await self.mount(self.aside.beside, after="#main")
         self.has_facts = True
@@ -134,7 +143,8 @@ class WizardScreen(Screen[None]):
         return [name for name in PAGES if name in asking or name == self.page or not self.has_facts] + [REVIEW]
 
     async def go_to(self, page: str, key: str = "") -> None:
-        self.page, self._returns_to_review = page, bool(key)
+        self.page = page
+        self._returns_to_review = bool(key)
         self.form.sought = key
         self.set_focus(None)
         await self.draw()
@@ -148,7 +158,8 @@ class WizardScreen(Screen[None]):
         async with self._drawing:
             self._draw_header()
             if self.has_facts:
-                self.form.display, self.review.display = self.page != REVIEW, self.page == REVIEW
+                self.form.display = self.page != REVIEW
+                self.review.display = self.page == REVIEW
                 if self.page == REVIEW:
                     await self.review.show(self.session)
                 else:

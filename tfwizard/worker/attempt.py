@@ -47,7 +47,8 @@ def _watch_inbox(run: Run, main_thread: int) -> None:
 
 
 def attempt(run: Run) -> int:
-    context, ballast = Context(run), run.path / "ballast"
+    context = Context(run)
+    ballast = run.path / "ballast"
     findings: list[Finding] = []
     try:
         try:
@@ -62,11 +63,14 @@ def attempt(run: Run) -> int:
         finally:
             _ignore_signals()
             ballast.unlink(missing_ok=True)
-        status, code = "succeeded", 0
+        status = "succeeded"
+        code = 0
     except Stop as stop:
         status, code = ("cancelled", CancelledError.exit_code) if stop.cancelled else ("interrupted", 1)
     except Exception as error:
-        status, code, findings = "failed", getattr(error, "exit_code", 1), _findings(context, error)
+        status = "failed"
+        code = getattr(error, "exit_code", 1)
+        findings = _findings(context, error)
     if not (run.path / "run.json").exists():
         return CancelledError.exit_code
     # The ballast may have made the room that a restore lacked.

@@ -20,7 +20,6 @@ from tfwizard.bundle.using import BazelDownloads
 from tfwizard.checkout.bazelrc import options_in
 from tfwizard.codes import Code
 from tfwizard.decide.actions import BazelBuild
-from tfwizard.decide.plan.shell import bazel_command
 from tfwizard.folders import BARE_PATH
 from tfwizard.machine import host
 from tfwizard.runs import events
@@ -30,6 +29,7 @@ from tfwizard.tools import connection
 from tfwizard.versions import within
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.process import failure, stream
+from tfwizard.workflow.shell import bazel_command
 
 #: An older Bazel may run on Java 8, which reads no file of options.
 _OPTIONS_FILE_FROM = "5"
@@ -56,10 +56,12 @@ def private_flags(context: Context, action: BazelBuild) -> Iterator[PrivateFlags
     written = {"bazel.flags": action.flags, "bazel.startup_flags": action.startup}
     # The plan of a run that 1.0 began has its secrets written out.
     changes, variables = secrets.lift(written)
-    written, environ = written | changes, context.environ | variables
+    written = written | changes
+    environ = context.environ | variables
     for key, words in written.items():
         secrets.require(key, words, environ)
-    private, stem = PrivateFlags(), context.run.path / _PREFIX
+    private = PrivateFlags()
+    stem = context.run.path / _PREFIX
     bazel_version = context.plan.tool_versions.get("bazel", "")
     options_file = stem.with_suffix(".jvm") if within(bazel_version, _OPTIONS_FILE_FROM) else None
     _add_flags(private, written["bazel.flags"], environ, stem.with_suffix(".bazelrc"))

@@ -25,7 +25,8 @@ _SELDOM_WRITTEN = (".bazelrc", "WORKSPACE", "bazel.rc", "gen_git_source.py")
 
 
 def perform(context: Context, action: Configure) -> None:
-    stamp, result = context.run.path / "configured", Path(action.result)
+    stamp = context.run.path / "configured"
+    result = Path(action.result)
     if read_optional(stamp) == configure.fingerprint(action, read_optional):
         context.log("tfwizard: configure is skipped, because its answers and its result are unchanged")
         return

@@ -36,7 +36,8 @@ class FindingsError(TfwizardError):
     def __init__(self, findings: list[Finding], exit_code: int = 1) -> None:
         super().__init__(findings[0].message, findings[0].remedy)
         self.code = findings[0].code
-        self.findings, self.exit_code = findings, exit_code
+        self.findings = findings
+        self.exit_code = exit_code
 
 
 class Context:

@@ -57,7 +57,8 @@ def is_waiting(pid: int) -> bool | None:
     return False
 
 
-_SHORTEST_TICK, _LONGEST_TICK = 0.002, 0.25
+_SHORTEST_TICK = 0.002
+_LONGEST_TICK = 0.25
 #: How long a script may be silent before a prompt is taken on its looks, where the kernel cannot confirm it.
 _KNOWN_PROMPT_SECONDS = 0.3
 _UNKNOWN_PROMPT_SECONDS = 20
@@ -108,7 +109,9 @@ class Dialogue:
 
     def _listen(self, child: "pexpect.spawn[str]") -> tuple[str, bool]:
         """Read until the script waits for a reply or ends."""
-        output, unlogged, heard = "", "", time.monotonic()
+        output = ""
+        unlogged = ""
+        heard = time.monotonic()
         # What the kernel said at each look since the last output.
         looks: list[bool | None] = []
         try:
@@ -124,7 +127,9 @@ class Dialogue:
                     continue
                 except pexpect.EOF:
                     return output, True
-                output, heard, looks = (output + text)[-20 * _WINDOW :], time.monotonic(), []
+                output = (output + text)[-20 * _WINDOW :]
+                heard = time.monotonic()
+                looks = []
                 lines, newline, unlogged = (unlogged + text).rpartition("\n")
                 if newline:
                     self.log(lines)

@@ -7,7 +7,6 @@ from packaging.utils import parse_wheel_filename
 
 from tfwizard.decide.actions import Install, MakeVenv
 from tfwizard.decide.checks.install import obstacles
-from tfwizard.decide.plan import shell
 from tfwizard.errors import TfwizardError
 from tfwizard.prove import installing
 from tfwizard.prove.wheel import find_python
@@ -18,7 +17,7 @@ from tfwizard.versions import within
 from tfwizard.worker import kept_builds, resolved_file
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.worker.process import call, stream
-from tfwizard.workflow import prove_again
+from tfwizard.workflow import prove_again, shell
 
 _OLDEST_PIP = "20.3"
 _UNFINISHED = ".tfwizard-unfinished"
@@ -61,7 +60,8 @@ def perform(context: Context, action: Install) -> None:
     venv = _venv_for(context, action, wheel)
     is_own = venvs.is_own(venv)
     make_venv(context, MakeVenv(python=action.python, path=str(venv)))
-    target, built_for = find_python(str(venv)), next(iter(tags)).interpreter
+    target = find_python(str(venv))
+    built_for = next(iter(tags)).interpreter
     if refusals := list(obstacles(target, f"{built_for[2]}.{built_for[3:]}", name)):
         raise FindingsError(refusals)
     if not places.is_default(venv) and name in target.packages:

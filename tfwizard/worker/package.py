@@ -57,10 +57,12 @@ def stage(layout: LibraryLayout, checkout: Path, built: Path, folder: Path) -> P
 
 def _copy_libraries(main: Path, target: Path) -> list[str]:
     """Copy a library and those of the same build that it loads, and return the names to link with."""
-    pending, link_names = [main], []
+    pending = [main]
+    link_names = []
     while pending:
         file = pending.pop(0)
-        library, plain_name = shared_library(file), re.sub(r"\.so\..*", ".so", file.name)
+        library = shared_library(file)
+        plain_name = re.sub(r"\.so\..*", ".so", file.name)
         if (target / plain_name).exists():
             continue
         real_name = file.resolve().name if file.resolve().name.startswith(plain_name) else library.soname

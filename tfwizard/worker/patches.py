@@ -50,7 +50,8 @@ def _original(copy: Path, originals: Sequence[str]) -> str:
 def differ(source: Path, paths: Sequence[str]) -> bool:
     """This tells whether `apply` has anything to do, or to object to."""
     try:
-        update, saved = patch_checks.work_out(source, paths), ledger.load(source)
+        update = patch_checks.work_out(source, paths)
+        saved = ledger.load(source)
     except PatchError:
         return True
     return bool(update.writes or saved.pending) or update.ledger.patches != saved.patches

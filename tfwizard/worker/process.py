@@ -37,7 +37,8 @@ class LoggedOutput:
     """A program's output on its way to the log, a whole line at a time so that no secret is cut in two."""
 
     def __init__(self, context: Context, on_data: Callable[[bytes], None]) -> None:
-        self._context, self._on_data = context, on_data
+        self._context = context
+        self._on_data = on_data
         self._estimator = Estimator(profiles(context.state.title) if context.state.step == "build" else ())
         self._total = GrowingTotal()
         self._partial = self.tail = b""
@@ -49,7 +50,8 @@ class LoggedOutput:
         self._count(data)
         text = self._partial + data
         cut = text.rfind(b"\n") + 1 if data and len(text) < _LONGEST_LINE else len(text)
-        lines, self._partial = text[:cut], text[cut:]
+        lines = text[:cut]
+        self._partial = text[cut:]
         if b"\r" in lines:
             lines = _REDRAWN.sub(b"", lines)
         lines = self._context.secrets.mask(lines)
@@ -153,12 +155,14 @@ def failure(context: Context, start: int, what: str, status: int, remedy: str = 
 
 def _secret_build_args(argv: Sequence[str], environ: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     """A container engine takes the value of a bare `--build-arg NAME` from its environment, which is private."""
-    public, variables = list(argv), {}
+    public = list(argv)
+    variables = {}
     for position, (before, word) in enumerate(pairwise(argv), 1):
         if before == "--build-arg" and secrets.REFERENCE.search(word):
             name, _, flags = word.partition("=")
             secrets.require("bazel.flags", flags, environ)
-            public[position], variables[name] = name, secrets.expand(flags, environ)
+            public[position] = name
+            variables[name] = secrets.expand(flags, environ)
     return public, variables
 
 

@@ -25,7 +25,8 @@ def command(context: Context, action: RunCommand) -> None:
 
 
 def write_file(context: Context, action: WriteFile) -> None:
-    content, mode = action.text.encode(errors="surrogateescape"), 0o755 if action.executable else 0o644
+    content = action.text.encode(errors="surrogateescape")
+    mode = 0o755 if action.executable else 0o644
     context.report(*rescue.replace(Path(action.path), content, context.run.id, mode))
 
 

@@ -63,7 +63,8 @@ def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:
     """This fetches the ref, and returns its commit."""
     target = f"{git.FETCHED}/{ref}"
     if context.bundle:
-        pack, commit = context.bundle.folder / SOURCE, context.bundle.manifest.source.commit
+        pack = context.bundle.folder / SOURCE
+        commit = context.bundle.manifest.source.commit
         context.log(f"tfwizard: taking {ref} from {pack}")
         source_pack.read(pack, commit, context.source)
         _git(context, "update-ref", target, commit)

@@ -99,7 +99,8 @@ def _run_for_each_python(context: Context, *, resumed: bool) -> None:
     failures: dict[str, TfwizardError] = {}
 
     def turn_to(version: str, *, begins: bool) -> None:
-        context.plan, number = plans[version], list(plans).index(version) + 1
+        context.plan = plans[version]
+        number = list(plans).index(version) + 1
         context.emit("python", version=version, versions=list(plans), number=number, of=len(plans), begins=begins)
 
     if resumed and (outdated := source_identity.outdated_pythons(context)):
@@ -122,7 +123,8 @@ def _run_for_each_python(context: Context, *, resumed: bool) -> None:
 
 
 def _run_plan(context: Context, *, resumed: bool) -> None:
-    run, steps = context.run, _selected(context)
+    run = context.run
+    steps = _selected(context)
     context.emit("planned", title=context.plan.title, steps=steps)
     remaining = _remaining(context, steps)
     if resumed and set(remaining) - {"install", "verify"}:
@@ -189,7 +191,9 @@ def _selected(context: Context) -> list[Step]:
 
 def _prepare(context: Context) -> bool:
     """Get the source, check, and save the plan. False if the run ends with the source."""
-    run, request, path = context.run, context.run.request, context.source
+    run = context.run
+    request = context.run.request
+    path = context.source
     answers = _own_machine(run, patches.own_patches(run, files.load(run.answers_path)))
     asked = Asked(answers, overridden=request.overridden)
     origin = asked.answers.source

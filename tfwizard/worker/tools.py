@@ -11,19 +11,15 @@ from pathlib import Path
 from tfwizard.answers import files
 from tfwizard.codes import Code
 from tfwizard.decide.actions import CopyCrosstool, GetBazel, Provide
-from tfwizard.decide.compat.tool_packages import ARCHITECTURES, NEEDED_AT_RUN_TIME, Supplier, ToolPackage, lock_of
+from tfwizard.decide.compat.tool_packages import ARCHITECTURES, NEEDED_AT_RUN_TIME, ToolPackage, lock_of
 from tfwizard.decide.resolve.tools import source_in
 from tfwizard.errors import TfwizardError
 from tfwizard.machine.bazel import launcher
 from tfwizard.steps import Step
-from tfwizard.system import cache_dir, data_dir, write_atomic
+from tfwizard.system import write_atomic
 from tfwizard.tools import install, prune
 from tfwizard.worker import bazel, resolved_file
 from tfwizard.worker.context import Context
-
-
-def own_supplier() -> Supplier:
-    return Supplier(cache=str(cache_dir()), data=str(data_dir()), architecture=platform.machine())
 
 
 def get_bazel(context: Context, action: GetBazel) -> None:
@@ -31,7 +27,7 @@ def get_bazel(context: Context, action: GetBazel) -> None:
     if not program:
         if not action.version:
             raise TfwizardError("This checkout does not say which Bazel it needs.", "Name one in bazel.path.")
-        choices = with_locks(context, own_supplier().bazels(action.version, action.source))
+        choices = with_locks(context, install.own_supplier().bazels(action.version, action.source))
         if not choices:
             message = f"conda-forge has no Bazel that can stand in for {action.version}."
             raise TfwizardError(message, "Set bazel.source = release, or name a Bazel in bazel.path.")
@@ -64,7 +60,7 @@ def provide_git(context: Context) -> None:
     answers = files.load(context.run.answers_path)
     uses_git = answers.source.ref or answers.source.patches or (context.source / ".git").exists()
     if uses_git and (answers.tools.source or source_in(os.environ)) != "installed":
-        git = own_supplier().program("git")
+        git = install.own_supplier().program("git")
         install.provide(replace(git, lock=lock_of(git, answers.tools.lock or ())), context.downloads)
         os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{git.bin}"
 

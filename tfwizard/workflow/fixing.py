@@ -39,7 +39,8 @@ class Proposal:
 
 def proposal(run: Run) -> Proposal | None:
     """None if nothing that ended the run has a fix, or if the answers are already as the fix would have them."""
-    state, before = run.state(), files.load(run.answers_path)
+    state = run.state()
+    before = files.load(run.answers_path)
     errors = errors_in(state.failure)
     # `check` stops a run for several reasons at once. In a log, what follows the first error may only be its echo.
     findings = errors if state.step == "check" else errors[:1]
@@ -92,7 +93,8 @@ def file_changes(run: Run, fix: Proposal) -> dict[str, Any]:
 
 def apply(run: Run, fix: Proposal, *, save: bool = False, attended: bool = False, force: bool = False) -> Run:
     """Start a run with the fixed answers. Bazel keeps what they do not touch."""
-    request, answers = run.request, changed(files.load(run.answers_path), fix.changes)
+    request = run.request
+    answers = changed(files.load(run.answers_path), fix.changes)
     overridden = dict.fromkeys([*request.overridden, *fix.changes])
     if save and fix.file:
         saved = changed(files.load(fix.file), file_changes(run, fix))
@@ -114,7 +116,8 @@ def run_answers(run: Run) -> dict[str, Any]:
 
 def write_report(run: Run) -> Path:
     """A report for an issue tracker, without private names and secrets."""
-    state, answers = run.state(), run_answers(run)
+    state = run.state()
+    answers = run_answers(run)
     with contextlib.closing(LogFile(run.log_path)) as log:
         lines = [line.decode(errors="replace") for line in log.tail(_REPORTED_LINES)]
     versions = {"source": state.title, "tfwizard": version("tfwizard")}

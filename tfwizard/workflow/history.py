@@ -109,7 +109,8 @@ def _last_answers(checkout: Path) -> Asked | None:
 
 def answers_of(run: Run) -> Asked | None:
     """Its answer file as that is now, with the options that the run had. Without that file, the run's own copy."""
-    given, file = readable(run.answers_path), Path(run.request.file)
+    given = readable(run.answers_path)
+    file = Path(run.request.file)
     answers = None if file.is_relative_to(store.runs_dir()) else readable(file)
     if not given or not answers:
         return Asked(given) if given else None
@@ -138,7 +139,8 @@ def replaceable_file(checkout: Path) -> Path | None:
     run = next(builds_in(checkout), None)
     if not run or (file := Path(run.request.file)).parent != files.saved_dir() or files.summary(file):
         return None
-    saved, given = readable(file), readable(run.answers_path)
+    saved = readable(file)
+    given = readable(run.answers_path)
     return file if saved and given and saved.source.path and saved.flat().items() <= given.flat().items() else None
 
 
@@ -147,7 +149,8 @@ def changes_since_last_build(asked: Answers, resolved: Answers, checkout: Path) 
     run = next((run for run in builds_in(checkout) if run.resolved_path.exists()), None)
     if not run or not readable(run.resolved_path):
         return []
-    before, now = files.load(run.resolved_path), source.pinned(resolved, checkout)
+    before = files.load(run.resolved_path)
+    now = source.pinned(resolved, checkout)
     given = readable(run.answers_path) or Answers()
     never_asked = [key for key, setting in SETTINGS.items() if not setting.page]
     # A run names its own copies of the patches.

@@ -27,7 +27,8 @@ class Outline:
 
 
 def find_tree(asked: Asked, *, required: bool = True) -> Checkout:
-    source, path = asked.answers.source, asked.source
+    source = asked.answers.source
+    path = asked.source
     if not source.ref and (required or is_checkout(path)):
         return read_tree(path)
     # These bring in the planner and the tables, which a checkout that is built as it is does not wait for.
@@ -41,7 +42,8 @@ def find_tree(asked: Asked, *, required: bool = True) -> Checkout:
 
 
 def outline(asked: Asked) -> Outline:
-    tree, (answers, _) = find_tree(asked, required=False), secrets.lifted(asked.answers, os.environ)
+    tree = find_tree(asked, required=False)
+    (answers, _) = secrets.lifted(asked.answers, os.environ)
     resolver = Resolver(Build(answers, tree, _UNKNOWN, Target.of(_UNKNOWN), Surroundings(folders())), asked.overridden)
     for rule in (results.source, results.target_machine, results.product, extras.declared):
         rule(resolver)

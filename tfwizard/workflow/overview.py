@@ -7,8 +7,8 @@ from tfwizard.codes import Code
 from tfwizard.decide.actions import BazelBuild
 from tfwizard.decide.decision import Decision
 from tfwizard.decide.offers import bazel_to_supply
-from tfwizard.decide.plan import shell
 from tfwizard.findings import NOTES, Finding
+from tfwizard.workflow import shell
 
 _TOOL_NAMES = {"cuda": "CUDA", "cudnn": "cuDNN", "bazel": "Bazel", "python": "Python"}
 
@@ -32,7 +32,8 @@ def size_text(megabytes: int) -> str:
 
 def downloads(decision: Decision) -> list[ListedDownload]:
     """With a bundle there are none."""
-    build, source = decision.build, decision.resolution.answers.source
+    build = decision.build
+    source = decision.resolution.answers.source
     found = []
     if not build.tree.present and source.ref:
         found.append(ListedDownload(f"{build.tree.title} {source.ref}", "git"))

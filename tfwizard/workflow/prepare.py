@@ -49,7 +49,8 @@ def with_trials(decision: Decision) -> Decision:
     tried = trials.run_all(decision.build)
     failures = [finding for finding in tried if _unfit(decision, finding)]
     if failures and (other := _without(decision, failures)):
-        decision, tried = other, trials.run_all(other.build)
+        decision = other
+        tried = trials.run_all(other.build)
     errors = {finding.code for finding in decision.findings if finding.severity == "error"}
     # A trial that fails for a reason already given adds nothing.
     tried = with_fixes(decision, [finding for finding in tried if finding.code not in errors])

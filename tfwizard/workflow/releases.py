@@ -32,7 +32,8 @@ def platform_of(target: Target) -> str:
 def table(target: Target, answers: Answers | None = None) -> Sequence[Advice]:
     """Every release, the newest first. Answers that name a platform or capabilities outrank the hardware."""
     answers = answers or Answers()
-    platform, named = answers.gpu.platform or platform_of(target), answers.gpu.capabilities
+    platform = answers.gpu.platform or platform_of(target)
+    named = answers.gpu.capabilities
     if named and not answers.gpu.platform:
         platform = "rocm" if capabilities.is_amd(named[0]) else "cuda"
     hardware = hardware_of(target, platform, answers.env.get(GFX_OVERRIDE, ""))

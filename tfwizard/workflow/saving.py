@@ -19,7 +19,8 @@ from tfwizard.workflow.session import Session
 
 def intent(session: Session) -> Answers:
     """What is saved: the GPU, so that a failed probe cannot change it later, and whatever the user chose."""
-    answers, resolved = session.asked.answers, session.decision.resolution.answers
+    answers = session.asked.answers
+    resolved = session.decision.resolution.answers
     kept: list[Key] = ["gpu.platform"]
     if not session.asked.file:
         kept += ["compiler.native_cpu", "source.path"] if session.can_build else ["compiler.native_cpu"]
@@ -41,7 +42,8 @@ def pinned(session: Session) -> Answers:
 
 def default_file(session: Session) -> Path:
     """The open file, the checkout's own, or a name under which nothing else is lost."""
-    file, tree = session.asked.file, session.decision.build.tree
+    file = session.asked.file
+    tree = session.decision.build.tree
     if file and file.parent != files.bundled_dir():
         return file
     platform = session.decision.resolution.answers.gpu.platform
@@ -50,7 +52,8 @@ def default_file(session: Session) -> Path:
     # A checkout has one file, unless the user has made that one their own.
     if (last := history.replaceable_file(tree.path)) and last.stem.partition("-")[0] == stem.partition("-")[0]:
         return last
-    answers, numbers = _with_release(session, intent(session)), count(2)
+    answers = _with_release(session, intent(session))
+    numbers = count(2)
     path = files.saved_dir() / f"{stem}.toml"
     while path.exists() and read_optional(path) != files.dumps(answers, path):
         path = path.with_name(f"{stem}-{next(numbers)}.toml")
@@ -69,7 +72,8 @@ def _with_release(session: Session, answers: Answers) -> Answers:
 
 def save(session: Session, path: Path) -> Session:
     """Save, and go on from what the file now holds. Options of this one command stay out of an existing file."""
-    asked, answers = session.asked, intent(session)
+    asked = session.asked
+    answers = intent(session)
     options = asked.overridden if asked.file else ()
     before = files.load(asked.file) if asked.file and options else Answers()
     for key in options:
@@ -86,7 +90,8 @@ def save(session: Session, path: Path) -> Session:
 def open_file(session: Session, path: Path) -> tuple[Session, list[Finding]]:
     """A session on an answer file, or on what can be imported from any other, with the importer's warnings."""
     if path.suffix == ".toml":
-        asked, warnings = Asked(with_ref_to_clone(load(path)), path), []
+        asked = Asked(with_ref_to_clone(load(path)), path)
+        warnings = []
     else:
         imported = import_file(path)
         asked = Asked(imported.answers)

@@ -55,7 +55,8 @@ class Session:
     def open(cls, asked: Asked, machine: Machine | None = None, tree: Checkout | None = None) -> Self:
         asked = replace(asked, answers=checks.with_defaults(asked.answers))
         tree = None if asked.answers.downloads.bundle else tree
-        machine, tree = machine or detect(), tree or find_tree(asked, required=False)
+        machine = machine or detect()
+        tree = tree or find_tree(asked, required=False)
         session = cls(asked, machine, tree, prepare(asked, tree, machine))
         if not (tree.present or asked.file or asked.answers.source.ref):
             return session._with_suggested_release()
@@ -142,7 +143,8 @@ class Session:
     @cached_property
     def resolution(self) -> Resolution:
         """Return the decision's resolution, with the releases to choose from and the advice on the chosen one."""
-        resolution, release = self.decision.resolution, self.asked.answers.source.ref
+        resolution = self.decision.resolution
+        release = self.asked.answers.source.ref
         if self.tree.project == "sample":
             return resolution
         origin = replace(resolution.origins["source.ref"], options=dict.fromkeys(self.known_releases, ""))

@@ -106,7 +106,8 @@ def _switch(path: Path, ref: str) -> Finding:
 
 def pinned(resolved: Answers, checkout: Path) -> Answers:
     """The answers with the checkout's commit as their release. A release's tag stays a tag."""
-    ref, commit = resolved.source.ref, git.commit(checkout)
+    ref = resolved.source.ref
+    commit = git.commit(checkout)
     if not commit or not is_at(checkout, ref or commit, resolved.source.url):
         return resolved
     url = _repository(checkout, ref or _release(checkout))
@@ -115,7 +116,8 @@ def pinned(resolved: Answers, checkout: Path) -> Answers:
 
 def resolved_text(resolved: Answers, checkout: Path) -> str:
     """A run's resolved.toml."""
-    answers, commit = pinned(resolved, checkout), git.commit(checkout)
+    answers = pinned(resolved, checkout)
+    commit = git.commit(checkout)
     notes = [f"{answers.source.ref} was the commit {commit}."] if commit and answers.source.ref != commit else []
     if commit and git.changed_files(checkout):
         notes.append("The checkout differed from that commit. Only changes that source.patches names are repeated.")

@@ -15,8 +15,8 @@ from tests.support.commands import program, tfwizard
 from tests.support.trees import BAZEL, tensorflow_tree
 from tfwizard.answers.importer import import_text
 from tfwizard.answers.validate import build
-from tfwizard.decide.plan import shell
 from tfwizard.errors import UsageError
+from tfwizard.workflow import shell
 
 AWKWARD = ("two words", "it's", '"quoted"', "$(touch pwned)", "`touch pwned`", "$HOME", "-n", "a\\b", "*;#&!", "é=1")
 

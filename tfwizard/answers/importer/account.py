@@ -4,7 +4,7 @@ import re
 
 from tfwizard.answers.importer.collected import SETS_VARIABLE, Collected, Entry, brief
 from tfwizard.answers.importer.flags import find_build
-from tfwizard.answers.importer.shell import Command, Script
+from tfwizard.answers.importer.shell import ShellCommand, ShellScript
 from tfwizard.answers.importer.source import NamedCheckout, as_git
 from tfwizard.codes import Code
 from tfwizard.findings import Finding, Severity
@@ -41,7 +41,7 @@ _CHOOSES_PYTHON = Code.IMPORT_NOT_TAKEN.warning(
 
 
 def account_for_the_rest(
-    collected: Collected, script: Script, *, whole: Script, checkout: NamedCheckout, taken: list[Command]
+    collected: Collected, script: ShellScript, *, whole: ShellScript, checkout: NamedCheckout, taken: list[ShellCommand]
 ) -> None:
     """`script` is the part of `whole` that belongs to the imported build."""
     done = {id(command) for command in taken}
@@ -61,7 +61,7 @@ def account_for_the_rest(
             collected.note(number, Code.IMPORT_NOT_TAKEN, message, "The wheel's name is package.name.")
 
 
-def _remark(command: Command, checkout: NamedCheckout) -> Finding | None:
+def _remark(command: ShellCommand, checkout: NamedCheckout) -> Finding | None:
     """Its message is the rest of a sentence that starts with the command's text."""
     if command.runs_configure:
         piped = command.piped_from
@@ -79,9 +79,10 @@ def _remark(command: Command, checkout: NamedCheckout) -> Finding | None:
     return _other_file(command, checkout) or _change(command, checkout) or _tool(command)
 
 
-def _other_file(command: Command, checkout: NamedCheckout) -> Finding | None:
+def _other_file(command: ShellCommand, checkout: NamedCheckout) -> Finding | None:
     """A file that is sourced, run or copied in."""
-    program, operands = command.program, command.operands
+    program = command.program
+    operands = command.operands
     first = operands[0] if operands else ""
     if program in ("source", ".", "call") and (len(operands) == 1 or re.search(r"[./\0]", first)) and first:
         if first.endswith("-release"):
@@ -102,7 +103,7 @@ def _other_file(command: Command, checkout: NamedCheckout) -> Finding | None:
     return None
 
 
-def _change(command: Command, checkout: NamedCheckout) -> Finding | None:
+def _change(command: ShellCommand, checkout: NamedCheckout) -> Finding | None:
     """A change to the source that no answer repeats."""
     git = as_git(command)
     is_in_tree = checkout.holds(git.folder if git else command.folder, command.line)
@@ -133,8 +134,9 @@ def _change(command: Command, checkout: NamedCheckout) -> Finding | None:
     return None
 
 
-def _written(command: Command) -> list[str]:
-    program, operands = command.program, command.operands
+def _written(command: ShellCommand) -> list[str]:
+    program = command.program
+    operands = command.operands
     if program in ("sed", "perl"):
         edits = any(re.match(r"-[a-zA-Z0-9]*i|--in-place", word) for word in command.words)
         return command.outputs + (operands[1:] if edits else [])
@@ -147,9 +149,10 @@ def _written(command: Command) -> list[str]:
     return command.outputs + (operands if program in _EDITORS else [])
 
 
-def _tool(command: Command) -> Finding | None:
+def _tool(command: ShellCommand) -> Finding | None:
     """A command that chooses a tool, or that builds in another way."""
-    program, operands = command.program, command.operands
+    program = command.program
+    operands = command.operands
     verb = operands[0] if operands else ""
     if (program, verb) in (("conda", "activate"), ("mamba", "activate"), ("pyenv", "global"), ("pyenv", "local")):
         return _CHOOSES_PYTHON
@@ -167,7 +170,7 @@ def _tool(command: Command) -> Finding | None:
     return None
 
 
-def _unread_lines(collected: Collected, script: Script, checkout: NamedCheckout) -> None:
+def _unread_lines(collected: Collected, script: ShellScript, checkout: NamedCheckout) -> None:
     """The last net, for forms that no reader knows: lines that look as if they matter, and gave nothing."""
     accounted = {finding.line for finding in collected.findings}
     accounted |= {command.line for command in script.commands if find_build(command)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from tfwizard.answers.importer.collected import NAMES, UNKNOWN, Collected, Entry, brief
 from tfwizard.answers.importer.references import with_references
-from tfwizard.answers.importer.shell import Command, Script
+from tfwizard.answers.importer.shell import ShellCommand, ShellScript
 from tfwizard.answers.model import SETTINGS
 from tfwizard.answers.validate import clean_value
 from tfwizard.codes import Code
@@ -50,7 +50,7 @@ class BazelInvocation:
     startup: tuple[str, ...]
     flags: tuple[str, ...]
     targets: tuple[str, ...]
-    command: Command
+    command: ShellCommand
 
     @property
     def line(self) -> int:
@@ -79,11 +79,11 @@ def joined(words: Iterable[str]) -> list[str]:
     return result
 
 
-def builds_of(script: Script) -> list[BazelInvocation]:
+def builds_of(script: ShellScript) -> list[BazelInvocation]:
     return [build for command in script.commands if (build := find_build(command))]
 
 
-def find_build(command: Command) -> BazelInvocation | None:
+def find_build(command: ShellCommand) -> BazelInvocation | None:
     words = command.words
     if "build" not in words:
         return None
@@ -91,7 +91,8 @@ def find_build(command: Command) -> BazelInvocation | None:
     if program is None or words[0] in ("echo", "printf") or "build" not in words[program:]:
         return None
     verb = words.index("build", program)
-    startup, rest = joined(words[program + 1 : verb]), joined(words[verb + 1 :])
+    startup = joined(words[program + 1 : verb])
+    rest = joined(words[verb + 1 :])
     is_prose = not rest or not (rest[0].startswith(("-", UNKNOWN)) or _TARGET.match(rest[0]))
     if is_prose or not all(word.startswith(("-", UNKNOWN)) for word in startup):
         return None

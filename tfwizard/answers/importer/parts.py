@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from tfwizard.answers.importer.collected import SETS_VARIABLE, Collected, brief
 from tfwizard.answers.importer.flags import BazelInvocation, builds_of, rivals_among
-from tfwizard.answers.importer.shell import Command, Script
+from tfwizard.answers.importer.shell import ShellCommand, ShellScript
 from tfwizard.answers.importer.transcript import OPENING
 from tfwizard.codes import Code
 
@@ -37,7 +37,7 @@ def is_script(text: str, name: str) -> bool:
     return text.startswith("#!") or bool(_SCRIPT_NAME.search(name) or re.search(r"^FROM \S", text, re.MULTILINE))
 
 
-def keep_one_build(collected: Collected, script: Script, text: str, name: str) -> str:
+def keep_one_build(collected: Collected, script: ShellScript, text: str, name: str) -> str:
     """The text with the other parts blanked. What they set is reported."""
     lines = ["", *text.split("\n")]
     builds = builds_of(script)
@@ -66,7 +66,7 @@ def keep_one_build(collected: Collected, script: Script, text: str, name: str) -
     return "\n".join(lines[1:])
 
 
-def _around_the_build(script: Script, builds: list[BazelInvocation], lines: list[str]) -> Iterator[SkippedLines]:
+def _around_the_build(script: ShellScript, builds: list[BazelInvocation], lines: list[str]) -> Iterator[SkippedLines]:
     configures = [command for command in script.commands if command.runs_configure]
     last = rivals_among(builds)[-1].command if builds else next(reversed(configures), None)
     if last is None:
@@ -81,7 +81,9 @@ def _around_the_build(script: Script, builds: list[BazelInvocation], lines: list
         yield SkippedLines(after, f"The build on line {last.line} was taken, and what follows has no effect on it.")
 
 
-def _other_stages(script: Script, stages: list[tuple[Command, range]], build_line: int) -> Iterator[SkippedLines]:
+def _other_stages(
+    script: ShellScript, stages: list[tuple[ShellCommand, range]], build_line: int
+) -> Iterator[SkippedLines]:
     """A stage passes its variables only to those that start FROM it. COPY --from takes just files."""
     inherited = ""
     copied: set[str] = set()
@@ -118,7 +120,7 @@ def _end_of_block(lines: list[str], build_line: int) -> int:
     return len(lines)
 
 
-def _other_sections(script: Script, build_lines: set[int], lines: list[str]) -> Iterator[SkippedLines]:
+def _other_sections(script: ShellScript, build_lines: set[int], lines: list[str]) -> Iterator[SkippedLines]:
     """Of a guide's sections for the CPU and for a GPU, the fullest that has a build command is kept."""
     weights: dict[str, tuple[bool, int]] = {}
     sections = []
@@ -146,7 +148,7 @@ def _other_sections(script: Script, build_lines: set[int], lines: list[str]) -> 
             yield SkippedLines(span, reason, is_rival=True)
 
 
-def _is_one_recipe(script: Script, build_lines: set[int], sections: list[tuple[str, range]]) -> bool:
+def _is_one_recipe(script: ShellScript, build_lines: set[int], sections: list[tuple[str, range]]) -> bool:
     """`# CUDA` over TF_NEED_CUDA=1 and `# ROCm` over TF_NEED_ROCM=0 are remarks, and offer no choice."""
     assigned = [
         {assignment.name for assignment in script.assignments if assignment.line in span} for _, span in sections[:20]
@@ -159,7 +161,8 @@ def _is_one_recipe(script: Script, build_lines: set[int], sections: list[tuple[s
 def _sections(lines: list[str]) -> Iterator[tuple[str, range]]:
     """Each runs from a heading that names a platform to the next such, or to a heading that is not below it."""
     headings: list[tuple[int, str]] = []
-    is_code, level = False, 0
+    is_code = False
+    level = 0
     for number, line in enumerate(lines):
         is_code ^= line.lstrip().startswith("```")
         found = _HEADING.fullmatch(line.strip()[:200])

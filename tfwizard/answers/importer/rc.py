@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tfwizard.answers.importer.collected import NAMES, Collected, Entry, brief
 from tfwizard.answers.importer.flags import joined, take_flag, take_startup_flag
-from tfwizard.answers.importer.shell import RcLine, Script
+from tfwizard.answers.importer.shell import ShellScript, WrittenRcLine
 from tfwizard.answers.questions import DEFINES, LATER_DEFINES
 from tfwizard.codes import Code
 
@@ -39,7 +39,7 @@ _ITS_CONFIGS = {
 }
 
 
-def take_rc(collected: Collected, script: Script, *, configs: set[str]) -> None:
+def take_rc(collected: Collected, script: ShellScript, *, configs: set[str]) -> None:
     """`configs` are those that the file's build commands turn on."""
     rows = sorted([*script.rc_lines, *_logged(collected, script)], key=lambda row: row.line)
     for row in rows:
@@ -61,33 +61,38 @@ def take_rc(collected: Collected, script: Script, *, configs: set[str]) -> None:
     _infer(collected, rows, [(row.line, flag) for row, flag in plain])
 
 
-def _config(row: RcLine) -> str:
+def _config(row: WrittenRcLine) -> str:
     return row.head.partition(":")[2]
 
 
-def _logged(collected: Collected, script: Script) -> Iterator[RcLine]:
+def _logged(collected: Collected, script: ShellScript) -> Iterator[WrittenRcLine]:
     """In a log, the tree's own .bazelrc holds defaults, which are not answers."""
     path = ""
     for line in script.lines:
         if found := _LOG_FILE.search(line.text):
-            path, head, flags = found[1], "", ""
+            path = found[1]
+            head = ""
+            flags = ""
         elif found := _LOG_OPTIONS.search(line.text):
             head, flags = found.groups()
         elif found := _LOG_CONFIG.search(line.text):
-            path, head, flags = found[2], f"build:{found[1]}", found[3]
+            path = found[2]
+            head = f"build:{found[1]}"
+            flags = found[3]
             if found[1] in ("cuda", "cuda_clang", "rocm"):
                 _imply(collected, _IMPLIES[f"--config={found[1]}"], line.number)
         else:
             continue
         if head and path.endswith(".tf_configure.bazelrc"):
-            yield RcLine(line.number, head, script.split(flags), in_heredoc=False)
+            yield WrittenRcLine(line.number, head, script.split(flags), in_heredoc=False)
         elif head and path.endswith(".user"):
             message = f"The flags from {brief(path)} were left out: {brief(flags)}."
             collected.note(line.number, Code.IMPORT_NOT_TAKEN, message, "Import that file.")
 
 
-def _take_config(collected: Collected, row: RcLine, *, is_chosen: bool) -> None:
-    config, flags = _config(row), joined(row.words)
+def _take_config(collected: Collected, row: WrittenRcLine, *, is_chosen: bool) -> None:
+    config = _config(row)
+    flags = joined(row.words)
     variables = [flag for flag in flags if "".join(flag.split("=")[1:2]) in NAMES]
     for flag in variables if is_chosen else ():
         take_flag(collected, flag, row.line)
@@ -104,7 +109,7 @@ def _take_config(collected: Collected, row: RcLine, *, is_chosen: bool) -> None:
         collected.note(row.line, Code.IMPORT_NOT_TAKEN, message, "Add those you need to bazel.flags.")
 
 
-def _infer(collected: Collected, rows: list[RcLine], plain: list[tuple[int, str]]) -> None:
+def _infer(collected: Collected, rows: list[WrittenRcLine], plain: list[tuple[int, str]]) -> None:
     """Answers that show only in what configure wrote because of them."""
     opt = [row for row in rows if _config(row) == "opt"]
     copts = [flag.removeprefix("--copt=") for row in opt for flag in joined(row.words) if flag.startswith("--copt=")]

@@ -4,16 +4,17 @@ import re
 
 from tfwizard.answers import secrets
 from tfwizard.answers.importer.collected import UNKNOWN, Collected
-from tfwizard.answers.importer.shell import Script
+from tfwizard.answers.importer.shell import ShellScript
 from tfwizard.codes import Code
 
 _EXPORT = "Export {} before you run tfwizard."
 
 
-def note_secret_variables(collected: Collected, script: Script) -> None:
+def note_secret_variables(collected: Collected, script: ShellScript) -> None:
     """Reports those that are named like a secret, and keeps the others in case one is used as a secret."""
     for assignment in script.assignments:
-        name, value = assignment.name, assignment.value
+        name = assignment.name
+        value = assignment.value
         if not value or UNKNOWN in value:
             continue
         if not secrets.is_secret_name(name):
@@ -53,7 +54,8 @@ def _name_for(collected: Collected, secret: str, *, before: str) -> str:
         stem = "PROXY_PASSWORD"
     else:
         stem = "BUILD_SECRET"
-    name, number = stem, 1
+    name = stem
+    number = 1
     while collected.secret_variables.setdefault(name, secret) != secret:
         number += 1
         name = f"{stem}_{number}"

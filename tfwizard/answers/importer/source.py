@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfwizard.answers.importer.collected import UNKNOWN, Collected, Entry, brief, shown
 from tfwizard.answers.importer.flags import BazelInvocation
-from tfwizard.answers.importer.shell import Command, Script
+from tfwizard.answers.importer.shell import ShellCommand, ShellScript
 from tfwizard.codes import Code
 
 _PROJECT = re.compile(r"(?i)(?:\w+[-_])?(?:tensorflow(?:[-_](?:upstream|src|serving|v?[0-9.]+))?|serving)")
@@ -47,7 +47,7 @@ class Git:
     folder: str
 
 
-def as_git(command: Command) -> Git | None:
+def as_git(command: ShellCommand) -> Git | None:
     if command.program != "git":
         return None
     options: dict[str, str] = {}
@@ -66,7 +66,7 @@ def as_git(command: Command) -> Git | None:
 class NamedCheckout:
     """Tells TensorFlow's tree from the other things that a script fetches and builds."""
 
-    def __init__(self, script: Script, build: BazelInvocation | None) -> None:
+    def __init__(self, script: ShellScript, build: BazelInvocation | None) -> None:
         configures = [command for command in script.commands if command.runs_configure]
         self.build = build
         self.command = build.command if build else next(reversed(configures), None)
@@ -101,7 +101,7 @@ def _name(url: str) -> str:
     return re.split(r"[/:]", url.rstrip("/").removesuffix(".git"))[-1]
 
 
-def _clone(command: Command) -> Fetch | None:
+def _clone(command: ShellCommand) -> Fetch | None:
     git = as_git(command)
     if git and git.verb == "remote" and git.operands[:2] in (["add", "origin"], ["set-url", "origin"]):
         operands = [*git.operands[2:3], "."]
@@ -118,7 +118,7 @@ def _clone(command: Command) -> Fetch | None:
     return Fetch(url=url, ref=ref, folder=folder.removeprefix("."), line=command.line)
 
 
-def _downloads(script: Script) -> list[Fetch]:
+def _downloads(script: ShellScript) -> list[Fetch]:
     texts = [(command.line, " ".join(command.words + command.inputs)) for command in script.commands]
     texts += [(assignment.line, assignment.value or "") for assignment in script.assignments]
     by_place = {
@@ -129,11 +129,14 @@ def _downloads(script: Script) -> list[Fetch]:
     return [Fetch(url=url, ref=ref, folder="", line=line) for (url, ref), line in by_place.items()]
 
 
-def take_source(collected: Collected, script: Script, checkout: NamedCheckout, *, beside: Path) -> list[Command]:
+def take_source(
+    collected: Collected, script: ShellScript, checkout: NamedCheckout, *, beside: Path
+) -> list[ShellCommand]:
     """Returns the commands that were taken, or that were reported here."""
     _take_path(collected, script, checkout)
     refs = [(Entry(fetch.ref, fetch.line), "") for fetch in checkout.fetches[-1:] if fetch.ref]
-    taken, fetched = [], ""
+    taken = []
+    fetched = ""
     for command in script.commands:
         git = as_git(command)
         if not checkout.holds(git.folder if git else command.folder, command.line):
@@ -153,7 +156,7 @@ def take_source(collected: Collected, script: Script, checkout: NamedCheckout, *
     return taken
 
 
-def _take_path(collected: Collected, script: Script, checkout: NamedCheckout) -> None:
+def _take_path(collected: Collected, script: ShellScript, checkout: NamedCheckout) -> None:
     """From the last `cd` before the build. A Dockerfile's folders are not this machine's."""
     folder = ""
     for command in script.commands:
@@ -206,7 +209,7 @@ def _take_ref(collected: Collected, refs: list[tuple[Entry, str]]) -> None:
     collected.answers["source.ref"] = Entry(ref, entry.line)
 
 
-def _patch_files(command: Command, git: Git | None) -> list[str]:
+def _patch_files(command: ShellCommand, git: Git | None) -> list[str]:
     """The files that a command applies as `git apply` would. Any other way of patching is left to the account."""
     if git and git.verb in ("apply", "am"):
         named = git.operands
@@ -230,7 +233,7 @@ def _patch_files(command: Command, git: Git | None) -> list[str]:
     return named if is_plain and is_named and is_at_root and not command.condition else []
 
 
-def _take_patches(collected: Collected, command: Command, patches: list[str], beside: Path) -> None:
+def _take_patches(collected: Collected, command: ShellCommand, patches: list[str], beside: Path) -> None:
     """A patch is looked for where the command says, then beside the imported file."""
     for patch in patches:
         known = patch.rpartition(UNKNOWN)[2].partition("?")[0]

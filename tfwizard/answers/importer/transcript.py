@@ -52,7 +52,8 @@ def read(collected: Collected, text: str, *, build_lines: list[int]) -> tuple[se
     previous = ""
     for prompt in _prompts(text + "\n"):
         lines.update(range(prompt.line, prompt.line + prompt.words.count("\n") + 1))
-        name, after = prompt.question.variable, prompt.after
+        name = prompt.question.variable
+        after = prompt.after
         if name == "TF_CUDA_COMPUTE_CAPABILITIES" and previous.startswith("HERMETIC_"):
             name = "HERMETIC_CUDA_COMPUTE_CAPABILITIES"
         entry = _reply(collected, prompt)
@@ -64,7 +65,8 @@ def read(collected: Collected, text: str, *, build_lines: list[int]) -> tuple[se
         if is_asked_again or follows_a_build:
             runs.append({})
             turned_down = set()
-        runs[-1][name], previous = entry, name
+        runs[-1][name] = entry
+        previous = name
         if _REFUSAL.search(after) or REJECTION.search(after) or _SEARCH_FAILED.search(after):
             turned_down = set(runs[-1])
         if "Configuration finished" in after:
@@ -73,7 +75,8 @@ def read(collected: Collected, text: str, *, build_lines: list[int]) -> tuple[se
     # Of two finished runs, the later one wrote the rc file.
     chosen = max(range(len(runs)), key=lambda at: (at in finished, len(runs[at]), at * (at in finished)))
     starts = [min((entry.line for entry in run.values()), default=0) for run in runs]
-    fullest, start = runs[chosen], starts[chosen]
+    fullest = runs[chosen]
+    start = starts[chosen]
     if any(name in fullest and fullest[name].value != entry.value for run in runs for name, entry in run.items()):
         message = f"The file holds {len(runs)} runs of configure, from lines {', '.join(map(str, starts[:10]))}."
         remedy = "Import another one from a file of its own."
@@ -87,22 +90,27 @@ def read(collected: Collected, text: str, *, build_lines: list[int]) -> tuple[se
 
 def _prompts(text: str) -> Iterator[_Prompt]:
     starts = [found.start() for found in OPENING.finditer(text)]
-    line, counted = 1, 0
+    line = 1
+    counted = 0
     for start, end in pairwise([*starts, len(text)]):
-        line, counted = line + text.count("\n", counted, start), start
+        line = line + text.count("\n", counted, start)
+        counted = start
         chunk = text[start : min(end, start + 8000)]
         unfolded = chunk[:1500].translate(_UNFOLD)
         for question in QUESTIONS:
             if prompt := question.pattern.match(unfolded):
                 before = text[max(start - 200, 0) : start].rpartition("\n")[2]
                 is_quoted = bool(re.search(r"""(?:^|\s)#(?![0-9])|["']$""", before)) and "configure" not in before
-                words, after = chunk[: prompt.end()], chunk[prompt.end() :]
+                words = chunk[: prompt.end()]
+                after = chunk[prompt.end() :]
                 yield _Prompt(line=line, question=question, words=words, after=after, is_quoted=is_quoted)
                 break
 
 
 def _reply(collected: Collected, prompt: _Prompt) -> Entry:
-    question, after, line = prompt.question, prompt.after, prompt.line
+    question = prompt.question
+    after = prompt.after
+    line = prompt.line
     name = question.variable
     first, *below = after.split("\n")
     below = [text for text in below if text.strip()][:1]

@@ -5,7 +5,7 @@ import re
 
 from tfwizard.answers.importer.collected import NAMES, UNKNOWN, Collected, Entry, brief
 from tfwizard.answers.importer.flags import find_build
-from tfwizard.answers.importer.shell import Assignment, Script
+from tfwizard.answers.importer.shell import Assignment, ShellScript
 from tfwizard.codes import Code
 
 _MOST_EXPORTS = 300
@@ -18,7 +18,7 @@ _READ_BY_THE_BUILD = re.compile(
 )
 
 
-def take_assignments(collected: Collected, script: Script, text: str) -> set[int]:
+def take_assignments(collected: Collected, script: ShellScript, text: str) -> set[int]:
     """Returns the lines in which a looser reading would find what they do not mean."""
     understood: set[int] = set()
     #: Values that stand under a condition and have no rival so far.
@@ -26,7 +26,9 @@ def take_assignments(collected: Collected, script: Script, text: str) -> set[int
     others: dict[str, Assignment] = {}
     first_lines: dict[int, int] = {}
     for assignment in script.assignments:
-        name, value, command = assignment.name, assignment.value, assignment.command
+        name = assignment.name
+        value = assignment.value
+        command = assignment.command
         first_lines[assignment.line] = assignment.within.number
         if command and not (command.runs_configure or find_build(command)):
             continue
@@ -60,7 +62,8 @@ def take_assignments(collected: Collected, script: Script, text: str) -> set[int
 
 
 def _take(collected: Collected, assignment: Assignment, assumed: dict[str, Assignment]) -> None:
-    name, entry = assignment.name, Entry(assignment.value, assignment.line, assignment.how)
+    name = assignment.name
+    entry = Entry(assignment.value, assignment.line, assignment.how)
     before = collected.variables.get(name)
     if not assignment.condition:
         collected.set(name, entry)
@@ -76,7 +79,8 @@ def _take(collected: Collected, assignment: Assignment, assumed: dict[str, Assig
 
 def _report(collected: Collected, assignment: Assignment, *, is_used: bool, is_exported: bool) -> None:
     """A variable that is not configure's."""
-    name, line = assignment.name, assignment.line
+    name = assignment.name
+    line = assignment.line
     close = [] if is_used else difflib.get_close_matches(name.upper()[:80], NAMES, 1, 0.86)
     # A script's own setting has done its work once it is filled in.
     is_own = is_used and re.search(r"VERSION|BRANCH|COMMIT|TAG|OPTIONS|ARGS|URL|DIR|ROOT", name) and "USE_" not in name

@@ -58,7 +58,8 @@ class BundleFolder:
 
     @contextlib.contextmanager
     def writing(self, name: str) -> Iterator[BinaryIO]:
-        target, unfinished = self.path / name, self.destination / _UNFINISHED / "file"
+        target = self.path / name
+        unfinished = self.destination / _UNFINISHED / "file"
         target.parent.mkdir(parents=True, exist_ok=True)
         with writing_to(target), unfinished.open("wb") as file:
             yield file

@@ -64,7 +64,8 @@ def pip_users(plan: Plan) -> Iterator[tuple[str, actions.RunCommand | actions.In
 
 def gather(run: RecordingRun, build: Build, folder: BundleFolder, work: Path) -> dict[str, list[list[str]]]:
     """Returns, for each Python, the sets of requirements that pip will be given."""
-    plans, needs = plans_of(run.plan), {}
+    plans = plans_of(run.plan)
+    needs = {}
     for version, plan in plans.items():
         run.plan = plan
         _analyse_probes(run)
@@ -72,7 +73,8 @@ def gather(run: RecordingRun, build: Build, folder: BundleFolder, work: Path) ->
     run.plan = next(iter(plans.values()))
 
     run.stage("Taking Bazel's downloads")
-    events, external = run.rule_events(), run.output_base / "external"
+    events = run.rule_events()
+    external = run.output_base / "external"
     commands = [event for event in events if isinstance(event, RepositoryCommand)]
     downloads = [event for event in events if isinstance(event, BazelDownload)]
     repositories.add_downloads(folder, downloads, run.repository_cache, _mirrors(build), run.log)
@@ -170,7 +172,8 @@ class _Bundler:
         stray_processes.stop(self.checkout)
         answers = self._add_patches(answers)
         commit, refs = self._add_source()
-        request, earlier = self._fingerprint(answers, commit), self.folder.earlier
+        request = self._fingerprint(answers, commit)
+        earlier = self.folder.earlier
         if earlier and earlier.request == request and len(self.folder.whole) == len(earlier.files):
             self._stage("Nothing is missing")
             self.folder.save(earlier)
@@ -212,7 +215,9 @@ class _Bundler:
 
     def _add_source(self) -> tuple[str, list[str]]:
         """Returns the commit, and all that `source.ref` may call it."""
-        origin, checkout, earlier = self.asked.answers.source, self.asked.source, self.folder.earlier
+        origin = self.asked.answers.source
+        checkout = self.asked.source
+        earlier = self.folder.earlier
         packed = self.folder.whole.get(layout.SOURCE)
         where = f"the checkout {checkout.name}"
         if needs_fetching(checkout, origin):

@@ -111,7 +111,8 @@ def _dependencies(root: metadata.Distribution) -> dict[str, metadata.Distributio
     while pending:
         distribution, extras = pending.pop()
         for requirement in map(Requirement, distribution.requires or ()):
-            marker, name = requirement.marker, canonicalize_name(requirement.name)
+            marker = requirement.marker
+            name = canonicalize_name(requirement.name)
             applies = not marker or any(marker.evaluate({"extra": extra}) for extra in ("", *extras))
             if applies and (name not in found or requirement.extras):
                 found[name] = metadata.distribution(name)
@@ -145,11 +146,14 @@ def _wheel_name(distribution: metadata.Distribution) -> str:
 
 def _write_wheel(folder: BundleFolder, distribution: metadata.Distribution, files: Iterator[tuple[str, Path]]) -> str:
     """Sorted and undated, so that the same files always give the same bytes."""
-    name, by_name, record = _wheel_name(distribution), dict(sorted(files)), io.StringIO()
+    name = _wheel_name(distribution)
+    by_name = dict(sorted(files))
+    record = io.StringIO()
     record_name = next(path for path in by_name if re.fullmatch(r"[^/]+\.dist-info/METADATA", path))[:-8] + "RECORD"
     with folder.writing(f"{ITSELF}/{name}") as target, zipfile.ZipFile(target, "w") as wheel:
         for path, file in by_name.items():
-            member, content = zipfile.ZipInfo(path), file.read_bytes()
+            member = zipfile.ZipInfo(path)
+            content = file.read_bytes()
             member.external_attr = (0o100755 if file.stat().st_mode & 0o100 else 0o100644) << 16
             wheel.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=1)
             digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")

@@ -32,7 +32,9 @@ class PrivateRun(Context):
     ) -> None:
         """It works in `folder`, with an output base that no earlier run has used."""
         remove(folder)
-        run, self.output_base, self._listener = Run(folder / "run"), folder / "base", listener
+        run = Run(folder / "run")
+        self.output_base = folder / "base"
+        self._listener = listener
         run.path.mkdir(mode=0o700, parents=True)
         write_atomic(run.answers_path, files.dumps(answers.put("bazel.output_base", str(self.output_base))), 0o600)
         run.save_request(Request(source=str(answers.source.path), created=time.time(), last=last, force=force))

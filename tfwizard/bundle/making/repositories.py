@@ -21,7 +21,11 @@ from tfwizard.results.hashes import sha256
 from tfwizard.tools import network
 
 # The field numbers of Bazel's workspace_log.proto.
-_REPOSITORY, _EXECUTE, _ARGUMENTS, _URLS, _SHA256 = 2, 3, 2, 1, 3
+_REPOSITORY = 2
+_EXECUTE = 3
+_ARGUMENTS = 2
+_URLS = 1
+_SHA256 = 3
 #: Each kind of download event, and its field for an integrity string.
 _DOWNLOADS = {4: 5, 5: 6}
 
@@ -69,7 +73,9 @@ def _number(data: bytes, position: int) -> tuple[int, int]:
     """A protobuf varint, and the position after it."""
     value = shift = 0
     while data[position] & 0x80:
-        value, shift, position = value | (data[position] & 0x7F) << shift, shift + 7, position + 1
+        value = value | (data[position] & 0x7F) << shift
+        shift = shift + 7
+        position = position + 1
     return value | data[position] << shift, position + 1
 
 

@@ -16,7 +16,7 @@ from tfwizard.worker.context import Context
 def bazel_of(context: Context) -> ToolPackage | None:
     """The one that the tools step has installed. None if the answers name their own."""
     (action,) = (action for action in context.plan.steps["tools"] if isinstance(action, GetBazel))
-    choices = [] if action.program else tools.own_supplier().bazels(action.version, action.source)
+    choices = [] if action.program else install.own_supplier().bazels(action.version, action.source)
     return next(filter(install.is_ready, choices), None)
 
 

@@ -87,8 +87,12 @@ class Wheelhouse:
     """One folder of packages in a bundle, filled by the pip of one Python."""
 
     def __init__(self, context: Context, folder: BundleFolder, subfolder: str, *, python: str, work: Path) -> None:
-        self._context, self._folder, self._subfolder, self._base_python = context, folder, subfolder, python
-        self.path, self._staging = folder.path / subfolder, work / "staging"
+        self._context = context
+        self._folder = folder
+        self._subfolder = subfolder
+        self._base_python = python
+        self.path = folder.path / subfolder
+        self._staging = work / "staging"
         self._venv = work / "pips" / re.sub(r"\W", "_", os.path.realpath(python))[-100:]
         self.path.mkdir(exist_ok=True)
 

@@ -14,8 +14,10 @@ from tfwizard.versions import agree
 
 def version(build: Build) -> Iterator[Finding]:
     key: Key = "bazel.path"
-    asked, need = build.answers.bazel, build.tree.bazel
-    found, remedy = at(build.machine.bazels, asked.path), f"Leave {key} out, and tfwizard gets Bazel {need.wanted}."
+    asked = build.answers.bazel
+    need = build.tree.bazel
+    found = at(build.machine.bazels, asked.path)
+    remedy = f"Leave {key} out, and tfwizard gets Bazel {need.wanted}."
     if asked.path and not found:
         message = f"{asked.path} is not a Bazel that runs."
         yield Code.BAZEL_MISSING.error(message, remedy, reset=key)

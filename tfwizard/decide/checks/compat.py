@@ -43,7 +43,8 @@ def problems(build: Build) -> Iterator[Finding]:
     tried: dict[str, Combination] = {}
     # Two rows may say the same of one file.
     for problem in {problem.message: problem for problem in found}.values():
-        row, remedy = problem.row, problem.remedy
+        row = problem.row
+        remedy = problem.remedy
         if row.packages or (row.flags and build.builds_image):
             continue
         fix: Fix = {"bazel.workarounds": None} if row.flags else {}
@@ -77,7 +78,8 @@ def _cured(build: Build, given: Combination) -> Iterator[Finding]:
 
 def _is_certain(build: Build, given: Combination, problem: Problem) -> bool:
     """A row about a release's source cannot know a later release, a patch, or what other targets compile."""
-    row, answers = problem.row, build.answers
+    row = problem.row
+    answers = build.answers
     if not within(build.tree.tensorflow, "", releases.NEWEST_KNOWN) and build.tree.tensorflow:
         return row.certain and not (row.when.release or (given.compiler_downloaded and row.when.clang))
     in_source = bool(row.when.release) and row.change != "bazel" and row.blocks != "check"
@@ -117,7 +119,8 @@ def _has_its_tools(before: Combination, after: Combination) -> bool:
 
 
 def _candidates(build: Build, problem: Problem) -> Iterator[Fix]:
-    answers, change = build.answers, problem.row.change
+    answers = build.answers
+    change = problem.row.change
     if change in ("cuda", "capabilities"):
         yield from _other_targets(build)
     if change == "cuda_compiler":
@@ -156,7 +159,8 @@ def _cannot_serve(given: Combination) -> bool:
 
 
 def _other_release(build: Build, given: Combination) -> tuple[str, Fix]:
-    tree, table = build.tree, advice.advise(given.hardware, build.platform)
+    tree = build.tree
+    table = advice.advise(given.hardware, build.platform)
     chosen: tuple[Key, ...] = (*_GPU_TOOLS, "bazel.workarounds", "bazel.path")
     detect: Fix = dict.fromkeys(key for key in chosen if build.answers.get(key) is not None)
     if not (best := advice.recommended(table)):

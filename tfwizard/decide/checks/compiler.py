@@ -24,7 +24,9 @@ DETECT: Fix = {"compiler.path": None, "compiler.kind": None}
 
 
 def present(build: Build) -> Iterator[Finding]:
-    kind, path, found = build.answers.compiler.kind, build.answers.compiler.path, build.compiler
+    kind = build.answers.compiler.kind
+    path = build.answers.compiler.path
+    found = build.compiler
     if kind in (None, "downloaded"):
         return
     if not found:
@@ -51,7 +53,8 @@ def present(build: Build) -> Iterator[Finding]:
 
 def cpu_flags(build: Build) -> Iterator[Finding]:
     key: Key = "compiler.opt_flags"
-    flags, target = build.answers.compiler.opt_flags or "", build.target
+    flags = build.answers.compiler.opt_flags or ""
+    target = build.target
     saved_on = build.answers.compiler.native_cpu
     if saved_on and saved_on != target.cpu:
         message = f"These answers were saved on a {saved_on} CPU. Here, native means {target.cpu}."
@@ -82,7 +85,8 @@ def cpu_flags(build: Build) -> Iterator[Finding]:
 @cache
 def _instructions_lacking(march: str, microarchitecture: str) -> str:
     """For a compiler that is not here to be asked."""
-    cpus, flag = archspec.cpu.TARGETS, f"-march={march}"
+    cpus = archspec.cpu.TARGETS
+    flag = f"-march={march}"
     named = [cpu for name, cpu in cpus.items() if flag in concrete_flags(name, "clang", DOWNLOADED_CLANG).split()]
     if not named or microarchitecture not in cpus:
         return ""

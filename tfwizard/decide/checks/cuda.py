@@ -43,7 +43,9 @@ def downloadable(build: Build) -> Iterator[Finding]:
 def toolkit(build: Build) -> Iterator[Finding]:
     if not build.local_cuda:
         return
-    asked, found, tested = build.answers.cuda, build.toolkit, releases.tested(build.tree.tensorflow)
+    asked = build.answers.cuda
+    found = build.toolkit
+    tested = releases.tested(build.tree.tensorflow)
     wanted = asked.version or (tested.cuda if tested else "12.8")
     command = remedies.install_line(build, "cuda", version=wanted)
     get = f"Install it from NVIDIA's repository with {command}, or set cuda.path."
@@ -74,7 +76,8 @@ def toolkit(build: Build) -> Iterator[Finding]:
 def libraries(build: Build) -> Iterator[Finding]:
     if build.platform != "cuda" or not build.tree.uses_cudnn:
         return
-    asked, tested = build.answers.cuda, releases.tested(build.tree.tensorflow)
+    asked = build.answers.cuda
+    tested = releases.tested(build.tree.tensorflow)
     if not build.tree.downloads_cuda or asked.cudnn_path:
         wanted = asked.cudnn_version or (tested.cudnn if tested else "9")
         is_nine = within(wanted, "9")
@@ -108,7 +111,8 @@ def _broken_links(library: Library) -> list[str]:
 
 
 def _library(build: Build, name: str, key: Key, how: str, fix: Fix) -> Iterator[Finding]:
-    path, remedy = build.answers.get(key), f"Install it from NVIDIA's repository with {how}."
+    path = build.answers.get(key)
+    remedy = f"Install it from NVIDIA's repository with {how}."
     found: Library | None = at(getattr(build.machine, SETTINGS[key].facts[0]), path)
     if found and (links := "\n".join(_broken_links(found))):
         message = f"Links of {name} in {path} lead nowhere, and the build follows them."
@@ -123,7 +127,8 @@ def _library(build: Build, name: str, key: Key, how: str, fix: Fix) -> Iterator[
 
 
 def tested(build: Build) -> Iterator[Finding]:
-    row, cuda = releases.tested(build.tree.tensorflow), build.answers.cuda
+    row = releases.tested(build.tree.tensorflow)
+    cuda = build.answers.cuda
     if not row or not cuda.version or {"cuda", "cudnn"} & compatibility.ruled_out(build):
         return
     usual = build.tree.downloads.default_cuda if build.tree.downloads_cuda else row.cuda
@@ -132,9 +137,11 @@ def tested(build: Build) -> Iterator[Finding]:
         remedy = f"If the build fails in CUDA code, try {usual} first."
         severity: Severity = "warning"
         if late := [target for target in build.answers.gpu.capabilities or () if not cuda_targets(usual, target)]:
-            severity, remedy = "info", f"There is no choice: CUDA {usual} cannot target {', '.join(late)}."
+            severity = "info"
+            remedy = f"There is no choice: CUDA {usual} cannot target {', '.join(late)}."
         elif build.supplied(cuda.path) and agree(cuda.version, nearest_first(CUDAS, usual)[0]):
-            severity, remedy = "info", "It is the nearest of those that tfwizard supplies."
+            severity = "info"
+            remedy = "It is the nearest of those that tfwizard supplies."
         elif not compatibility.driver_runs(build.target, usual):
             remedy = f"If the build fails in CUDA code, upgrade the driver and try {usual}."
         yield Code.UNTESTED_CUDA_VERSION.finding(severity, message, remedy, key="cuda.version")

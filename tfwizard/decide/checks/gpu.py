@@ -38,7 +38,8 @@ def capabilities_known(build: Build) -> Iterator[Finding]:
 
 def capabilities_cover_gpus(build: Build) -> Iterator[Finding]:
     given = compatibility.combination(build)
-    built, gpus = given.capabilities, given.hardware.gpus
+    built = given.capabilities
+    gpus = given.hardware.gpus
     if built and not gpus:
         yield Code.UNCHECKED.info("No GPU answers here, so the capabilities were not compared with one.")
     ptx = build.answers.gpu.ptx is not False
@@ -65,7 +66,8 @@ _PLATFORM: Final = "gpu.platform"
 
 
 def driver_health(build: Build) -> Iterator[Finding]:
-    cards, driver = build.target.nvidia_gpus, build.target.driver.first or Driver()
+    cards = build.target.nvidia_gpus
+    driver = build.target.driver.first or Driver()
     if build.platform != "cuda" or not build.target.is_here:
         return
     command = remedies.install_line(build, "kernel-headers")
@@ -121,7 +123,8 @@ def _driver_to_get(build: Build) -> str:
 
 def driver_version(build: Build) -> Iterator[Finding]:
     """A driver that cannot run this CUDA at all has its row in `compat`."""
-    driver, cuda = build.target.driver.first, build.answers.cuda.version
+    driver = build.target.driver.first
+    cuda = build.answers.cuda.version
     row = TOOLKITS.get(series(cuda))
     if not (driver and driver.version and row):
         return
@@ -142,7 +145,8 @@ KEY: Final = "rocm.path"
 def rocm_install(build: Build) -> Iterator[Finding]:
     if build.platform != "rocm":
         return
-    path, found = build.answers.rocm.path, at(build.machine.rocm, build.answers.rocm.path)
+    path = build.answers.rocm.path
+    found = at(build.machine.rocm, build.answers.rocm.path)
     fitting = rocm_versions(build.tree.tensorflow)
     command = remedies.install_line(build, "rocm")
     get = f"Install ROCm {fitting[-1] + ' ' if fitting else ''}from AMD's repository with {command}."

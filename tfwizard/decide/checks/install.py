@@ -70,10 +70,12 @@ def obstacles(target: Python, python_version: str, package: str) -> Iterable[Fin
 
 
 def venv(build: Build) -> Iterator[Finding]:
-    folder, python = build.answers.install.venv, build.python
+    folder = build.answers.install.venv
+    python = build.python
     if not folder or not python:
         return
-    target, disk = at(build.machine.pythons, f"{folder}/bin/python"), build.disk(folder)
+    target = at(build.machine.pythons, f"{folder}/bin/python")
+    disk = build.disk(folder)
     if target:
         yield from obstacles(target, python.version, build.answers.package.name or build.tree.project)
         if within(build.tree.tensorflow, "", NUMPY_1_UNTIL) and within(target.packages.get("numpy"), "2"):

@@ -19,7 +19,8 @@ def programs(build: Build) -> Iterator[Finding]:
     if build.machine.programs.status == "failed":
         return
     for name in [build.answers.serving.container or ""] if build.builds_image else build.tree.programs:
-        found, remedy = build.machine.program(name), f"Install it with {remedies.install_line(build, name)}."
+        found = build.machine.program(name)
+        remedy = f"Install it with {remedies.install_line(build, name)}."
         code = Code.PATCHELF_MISSING if name == "patchelf" else Code.PROGRAM_MISSING
         packs = name in ("patchelf", "rsync")
         fix: Fix = {"tools.source": "auto"} if name in PROGRAMS and not build.supplies_tools else {}
@@ -35,7 +36,8 @@ def programs(build: Build) -> Iterator[Finding]:
 
 
 def memory(build: Build) -> Iterator[Finding]:
-    bazel, have = build.answers.bazel, build.machine.host.memory_gb
+    bazel = build.answers.bazel
+    have = build.machine.host.memory_gb
     if not bazel.remote_executor and (peak := (bazel.jobs or 1) * build.gb_per_job) > have:
         message = f"{bazel.jobs} jobs can take {peak:g} GB at their peak, and there are {have:g}."
         if bazel.jobs == 1:

@@ -21,7 +21,8 @@ KEY: Final = "python.path"
 
 
 def version(build: Build) -> Iterator[Finding]:
-    path, python = build.answers.python.path, build.python
+    path = build.answers.python.path
+    python = build.python
     oldest, newest = python_range(build.tree)
     fitting = [python.path for python in build.machine.pythons if within(python.version, oldest, newest)]
     fix: Fix = {KEY: None} if fitting or build.tree.project == "serving" else {}
@@ -51,7 +52,8 @@ def library_folder(build: Build) -> Iterator[Finding]:
 
 
 def build_packages(build: Build) -> Iterator[Finding]:
-    python, code = build.python, Code.PYTHON_BUILD_DEPENDENCY_MISSING
+    python = build.python
+    code = Code.PYTHON_BUILD_DEPENDENCY_MISSING
     if not python or not build.tree.requirements:
         return
     if not python.has_headers:
@@ -73,9 +75,11 @@ def build_packages(build: Build) -> Iterator[Finding]:
         code = Code.NUMPY_ABI_MISMATCH if numpy_2 and not absent else code
         fault = "lacks" if absent else "has other versions of"
         message = f"The build imports {' '.join(lacking)} from {python.path}, which {fault} them."
-        remedy, fix = "Let tfwizard make a private venv that has them.", {key: True}
+        remedy = "Let tfwizard make a private venv that has them."
+        fix = {key: True}
         if not python.makes_venvs:
-            remedy, fix = f"{remedies.how_to_get_venv(build, python)}, or install them yourself.", {}
+            remedy = f"{remedies.how_to_get_venv(build, python)}, or install them yourself."
+            fix = {}
         yield code.finding(severity, message, remedy, key=key, fix=fix, blocks="fetch")
 
 
@@ -92,7 +96,8 @@ def on_path(build: Build) -> Iterator[Finding]:
             f"If the build stops with \"/usr/bin/env: '{name}'\", add it with {remedies.install_line(build, name)}.",
             key=KEY,
         )
-    default, pip = build.machine.pythons.first, build.machine.pip_python
+    default = build.machine.pythons.first
+    pip = build.machine.pip_python
     if default and pip and not _is_same(build, pip, default):
         severity: Severity = "info" if build.answers.install.venv else "warning"
         message = f"The `pip` on your PATH installs into {pip}, not into your python3, {default.path}."

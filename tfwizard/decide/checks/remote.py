@@ -18,7 +18,8 @@ def secrets(build: Build) -> Iterator[Finding]:
     for key, value in build.answers.flat().items():
         # A checkout that is already there needs no login.
         for variable in missing(key, value, build.environ) if key != "source.url" or not build.tree.present else ():
-            message, remedy = f"{key} refers to ${{{variable}}}, which is not set.", f"Export {variable}."
+            message = f"{key} refers to ${{{variable}}}, which is not set."
+            remedy = f"Export {variable}."
             if variable.startswith(LIFTED):
                 remedy = f"It stands for a secret that was kept out of this file. {remedy}"
             step = _FIRST_NEEDED.get(key.partition(".")[0], "configure")

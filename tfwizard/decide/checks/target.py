@@ -20,7 +20,8 @@ _VECTORS = ("avx", "avx2", "fma", "avx512f")
 
 
 def another_machine(build: Build) -> Iterator[Finding]:
-    target, host = build.target, build.machine.host
+    target = build.target
+    host = build.machine.host
     if target.is_here:
         return
     if target.error:
@@ -63,7 +64,8 @@ def _native(build: Build) -> Iterator[Finding]:
 
 def _instructions(build: Build) -> Iterator[Finding]:
     """No trial can run the target's code here, so the flags are compared with the features of its CPU."""
-    target, flags = build.target, build.answers.compiler.opt_flags or ""
+    target = build.target
+    flags = build.answers.compiler.opt_flags or ""
     has = {*target.cpu_features, *features_of(target.microarchitecture)}
     model = ["", *re.findall(r"-march=(\S+)", flags)][-1]
     asked = {*features_of(model), *re.findall(r"(?<!\S)-m(\w+)(?!\S)", flags)}
@@ -77,13 +79,16 @@ def _instructions(build: Build) -> Iterator[Finding]:
 
 
 def _libraries(build: Build) -> Iterator[Finding]:
-    target, compiler = build.target, build.compiler
+    target = build.target
+    compiler = build.compiler
     if build.builds_image or build.cross_cpu:
         return
     if build.toolchain.compiler.origin == "downloaded":
-        glibc, glibcxx = floor.DOWNLOADED_GLIBC, floor.DOWNLOADED_GLIBCXX
+        glibc = floor.DOWNLOADED_GLIBC
+        glibcxx = floor.DOWNLOADED_GLIBCXX
     elif compiler:
-        glibc, glibcxx = compiler.links_glibc, compiler.links_glibcxx
+        glibc = compiler.links_glibc
+        glibcxx = compiler.links_glibcxx
     else:
         return
     is_static = any("-static-libstdc++" in option.value for option in build.effective.all("linkopt"))
@@ -110,7 +115,8 @@ def _could_replace(build: Build, other: Compiler) -> bool:
 
 
 def _python(build: Build) -> Iterator[Finding]:
-    there, built_for = build.target.pythons, series(build.toolchain.python.version)
+    there = build.target.pythons
+    built_for = series(build.toolchain.python.version)
     wanted = build.answers.python.versions or [built_for]
     if build.product.is_for_python and there and built_for and not set(wanted) & set(there):
         yield Code.WHEEL_TAG_MISMATCH.warning(
@@ -121,7 +127,8 @@ def _python(build: Build) -> Iterator[Finding]:
 
 
 def _driver(build: Build) -> Iterator[Finding]:
-    target, driver = build.target, build.target.driver.first
+    target = build.target
+    driver = build.target.driver.first
     if build.platform == "cuda" and target.nvidia_gpus and not (driver and driver.version):
         yield Code.DRIVER_MISSING.warning(
             f"No NVIDIA driver answered on {target.name}, so the newest CUDA that it can run is not known.",

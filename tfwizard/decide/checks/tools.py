@@ -44,7 +44,9 @@ def _compiler(build: Build) -> Iterator[Finding]:
     """A supplied compiler has C headers of its own, and does not look in /usr/include."""
     if not (compiler := build.supplied(build.answers.compiler.path)):
         return
-    python, toolkit, is_debian = build.python, build.toolkit, "debian" in build.machine.host.families
+    python = build.python
+    toolkit = build.toolkit
+    is_debian = "debian" in build.machine.host.families
     interpreter = build.surroundings.real(python.path) if python else ""
     if is_debian and build.tree.requirements and build.product.is_for_python and interpreter.startswith("/usr/bin/"):
         message = f"The headers of {interpreter} work only with the system's own compilers, not with {compiler.title}."
@@ -56,7 +58,8 @@ def _compiler(build: Build) -> Iterator[Finding]:
         yield Code.CUDA_COMPILE_FAILED.error(
             message, "Use a CUDA in a folder of its own.", key="cuda.path", blocks="fetch"
         )
-    needed, have = build.compiler.links_glibcxx if build.compiler else "", build.machine.host.libstdcxx
+    needed = build.compiler.links_glibcxx if build.compiler else ""
+    have = build.machine.host.libstdcxx
     if exceeds(needed, have):
         message = f"What {compiler.title} builds may need GLIBCXX_{needed}, and this machine has only {have}."
         yield Code.GLIBCXX_NOT_FOUND.warning(message, "Use an older compiler.", key="compiler.path")
@@ -65,7 +68,8 @@ def _compiler(build: Build) -> Iterator[Finding]:
 def _unavailable_cuda(build: Build) -> Iterator[Finding]:
     if not build.supplies_tools or not build.local_cuda or build.toolkit:
         return
-    oldest, asked = series(next(iter(CUDAS))), build.answers.cuda.version
+    oldest = series(next(iter(CUDAS)))
+    asked = build.answers.cuda.version
     if within(build.tree.tensorflow, "0") and not within(build.tree.tensorflow, CUDA_FROM):
         yield Code.TOOL_UNAVAILABLE.warning(
             f"{build.tree.name} needs CUDA 10 or older, which cannot be supplied: NVIDIA has only an installer.",

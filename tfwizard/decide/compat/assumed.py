@@ -75,5 +75,6 @@ def pythons(release: releases.Release) -> tuple[str, ...]:
     """Those that it is tested with."""
     if release.oldest_python == "2.7":
         return ("2.7", *(f"3.{minor}" for minor in range(5, numbers(release.newest_python)[1] + 1)))
-    first, last = numbers(release.oldest_python)[1], numbers(release.newest_python)[1]
+    first = numbers(release.oldest_python)[1]
+    last = numbers(release.newest_python)[1]
     return tuple(f"3.{minor}" for minor in range(first, last + 1))

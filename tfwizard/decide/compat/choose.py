@@ -125,7 +125,8 @@ def usual_cuda_compiler(build: Combination) -> str:
 
 
 def _unlike_tested(build: Combination, compiler: CompilerChoice) -> tuple[object, ...]:
-    tested, major = releases.tested(build.source.release), numbers(compiler.version)[0]
+    tested = releases.tested(build.source.release)
+    major = numbers(compiler.version)[0]
     kind = tested.compiler if tested else "gcc"
     if build.platform == "cuda" and not build.source.hermetic_cuda:
         kind = "gcc" if usual_cuda_compiler(build) == "nvcc" else "clang"

@@ -24,7 +24,8 @@ def _xnnpack(
 ) -> Iterator[Row]:
     """XNNPACK compiles kernels for every instruction set, whatever the CPU. The tools' versions are the first to do."""
     flags = tuple(f"--define=xnn_enable_{switch}=false" for switch in switches)
-    release, on_x86 = f"{first}..", architecture == "x86_64"
+    release = f"{first}.."
+    on_x86 = architecture == "x86_64"
     tried = shown("gcc 9 to 13 were given each flag in XNNPACK's build files") if on_x86 else read("XNNPACK's flags")
     for when, evidence in (
         (When(release=release, architecture=architecture, gcc=f"..{gcc - 1}"), tried),

@@ -19,7 +19,8 @@ GLIBCXX_OF_GCC = {
     "15": "3.4.34",
 }
 #: What the clang that a release downloads links against.
-DOWNLOADED_GLIBC, DOWNLOADED_GLIBCXX = "2.27", GLIBCXX_OF_GCC["8"]
+DOWNLOADED_GLIBC = "2.27"
+DOWNLOADED_GLIBCXX = GLIBCXX_OF_GCC["8"]
 #: The versions that renewed a function which every TensorFlow calls: expf, exp, stat, dlopen, strtol; and in C++
 #: std::string, std::thread, stringstream, allocators, condition_variable and iostream's start-up.
 _ALWAYS_NEEDED = ("2.27", "2.29", "2.33", "2.34", "2.38", "3.4.21", "3.4.22", "3.4.26", "3.4.29", "3.4.30", "3.4.32")

@@ -107,7 +107,8 @@ def _beyond_nvcc(build: Combination) -> MessageWords:
 
 
 def _driver_too_old(build: Combination) -> MessageWords:
-    toolkit, hardware = cuda.TOOLKITS.get(series(build.cuda)), build.hardware
+    toolkit = cuda.TOOLKITS.get(series(build.cuda))
+    hardware = build.hardware
     if not toolkit or not hardware.driver or within(hardware.driver, toolkit.oldest_driver):
         return None
     # A compatibility package lets an old driver run a later CUDA, and from 12 on every later minor version too.

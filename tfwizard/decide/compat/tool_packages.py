@@ -159,7 +159,8 @@ def digest(lines: Sequence[str]) -> str:
 
 def lock_of(supply: ToolPackage, lines: Sequence[str]) -> tuple[str, ...]:
     """Its share of a run's lock, in which each part of each supply has the supply's id as its heading."""
-    heading, own = "", []
+    heading = ""
+    own = []
     for line in lines:
         heading = line if line.startswith("[") else heading
         if heading == f"[{supply.id}]":
@@ -194,7 +195,8 @@ class Supplier:
         return replace(self._supply("gcc", version, GCCS[version], self._gnu(version)), includes=includes)
 
     def clang(self, version: str) -> ToolPackage:
-        gcc, major = self.gcc_for_clang, series(version, 1)
+        gcc = self.gcc_for_clang
+        major = series(version, 1)
         # Apart from gcc, because clang itself runs on a far newer libstdc++ than its output may be linked to.
         llvm = PackageGroup("llvm", "conda-forge", (f"clang-{major}={version}", f"lld={major}"))
         supply = self._supply("clang", version, CLANGS[version] + GCCS[gcc], self._gnu(gcc), llvm)
@@ -235,12 +237,14 @@ class Supplier:
 
     def bazel(self, version: str, origin: Literal["bazel", "conda-forge"]) -> ToolPackage:
         if origin == "bazel":
-            part, megabytes = PackageGroup("", "bazel", (version,)), 55
+            part = PackageGroup("", "bazel", (version,))
+            megabytes = 55
         else:
             # conda-forge lacks many releases. A later one of the same major version is compatible.
             version = conda_bazel(version)
             fallback = f"bazel>={version},<{numbers(version)[0] + 1}"
-            part, megabytes = PackageGroup("", "conda-forge", (f"bazel={version}",), fallback=(fallback,)), 290
+            part = PackageGroup("", "conda-forge", (f"bazel={version}",), fallback=(fallback,))
+            megabytes = 290
         return replace(self._supply("bazel", version, megabytes, part), root=f"{self.cache}/bazel")
 
     def bazels(self, version: str, source: str) -> list[ToolPackage]:
@@ -252,7 +256,8 @@ class Supplier:
 
     def _gnu(self, version: str) -> PackageGroup:
         # Left to itself the solver takes the newest sysroot and libstdc++, and the output would need those.
-        platform, major = _CONDA_PLATFORMS[self.architecture], series(version, 1)
+        platform = _CONDA_PLATFORMS[self.architecture]
+        major = series(version, 1)
         libraries = (f"libstdcxx-ng={major}", f"libgcc-ng={major}", f"sysroot_{platform}={self.glibc}")
         return PackageGroup("gnu", "conda-forge", (f"gxx_impl_{platform}={version}", *libraries))
 

@@ -38,7 +38,8 @@ from tfwizard.versions import series, within
 
 
 def rehearsal(build: Build, bazel: BazelBuild, expected: Expected) -> Rehearse:
-    tree, makes_wheel = build.tree, build.product.is_for_python and bool(build.answers.package.output)
+    tree = build.tree
+    makes_wheel = build.product.is_for_python and bool(build.answers.package.output)
     probes = {"cxx": "C++ and a build tool"}
     # The probes are written with rules that the oldest workspaces do not have.
     if build.platform == "cuda" and tree.marks.get(Mark.HAS_CUDA_LIBRARY, True):
@@ -108,7 +109,8 @@ def startup_flags(build: Build) -> list[str]:
 
 def command_line(build: Build, dialogue: Configure | None, given: tuple[str, ...] = ()) -> CommandLine:
     """An empty command line, over the rc files as they will be once configure has run."""
-    script, texts = build.tree.script, {}
+    script = build.tree.script
+    texts = {}
     if script and dialogue:
         if template := build.surroundings.text(script.rc_template):
             texts[script.rc_template.with_suffix("")] = template + "\n"
@@ -138,14 +140,16 @@ def add_resources(build: Build, command: CommandLine) -> None:
 
 
 def read_back(build: Build, command: CommandLine) -> ReadBack:
-    own, files = list(build.answers.bazel.flags or ()), list(map(str, build.rc_files))
+    own = list(build.answers.bazel.flags or ())
+    files = list(map(str, build.rc_files))
     return ReadBack(expectations=command.expectations, flags=command.flags, own_flags=own, rc_files=files)
 
 
 def native_steps(build: Build, command: CommandLine, dialogue: Configure | None) -> Steps:
     """From getting the tools to the end of the build."""
     supplied.add_flags(build, command)
-    bazel, check = build.answers.bazel, read_back(build, command)
+    bazel = build.answers.bazel
+    check = read_back(build, command)
     action = BazelBuild(
         launcher=str(environment.launcher(build)),
         startup=startup_flags(build),
@@ -187,7 +191,8 @@ def _brings_toolchain(build: Build, command: CommandLine) -> bool:
 
 
 def expected_build(build: Build, command: CommandLine) -> Expected:
-    answers, tool = build.answers.put("gpu.platform", build.platform).flat(), build.toolchain.compiler
+    answers = build.answers.put("gpu.platform", build.platform).flat()
+    tool = build.toolchain.compiler
     if build.cross_cpu:
         return Expected.of(answers, build.tree.version).without_cpu_flags()
     compiler = str(tool) if tool.origin in ("installed", "supplied") else tool.kind
@@ -221,16 +226,20 @@ def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Con
         steps={name: steps[name] for name in sorted(steps, key=STEPS.index) if steps[name]},
     )
     # The flags always follow from the prediction, so that they are the same before and after configure.
-    lines, predicted, surroundings = command.rc_lines, predicted_from is not None, build.surroundings
+    lines = command.rc_lines
+    predicted = predicted_from is not None
+    surroundings = build.surroundings
     if predicted_from and configure.has_run(predicted_from, surroundings.folders, surroundings.text):
-        lines, predicted = bazelrc.read(build.rc_files, build.tree.path, surroundings.text), False
+        lines = bazelrc.read(build.rc_files, build.tree.path, surroundings.text)
+        predicted = False
     env = plan.environment(dict(build.environ))
     effective, rows = compare(read_back(build, command), lines, env, surroundings.real)
     return PlannedBuild(plan, effective, rows, predicted)
 
 
 def _tool_versions(build: Build) -> dict[str, str]:
-    toolchain, driver = build.toolchain, build.machine.driver.first
+    toolchain = build.toolchain
+    driver = build.machine.driver.first
     versions = {name: tool.version for name, tool in vars(toolchain).items()} | {
         "compiler": "downloaded" if toolchain.compiler.origin == "downloaded" else str(toolchain.compiler),
         "driver": driver.version if driver else "",

@@ -47,7 +47,8 @@ def action(build: Build, script: ConfigureScript, *, preset: bool = False) -> Co
 
 
 def _values(build: Build, script: ConfigureScript) -> dict[str, str | None]:
-    answers, kind = build.answers, build.answers.compiler.kind
+    answers = build.answers
+    kind = build.answers.compiler.kind
     compiler = answers.compiler.path and build.surroundings.real(answers.compiler.path)
     values: dict[str, str | None] = {
         "PYTHON_BIN_PATH": build.build_python,

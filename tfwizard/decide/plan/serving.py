@@ -67,7 +67,8 @@ def _add_flags(build: Build, command: CommandLine) -> None:
 def _add_other_answers(build: Build, command: CommandLine) -> None:
     script = build.tree.script
     for name, value in build.answers.configure.items():
-        key, text = table_key("configure", name), configure.as_variable(value)
+        key = table_key("configure", name)
+        text = configure.as_variable(value)
         if (define := DEFINES.get(name)) and script and script.result.name == ".tf_configure.bazelrc":
             # configure leaves this in the submodule's rc file, which Serving does not read.
             wanted = str(text == "1").lower()
@@ -118,16 +119,21 @@ def container_steps(build: Build, flags: list[str]) -> Steps:
             f"The flag {unsafe!r} cannot pass through the Dockerfile, which splits and expands its arguments.",
             "Put it in the checkout's .bazelrc, or build natively.",
         )
-    tree, engine, image = build.tree.path, build.answers.serving.container or "", build.answers.serving.image or ""
+    tree = build.tree.path
+    engine = build.answers.serving.container or ""
+    image = build.answers.serving.image or ""
     original, runtime = (build.tree.dockerfiles[build.platform, devel] for devel in (True, False))
     derived = build.surroundings.folders.cached("dockerfiles", tree, build.platform) / "Dockerfile"
     ignore = f"{derived}.dockerignore"
     devel = f"{image}-devel" if ":" in image.rpartition("/")[2] else f"{image}:devel"
     # Docker's BuildKit finds the ignore file by its name. The others would complete a short name to a public one.
     if engine == "docker":
-        command, own_options, base = [engine, "build"], [], devel
+        command = [engine, "build"]
+        own_options = []
+        base = devel
     else:
-        command, own_options = [engine, "build" if engine == "podman" else "bud", "--layers"], ["--ignorefile", ignore]
+        command = [engine, "build" if engine == "podman" else "bud", "--layers"]
+        own_options = ["--ignorefile", ignore]
         base = devel if re.match(r"(localhost|[^/]*[.:][^/]*)/", devel) else f"localhost/{devel}"
     texts = {
         derived: derive(build.surroundings.text(original), original.name),

@@ -53,7 +53,8 @@ def _hide_python_from_actions(build: Build, command: CommandLine) -> None:
 
 def has_python_toolchain(build: Build) -> bool:
     """Whether actions that run with no environment need help to find Python, or to find patchelf from Python."""
-    tree, bazel = build.tree, build.toolchain.bazel.version
+    tree = build.tree
+    bazel = build.toolchain.bazel.version
     is_possible = within(bazel, _SHEBANG_FROM) and is_usable_folder(str(build.surroundings.folders.cache))
     if not (build.supplies_tools and tree.tensorflow and build.build_python and is_possible):
         return False
@@ -72,7 +73,8 @@ def python_toolchain(build: Build) -> list[Action]:
     """A Bazel repository whose Python is a script that sets the build's PATH."""
     if not has_python_toolchain(build):
         return []
-    folder, path = _python_folder(build), ":".join(environment.search_path(build))
+    folder = _python_folder(build)
+    path = ":".join(environment.search_path(build))
     # Old trees mark some tools as Python 2, and run them with the same interpreter.
     versions = ["PY3", "PY2"] if within(build.toolchain.bazel.version, "", _PYTHON_2_UNTIL) else ["PY3"]
     pair = ", ".join(f'{version.lower()}_runtime = ":{version}"' for version in versions)

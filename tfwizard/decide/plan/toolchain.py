@@ -107,7 +107,8 @@ def add_optimisation(build: Build, command: CommandLine, *, configured: bool) ->
     if not mode:
         command.add("--compilation_mode=opt")
     # Tools that run during the build must not get flags for another CPU, and `opt` would give them those too.
-    script, is_for_other_cpu = build.tree.script, bool(_CPU_FLAG.search(NATIVE.sub("", flags)))
+    script = build.tree.script
+    is_for_other_cpu = bool(_CPU_FLAG.search(NATIVE.sub("", flags)))
     by_config = configured and not (is_for_other_cpu and script and script.optimises_host_tools)
     command.add(*(["--config=opt"] if by_config else (f"--copt={word}" for word in flags.split())))
     shared = command.settings.last("distinct_host_configuration")
@@ -118,7 +119,8 @@ def add_optimisation(build: Build, command: CommandLine, *, configured: bool) ->
 
 
 def add_variables(build: Build, command: CommandLine, capabilities_variable: str) -> None:
-    answers, targets = build.answers, build.answers.gpu.capabilities
+    answers = build.answers
+    targets = build.answers.gpu.capabilities
     if build.platform == "cuda":
         _add_cuda(build, command, capabilities_variable)
     elif build.platform == "rocm":

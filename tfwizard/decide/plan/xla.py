@@ -16,7 +16,8 @@ LINE = '"@org_tensorflow//tensorflow/compiler/jit:xla_gpu_jit",  # added by tfwi
 def edit(build: Build) -> EditFile:
     file = build.tree.path / BUILD_FILE
     text = build.surroundings.text(file)
-    before, after = text.splitlines(), with_line(text, AFTER, LINE).splitlines()
+    before = text.splitlines()
+    after = with_line(text, AFTER, LINE).splitlines()
     diff = difflib.unified_diff(before, after, f"a/{BUILD_FILE}", f"b/{BUILD_FILE}", n=2, lineterm="")
     return EditFile(path=str(file), after=AFTER, line=LINE, diff="\n".join(diff))
 

@@ -24,12 +24,14 @@ def extra_has_cuda(tree: Checkout, cuda_version: str | None) -> bool:
 
 def cuda_packages(build: "Build") -> tuple[str, list[str]]:
     """The extra and the packages that bring NVIDIA's libraries: no older than the build's, with code for its GPUs."""
-    cuda, limits = build.answers.cuda, build.tree.cuda_extra
+    cuda = build.answers.cuda
+    limits = build.tree.cuda_extra
     # An installed CUDA serves the result only on this machine.
     needed = "cuda_wheel" in build.tree.configs or (limits and not build.target.is_here)
     if build.platform != "cuda" or not needed or not extra_has_cuda(build.tree, cuda.version):
         return "", []
-    suffix, (major, *_) = f"-cu{series(cuda.version, 1)}", numbers(cuda.cudnn_version) or (0,)
+    suffix = f"-cu{series(cuda.version, 1)}"
+    (major, *_) = numbers(cuda.cudnn_version) or (0,)
     ends = [first_cudnn_without(target) for target in build.answers.gpu.capabilities or ()]
     later = [end for end in ends if end and not within(cuda.cudnn_version, end)]
     cudnn = f"nvidia-cudnn{suffix}>={series(cuda.cudnn_version)},<{min([*later, str(major + 1)], key=numbers)}"

@@ -17,9 +17,12 @@ class Server(Product):
         serving = build.answers.serving
         about = {"gpu": build.platform == "cuda", "xla_gpu_jit": bool(serving.xla_gpu_jit), "engine": ""}
         if self is IMAGE:
-            folder, pattern, about["engine"] = "", serving.image or "", serving.container
+            folder = ""
+            pattern = serving.image or ""
+            about["engine"] = serving.container
         else:
-            folder, pattern = str(build.tree.path / build.tree.result_dir), "tensorflow_model_server"
+            folder = str(build.tree.path / build.tree.result_dir)
+            pattern = "tensorflow_model_server"
         return {"package": [Collect(product=self.name, folder=folder, pattern=pattern, output=output, about=about)]}
 
 

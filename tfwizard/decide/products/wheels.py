@@ -30,7 +30,9 @@ class Wheel(Product):
             _version_as_release(build, command)
 
     def steps(self, build: "Build", output: str, expected: Expected) -> Steps:
-        answers, tree, name = build.answers, build.tree, build.answers.package.name
+        answers = build.answers
+        tree = build.tree
+        name = build.answers.package.name
         # An earlier build for another Python, or under another name, leaves its wheel in the same folder.
         major, minor = (*numbers(build.toolchain.python.version), "*", "*")[:2]
         pattern = f"{name or self.package}-{series(tree.version)}*-cp{major}{minor}-*.whl"

@@ -29,7 +29,8 @@ def suggest(resolver: Resolver) -> None:
 
 
 def _program(resolver: Resolver) -> None:
-    need, tools = resolver.tree.bazel, resolver.answers.tools.source or "installed"
+    need = resolver.tree.bazel
+    tools = resolver.answers.tools.source or "installed"
     like_other_tools = tools != "installed" and within(need.wanted, CONDA_STANDS_IN_FROM)
     default = source_in(resolver.build.environ, SOURCE_VARIABLE, SOURCES) or (tools if like_other_tools else "release")
     source = resolver.suggest("bazel.source", default, SOURCES[default], SOURCES)
@@ -57,7 +58,8 @@ def _size(resolver: Resolver) -> None:
     jobs = max(min(host.cores, int(memory / each)), 1)
     reason = f"{count(host.cores, 'core')}; {memory} GB is enough for {max(int(memory / each), 1)} at {each:g} GB each"
     if resolver.answers.bazel.remote_executor:
-        jobs, reason = max(jobs, _REMOTE_JOBS), "Remote workers do the compiling"
+        jobs = max(jobs, _REMOTE_JOBS)
+        reason = "Remote workers do the compiling"
     resolver.suggest("bazel.jobs", jobs, reason, source="detected")
 
 

@@ -32,8 +32,11 @@ def suggest(resolver: Resolver) -> None:
 
 
 def _kind(resolver: Resolver) -> str:
-    tree, platform, path = resolver.tree, resolver.answers.gpu.platform, resolver.asked.compiler.path
-    tested, named = releases.tested(tree.tensorflow), at(resolver.machine.compilers, path)
+    tree = resolver.tree
+    platform = resolver.answers.gpu.platform
+    path = resolver.asked.compiler.path
+    tested = releases.tested(tree.tensorflow)
+    named = at(resolver.machine.compilers, path)
     versions = {kind: [compiler.version for compiler in resolver.build.compilers(kind)] for kind in ("clang", "gcc")}
     options = {
         kind: f"Found {', '.join(found)}" if found else f"No {kind} was found" for kind, found in versions.items()
@@ -46,17 +49,23 @@ def _kind(resolver: Resolver) -> str:
         best = named.kind if named else by_name
         reason = "What your compiler path is"
     elif compatibility.downloads_compiler(resolver.build):
-        best, reason = "downloaded", options["downloaded"]
+        best = "downloaded"
+        reason = options["downloaded"]
     elif resolver.answers.cuda.compiler == "clang":
-        best, reason = "clang", "This CUDA build needs clang as its host compiler"
+        best = "clang"
+        reason = "This CUDA build needs clang as its host compiler"
     elif platform == "cuda" and tree.downloads_cuda and not _gcc_does_better(resolver):
-        best, reason = "clang", "What this release is tested with"
+        best = "clang"
+        reason = "What this release is tested with"
     elif platform == "cuda":
-        best, reason = "gcc", "The usual host compiler for nvcc"
+        best = "gcc"
+        reason = "The usual host compiler for nvcc"
     elif platform == "rocm" and len(tree.rocm_compilers) == 1:
-        best, reason = tree.rocm_compilers[0], "The only host compiler that this release's ROCm rules take"
+        best = tree.rocm_compilers[0]
+        reason = "The only host compiler that this release's ROCm rules take"
     elif tested and tested.compiler == "clang" and has_recent_clang and not _gcc_does_better(resolver):
-        best, reason = "clang", "What this release is tested with"
+        best = "clang"
+        reason = "What this release is tested with"
     else:
         best = "clang" if versions["clang"] and not versions["gcc"] else "gcc"
         reason = "What this release is tested with" if tested and tested.compiler == best else options[best]
@@ -70,7 +79,8 @@ def _cost(resolver: Resolver, compiler: Compiler) -> tuple[int, ...]:
 
 
 def _rank(resolver: Resolver, compiler: Compiler) -> tuple[object, ...]:
-    sound, major = [-count for count in _cost(resolver, compiler)], numbers(compiler.version)[0]
+    sound = [-count for count in _cost(resolver, compiler)]
+    major = numbers(compiler.version)[0]
     sound.insert(1, floor.suits(compiler, resolver.target))
     tested = releases.tested(resolver.tree.tensorflow)
     if tested and tested.compiler == compiler.kind == "clang":
@@ -87,7 +97,8 @@ def _gcc_does_better(resolver: Resolver) -> bool:
 
 
 def optimisation(resolver: Resolver) -> None:
-    target, bazel = resolver.target, resolver.answers.bazel
+    target = resolver.target
+    bazel = resolver.answers.bazel
     whose = "This CPU" if target.is_here else f"The CPU of {target.name}"
     native = f"{whose} ({target.cpu}). The result may crash on older ones"
     if resolver.cross_cpu:
@@ -157,7 +168,8 @@ def _name_the_cpu(resolver: Resolver) -> None:
     reason = "native, spelt out because a shared cache or remote worker must never see that word"
     if not resolver.target.is_here:
         reason = f"native, spelt out for {resolver.target.name}"
-    flags, extra = resolver.answers.compiler.opt_flags or "", resolver.answers.bazel.flags or ()
+    flags = resolver.answers.compiler.opt_flags or ""
+    extra = resolver.answers.bazel.flags or ()
     if NATIVE.search(flags):
         explicit = " ".join(flag for word in flags.split() for flag in spelt_out(word))
         resolver.amend("compiler.opt_flags", explicit, reason)

@@ -22,7 +22,8 @@ def suggest(resolver: Resolver) -> None:
         return
     if not resolver.build.builds_image:
         (_downloaded if resolver.tree.downloads_cuda else _installed)(resolver)
-    tested, so_far = releases.tested(resolver.tree.tensorflow), compatibility.combination(resolver.build)
+    tested = releases.tested(resolver.tree.tensorflow)
+    so_far = compatibility.combination(resolver.build)
     version = so_far.cuda or (tested.cuda if tested else "")
     common = [target for target in gpu.COMMON_TARGETS["cuda"] if cuda_targets(version, target)][-_MOST_DEFAULT_TARGETS:]
     gpu.targets(resolver, choose.with_targets(replace(so_far, cuda=version)).capabilities or tuple(common))
@@ -44,7 +45,9 @@ def _so_far(resolver: Resolver) -> Combination:
 
 
 def _downloaded(resolver: Resolver) -> None:
-    machine, lists, driver = resolver.machine, resolver.tree.downloads, resolver.target.driver.first
+    machine = resolver.machine
+    lists = resolver.tree.downloads
+    driver = resolver.target.driver.first
     offer = choose.Offer(lists.cuda, lists.cudnn, usual_cuda=lists.default_cuda, usual_cudnn=lists.default_cudnn)
     toolkits = {
         toolkit.path: f"CUDA {toolkit.version}, in place of a download" for toolkit in machine.cuda if toolkit.nvcc
@@ -52,7 +55,8 @@ def _downloaded(resolver: Resolver) -> None:
     local = at(machine.cuda, resolver.suggest("cuda.path", None, "Empty: the build downloads CUDA", toolkits))
     note = f"Downloaded by the build{f'. Your driver supports up to {driver.cuda}' if driver and driver.cuda else ''}"
     if local:
-        best, reason = _listed(local.version, lists.cuda) or local.version, f"The version in {local.path}"
+        best = _listed(local.version, lists.cuda) or local.version
+        reason = f"The version in {local.path}"
     else:
         best = choose.pick(_so_far(resolver), offer).cuda
         unsuited = f"{lists.default_cuda}, the default, does not suit your GPU or driver"
@@ -63,7 +67,8 @@ def _downloaded(resolver: Resolver) -> None:
     cudnn = at(machine.cudnn, resolver.suggest("cuda.cudnn_path", None, "Empty: the build downloads cuDNN", installed))
     note = "Downloaded by the build"
     if cudnn:
-        best, reason = _listed(series(cudnn.version), lists.cudnn) or cudnn.version, f"The version in {cudnn.path}"
+        best = _listed(series(cudnn.version), lists.cudnn) or cudnn.version
+        reason = f"The version in {cudnn.path}"
     else:
         best = choose.pick(_so_far(resolver), offer).cudnn
         unsuited = f"{lists.default_cudnn}, the default, does not suit your GPU or this CUDA"
@@ -89,7 +94,8 @@ def _suggest_listed(resolver: Resolver, key: Key, best: str, reason: str, option
 
 
 def _installed(resolver: Resolver) -> None:
-    tested, asked = releases.tested(resolver.tree.tensorflow), resolver.asked.cuda
+    tested = releases.tested(resolver.tree.tensorflow)
+    asked = resolver.asked.cuda
     before = _so_far(resolver)
 
     def rank(toolkit: Toolkit) -> tuple[object, ...]:
@@ -156,7 +162,8 @@ def _run_time(resolver: Resolver) -> None:
 
 
 def _compiler(resolver: Resolver) -> None:
-    tree, named = resolver.tree, at(resolver.machine.compilers, resolver.asked.compiler.path)
+    tree = resolver.tree
+    named = at(resolver.machine.compilers, resolver.asked.compiler.path)
     kind = named.kind if named else resolver.asked.compiler.kind
     hosts = [compatibility.as_choice(compiler) for compiler in ([named] if named else resolver.machine.compilers)]
     if kind == "downloaded" or (not kind and compatibility.downloads_compiler(resolver.build)):
@@ -182,7 +189,8 @@ def _compiler(resolver: Resolver) -> None:
     reason = "What this release is tested with" if tree.tensorflow else "It comes with the toolkit"
     other = next((name for name in tree.cuda_compilers if name != best), None)
     if other and (against := troubles(best)) and not troubles(other):
-        best, reason = other, against[0]
+        best = other
+        reason = against[0]
     labels = {"clang": "clang compiles the GPU code too", "nvcc": "NVIDIA's compiler, which knows new GPUs sooner"}
     resolver.choose("cuda.compiler", best, reason, {name: labels[name] for name in tree.cuda_compilers}, "default")
 

@@ -27,7 +27,9 @@ def platform(resolver: Resolver) -> None:
             # That is what it gets, so there is nothing to report.
             resolver.asked = resolver.asked.put("gpu.platform", None)
         return
-    nvidia, amd, driver = resolver.target.nvidia_gpus, resolver.target.amd_gpus, resolver.target.driver.first
+    nvidia = resolver.target.nvidia_gpus
+    amd = resolver.target.amd_gpus
+    driver = resolver.target.driver.first
     state = f"driver {driver.version}" if driver and driver.version else "with no working driver"
     labels = {
         "cuda": f"Found {describe(nvidia)}, {state}" if nvidia else nvidia.error or "No NVIDIA GPU was found here",
@@ -96,7 +98,8 @@ def targets(resolver: Resolver, suggestion: tuple[str, ...]) -> None:
     elif present:
         reason = f"The nearest to your {names} that this build can target"
     elif gpus or gpus.error:
-        suggestion, reason = (), "Your GPU could not be asked. Type its capability"
+        suggestion = ()
+        reason = "Your GPU could not be asked. Type its capability"
     else:
         reason = "No such GPU is here, so these are common ones. Each adds time"
     resolver.suggest("gpu.capabilities", suggestion or None, reason, source="detected" if gpus else "default")

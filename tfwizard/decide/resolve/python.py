@@ -35,7 +35,8 @@ def suggest(resolver: Resolver) -> None:
     best = max(pythons, key=rank, default=None)
     reason = "No Python was found"
     if tree.project == "serving" and tree.pythons and not (best and rank(best)[0]):
-        best, reason = None, "Empty: the build downloads its default Python"
+        best = None
+        reason = "Empty: the build downloads its default Python"
     if best:
         why = "your python3" if best is pythons[0] else f"the newest here from {oldest} to {newest}"
         if is_there(best):

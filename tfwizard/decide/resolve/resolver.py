@@ -33,9 +33,14 @@ class Resolution:
 
 class Resolver:
     def __init__(self, asked: Build, overridden: Collection[str]) -> None:
-        self.asked, self.tree, self.machine, self.target = asked.answers, asked.tree, asked.machine, asked.target
-        self.surroundings, self.cross_cpu = asked.surroundings, asked.cross_cpu
-        self._asked_build, self._overridden = asked, overridden
+        self.asked = asked.answers
+        self.tree = asked.tree
+        self.machine = asked.machine
+        self.target = asked.target
+        self.surroundings = asked.surroundings
+        self.cross_cpu = asked.cross_cpu
+        self._asked_build = asked
+        self._overridden = overridden
         self.answers = Answers.empty()
         self.origins: dict[str, ValueOrigin] = {}
         self.findings: list[Finding] = []

@@ -62,7 +62,9 @@ def _serving(resolver: Resolver) -> None:
 
 
 def outputs(resolver: Resolver) -> None:
-    tree, platform, product = resolver.tree, resolver.answers.gpu.platform or "none", resolver.build.product
+    tree = resolver.tree
+    platform = resolver.answers.gpu.platform or "none"
+    product = resolver.build.product
     if tree.xla_gpu_jit and platform == "cuda":
         _xla(resolver)
     leaves_result = not tree.present or tree.packer or tree.result_dir
@@ -105,7 +107,8 @@ def _xla(resolver: Resolver) -> None:
 
 def _suggest_place(resolver: Resolver, key: Key, default: Path, reason: str) -> None:
     """A folder that no earlier build has. The worker claims it when it has something to put there."""
-    folders, is_taken = resolver.surroundings.folders, resolver.surroundings.taken.__contains__
+    folders = resolver.surroundings.folders
+    is_taken = resolver.surroundings.taken.__contains__
     asked = Path(resolver.suggest(key, str(folders.next_free(default, is_taken)), reason))
     if (free := folders.next_free(asked, is_taken)) != asked:
         resolver.amend(key, str(free), f"An earlier build has {asked.name}")

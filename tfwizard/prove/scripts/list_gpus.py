@@ -6,13 +6,16 @@ import os
 from ctypes import byref, c_int, c_size_t, c_void_p
 
 #: The attributes that hold the two numbers of a compute capability.
-MAJOR, MINOR = 75, 76
+MAJOR = 75
+MINOR = 76
 #: The driver's answers for a GPU that is out of memory, and for one that another process holds alone.
 NO_ROOM = (2, 46)
 
 
 def free_bytes(driver: ctypes.CDLL, device: c_int) -> int | None:
-    context, free, total = c_void_p(), c_size_t(), c_size_t()
+    context = c_void_p()
+    free = c_size_t()
+    total = c_size_t()
     if status := driver.cuCtxCreate_v2(byref(context), 0, device):
         return 0 if status in NO_ROOM else None
     status = driver.cuMemGetInfo_v2(byref(free), byref(total))
@@ -21,7 +24,9 @@ def free_bytes(driver: ctypes.CDLL, device: c_int) -> int | None:
 
 
 def describe(driver: ctypes.CDLL, number: int) -> dict[str, object]:
-    device, major, minor = c_int(), c_int(), c_int()
+    device = c_int()
+    major = c_int()
+    minor = c_int()
     driver.cuDeviceGet(byref(device), number)
     driver.cuDeviceGetAttribute(byref(major), MAJOR, device)
     driver.cuDeviceGetAttribute(byref(minor), MINOR, device)

@@ -182,18 +182,21 @@ class Checks(object):
         yield self.compute(self.tf.exp, self.a), self.np.exp(self.a)
 
     def xla(self):  # type: () -> Any
-        tf, np = self.tf, self.np
+        tf = self.tf
+        np = self.np
         result = self.compute_with_xla(lambda x, y: tf.matmul(tf.tanh(x), y), self.a, self.b)
         yield result, np.dot(np.tanh(self.a), self.b)
 
     def xla_with_libdevice(self):  # type: () -> Any
         """XLA computes tanh by itself, but on a GPU it takes these two functions from libdevice."""
-        tf, np = self.tf, self.np
+        tf = self.tf
+        np = self.np
         result = self.compute_with_xla(lambda x, y: tf.atan2(tf.sin(x), y), self.a, self.b)
         yield result, np.arctan2(np.sin(self.a), self.b)
 
     def gradients(self):  # type: () -> Any
-        tf, np = self.tf, self.np
+        tf = self.tf
+        np = self.np
 
         def gradient(inputs, weights):  # type: (Any, Any) -> Any
             return self.runner.gradient(lambda w: tf.reduce_sum(tf.tanh(tf.matmul(inputs, w))), weights)
@@ -203,7 +206,8 @@ class Checks(object):
 
     def keras(self):  # type: () -> Any
         """Train a linear model for a few steps, as numpy does beside it, and then save and load it."""
-        tf, np = self.tf, self.np
+        tf = self.tf
+        np = self.np
         if [int(number) for number in re.findall(r"\d+", tf.__version__)[:2]] < [1, 13]:
             raise Skipped("the Keras in this release is too early")
         inputs = self.numbers(32, 4)

@@ -16,8 +16,12 @@ def call(name: str, *arguments: object) -> None:
 
 
 def run(number: int, image: bytes) -> str:
-    device, value = c_int(), c_int()
-    context, module, kernel, memory = c_void_p(), c_void_p(), c_void_p(), c_void_p()
+    device = c_int()
+    value = c_int()
+    context = c_void_p()
+    module = c_void_p()
+    kernel = c_void_p()
+    memory = c_void_p()
     call("cuDeviceGet", byref(device), number)
     call("cuCtxCreate_v2", byref(context), 0, device)
     try:

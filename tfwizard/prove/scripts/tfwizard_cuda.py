@@ -88,7 +88,8 @@ def point_to_compiler(roots):  # type: (list[str]) -> None
     root = next((root for root in roots if os.path.isdir(root + "/nvvm/libdevice")), None)
     if not root:
         return
-    flags, path = os.environ.get("XLA_FLAGS", "").strip(), os.environ.get("PATH", os.defpath)
+    flags = os.environ.get("XLA_FLAGS", "").strip()
+    path = os.environ.get("PATH", os.defpath)
     # A value that is not a flag names a file of flags.
     if "xla_gpu_cuda_data_dir" not in flags and flags[:1] in ("", "-"):
         quoted = root.replace("\\", "\\\\").replace('"', '\\"')

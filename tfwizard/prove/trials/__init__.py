@@ -21,7 +21,8 @@ def run_all(build: Build) -> list[Finding]:
         except OSError as error:
             return [Code.UNCHECKED.info(f"A test program could not be tried: {error}")]
 
-    trials, notes = () if build.builds_image else _TRIALS, []
+    trials = () if build.builds_image else _TRIALS
+    notes = []
     compiling = [supply for supply in build.supplies if supply.kind not in ("python", "program")]
     if absent := [supply for supply in compiling if not _is_whole(Path(supply.folder))]:
         needs_compiler = absent[0].kind in ("gcc", "clang")

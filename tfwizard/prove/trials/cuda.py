@@ -94,7 +94,8 @@ def _compile_failure(result: ProbeResult) -> Finding:
     if result.code is None:
         return Code.UNCHECKED.info(f"The CUDA test compile did not finish: {error}")
     if _BAD_TARGET.search(result.text):
-        message, remedy = "The CUDA compiler cannot target these capabilities.", "Change them, or the compiler."
+        message = "The CUDA compiler cannot target these capabilities."
+        remedy = "Change them, or the compiler."
         return Code.GPU_ARCH_UNSUPPORTED_BY_COMPILER.error(message, remedy, evidence=error, key="gpu.capabilities")
     if _HOST_CLASH.search(result.text):
         code = Code.HOST_TOOLCHAIN_TOO_NEW_FOR_CUDA

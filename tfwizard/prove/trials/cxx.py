@@ -27,7 +27,8 @@ def compile_and_run(build: Build) -> Iterator[Finding]:
 
 
 def _compile(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | None:
-    name, program = f"{compiler.kind} {compiler.version}", os.path.realpath(compiler.path)
+    name = f"{compiler.kind} {compiler.version}"
+    program = os.path.realpath(compiler.path)
     result = scratch.call(
         program, "-O2", "-std=c++11", *compile_flags(build), "-c", SOURCES / "host.cc", "-o", "host.o"
     )
@@ -54,7 +55,8 @@ def _compile(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | No
         remedy = "Use a newer clang, or name an older library with --cxxopt=--gcc-install-dir=FOLDER in bazel.flags."
     else:
         line = remedies.install_line(build, f"{compiler.kind}-headers" if gcc else "g++", version=gcc)
-        message, remedy = f"{name} cannot compile C++ here.", f"Install the C++ library that it uses, with {line}."
+        message = f"{name} cannot compile C++ here."
+        remedy = f"Install the C++ library that it uses, with {line}."
     return Code.CXX_HEADERS_MISSING.error(message, remedy, evidence=error, key="compiler.path", blocks="fetch")
 
 

@@ -37,7 +37,8 @@ def _unquoted(found: re.Match[str]) -> str:
 
 def _joined(parts: dict[int, str]) -> ShellLine:
     text = "".join(parts.values()).rstrip()
-    starts, remaining = [], len(text)
+    starts = []
+    remaining = len(text)
     for number, part in parts.items():
         starts.append((number, remaining))
         remaining -= len(part)

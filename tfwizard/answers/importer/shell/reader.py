@@ -49,10 +49,12 @@ class _Reader:
         #: The word that ends the open here-document, and the line that opened it.
         self._heredoc_end = self._heredoc_opening = ""
         self._line = ShellLine(0, "", ())
-        self._number, self._text = 0, ""
+        self._number = 0
+        self._text = ""
 
     def read(self, line: ShellLine) -> None:
-        self._line, self._number = line, line.number
+        self._line = line
+        self._number = line.number
         if self._is_data(line.text):
             return
         self.script.lines.append(line)
@@ -72,7 +74,8 @@ class _Reader:
         elif not self._batch(text):
             self._shell(text)
         if not text.startswith("#") and (found := _HEREDOC.search(text)):
-            self._heredoc_end, self._heredoc_opening = found[1], text[:1000]
+            self._heredoc_end = found[1]
+            self._heredoc_opening = text[:1000]
 
     def _is_data(self, text: str) -> bool:
         """Takes the lines of rc files, and passes over source code in here-documents."""
@@ -179,7 +182,8 @@ class _Reader:
     def _run(self, command: ShellCommand) -> None:
         """Records a command, and follows those that change the variables or the folder."""
         self.script.commands.append(command)
-        verb, operands = command.words[0], command.operands
+        verb = command.words[0]
+        operands = command.operands
         if verb == ":":
             for name, default in re.findall(r"\$\{(\w+):?=([^{}]*)\}", command.text[:4000]):
                 self._assign(name, self._scope.values.get(name) or self._scope.text(default))
@@ -233,7 +237,8 @@ class _Reader:
         if name in re.findall(r'(?:-z\s+"?\$\{?|(?i:not defined)\s+)(\w+)', condition[:400]):
             if self._scope.values.get(name):
                 return
-            condition, how = "", "default"
+            condition = ""
+            how = "default"
         assignment = Assignment(
             name=name,
             value=value,

@@ -57,7 +57,9 @@ class Scope:
 
     def commands(self, line: str) -> Iterator[ShellWords]:
         """Lazily, so that each command sees what the one before it set."""
-        command, at, redirection = ShellWords(), 0, ""
+        command = ShellWords()
+        at = 0
+        redirection = ""
         while at < len(line) and line[at] != "#":
             if line[at].isspace():
                 command.start += command.start == at
@@ -79,13 +81,16 @@ class Scope:
                 elif word != "/dev/null" and not redirection.endswith("&"):
                     files = command.inputs if "<" in redirection else command.outputs
                     files.append(word.replace(_GAP, " "))
-                command.end, redirection = at, ""
+                command.end = at
+                redirection = ""
         yield command
 
     def _word(self, line: str, at: int, *, whole: bool = False) -> tuple[str, int]:
-        parts, closing = [], ""
+        parts = []
+        closing = ""
         while at < len(line) and (closing or whole or not _WORD_END.match(line, at)):
-            char, following = line[at], line[at + 1 : at + 2]
+            char = line[at]
+            following = line[at + 1 : at + 2]
             at += 1
             if char == closing:
                 closing = ""

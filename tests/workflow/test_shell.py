@@ -1,4 +1,4 @@
-from tfwizard.decide.plan.shell import exports
+from tfwizard.workflow.shell import exports
 
 
 def test_the_activation_lines_leave_out_what_only_steered_the_build():

@@ -23,7 +23,9 @@ _FOR_BUILDS = re.compile(
 
 def _word(text: str, key: str = "bazel.flags") -> str:
     """Quoted, except that a ${NAME} is left to the shell. One that the build takes as it is written stays text."""
-    needed, pieces, position = secrets.missing(key, text, {}), [], 0
+    needed = secrets.missing(key, text, {})
+    pieces = []
+    position = 0
     for found in secrets.REFERENCE.finditer(text):
         if found[1] in needed or found[1] in os.environ:
             pieces += [quote(text[position : found.start()]), f'"{found[0]}"']
@@ -178,7 +180,8 @@ def _commands(action: p.Action, plan: p.Plan) -> Iterator[str]:
             yield from _pinned(plan)
             yield bazel_command(action, " \\\n  ")
         case p.Collect() if action.packer:
-            output, pack = quote(action.output), f'{quote(action.packer[0])} "$wheels" {join(action.packer[1:])}'
+            output = quote(action.output)
+            pack = f'{quote(action.packer[0])} "$wheels" {join(action.packer[1:])}'
             yield from _plumbing("wheels=$(mktemp -d)", pack, f'mkdir -p {output} && mv -f "$wheels"/*.whl {output}')
         case p.Collect() if action.library:
             output = quote(f"{action.output}/{action.pattern}/lib")
