@@ -23,7 +23,7 @@ def table(titles, rows):
 
 def kind(key):
     section, name = key.split(".")
-    schema = json_schema()["$defs"][section.title()]["properties"][name]["anyOf"][0]
+    schema = json_schema()["$defs"][f"{section.title()}Answers"]["properties"][name]["anyOf"][0]
     if "enum" in schema:
         return ", ".join(f"`{value}`" for value in schema["enum"])
     first = schema["type"] if isinstance(schema["type"], str) else schema["type"][0]
