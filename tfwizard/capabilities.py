@@ -23,7 +23,7 @@ _GENERIC = {
 
 
 def parse(text: str) -> list[str]:
-    """Every common spelling of a list of targets or cards, in one form and in order. Raises ValueError."""
+    """Read a list of targets or cards in any common spelling, and return it in order. Raise ValueError if it is bad."""
     items = re.findall(r"[^,;\[\]\"']+", re.sub(r"(?i)\+ ?ptx|-real|-virtual", "", text))
     targets = {target for item in items for target in _parse_item(item.strip())}
     if len({is_amd(target) for target in targets}) > 1:
@@ -66,7 +66,7 @@ def ordered(targets: Iterable[str]) -> list[str]:
 
 
 def packed(capability: str) -> str:
-    """`8.6` as `86`."""
+    """Write `8.6` as `86`."""
     return capability.replace(".", "")
 
 
@@ -84,7 +84,7 @@ def code_names(capabilities: Sequence[str], *, ptx: bool = True) -> list[str]:
 
 
 def coverage(gpu: str, built: Sequence[str], *, ptx: bool = True) -> Literal["native", "jit", "none"]:
-    """How a GPU runs this build. Machine code runs on later minors of its major; PTX on anything later.
+    """Say how a GPU runs this build. Machine code runs on later minors of its major, and PTX on anything later.
 
     AMD code runs only on the target that it was compiled for, or on the members of a generic one.
     """

@@ -24,14 +24,14 @@ class TfwizardError(Exception):
 
 
 class UsageError(TfwizardError):
-    """Bad usage or a bad file."""
+    """The command line or a file cannot be used."""
 
     exit_code = 2
     code = Code.BAD_INPUT
 
 
 class BlockedError(TfwizardError):
-    """Stopped by a finding."""
+    """A finding has stopped the command."""
 
     exit_code = 3
     code = Code.BLOCKED

@@ -30,16 +30,16 @@ class Folders:
         return self.data / "venvs"
 
     def cached(self, kind: str, *identity: object) -> Path:
-        """A folder named after what it holds, so that two checkouts get the same PATH and can share a cache."""
+        """Name a folder after what it holds, so that two checkouts get the same PATH and can share a cache."""
         return self.cache / kind / hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
 
     def default_name(self, path: Path) -> str:
-        """The name of a default output folder or venv without its number, or "" for a place that the user named."""
+        """Return the name of a default output folder or venv without its number, or "" if the user named the place."""
         found = _DEFAULT_NAME.fullmatch(path.name)
         return found[1] if found and path.parent in (self.builds, self.venvs) else ""
 
     def next_free(self, path: Path, is_taken: Callable[[Path], bool]) -> Path:
-        """The first build gets the plain name, and each later one the next free number. A named place stays."""
+        """Give the first build the plain name, and each later one the next free number. A named place is kept."""
         if not (name := self.default_name(path)):
             return path
         numbered = (path.with_name(f"{name}-{number}") for number in itertools.count(2))

@@ -63,7 +63,7 @@ _DECORATION = re.compile(
 
 @cache
 def _patterns() -> list[tuple[re.Pattern[str], str]]:
-    """The longest name comes first, because a shorter one may be a part of it."""
+    """List the names with the longest first, because a shorter one may be a part of it."""
     models = [(name.lower(), target) for target, names in _MODELS.items() for name in names.split(", ")]
     patterns = []
     for name, target in sorted(models, key=lambda model: -len(model[0])):
@@ -77,13 +77,13 @@ def _patterns() -> list[tuple[re.Pattern[str], str]]:
 
 
 def capability_of(card: str) -> str:
-    """The capability of the card that NVIDIA's driver names, or "" if it is not known."""
+    """Return the capability of the card that NVIDIA's driver names, or "" if it is not known."""
     found = (target for pattern, target in _patterns() if pattern.search(card.lower()))
     return next((target for target in found if not target.startswith("gfx")), "")
 
 
 def as_targets(text: str) -> str:
-    """The text with the target of each card in the place of its name."""
+    """Replace the name of each card in the text with its target."""
     replaced = text.lower()
     for pattern, target in _patterns():
         replaced = pattern.sub(f" {target} ", replaced)

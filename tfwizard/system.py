@@ -75,7 +75,7 @@ def signal_group(leader: int, number: signal.Signals) -> None:
 
 
 def read_optional(path: str | Path) -> str:
-    """A file's text, or "" if there is no such file. One that is there and cannot be read raises OSError."""
+    """Return a file's text, or "" if there is no such file. Raise OSError for one that is there and cannot be read."""
     try:
         return Path(path).read_text("utf-8", errors="replace")
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
@@ -83,7 +83,7 @@ def read_optional(path: str | Path) -> str:
 
 
 def read_json_table(path: Path) -> dict[str, Any]:
-    """One of tfwizard's own notes, or an empty table if it is missing or damaged."""
+    """Read one of tfwizard's own notes. Return an empty table if it is missing or damaged."""
     try:
         return dict(json.loads(read_optional(path)))
     except (ValueError, TypeError):
@@ -123,7 +123,7 @@ def restart_in_utf_8() -> None:
 
 @contextlib.contextmanager
 def writing_to(path: Path) -> Iterator[None]:
-    """A full disk is reported with no path, or with that of the file being read. This names the one being written."""
+    """Name this path in an error from the block. The system reports a full disk with no path, or with the wrong one."""
     try:
         yield
     except OSError as error:
@@ -133,7 +133,7 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 def write_atomic(path: Path, content: str | bytes, mode: int | None = None) -> None:
-    """Readers see the old file or the new one, never a part. A link keeps its target.
+    """Write a file so that readers see the old one or the new one, and never a part. A link keeps its target.
 
     With no mode, a file keeps its own. A new file, and a mode that is given, follow the umask.
     """
@@ -185,7 +185,7 @@ def state_dir() -> Path:
 
 
 def state_of(kind: str, path: Path) -> Path:
-    """The file in which something is noted about a path."""
+    """Return the file in which tfwizard notes something about a path."""
     return state_dir() / kind / hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
 
 
@@ -203,7 +203,7 @@ def folders() -> Folders:
 
 
 def as_user_error(error: OSError) -> TfwizardError:
-    """What the system refused, with the variable that moves the folder if it is one of tfwizard's."""
+    """Turn what the system refused into an error. For one of tfwizard's folders, name the variable that moves it."""
     message = ": ".join(filter(None, [str(error.filename or ""), f"{error.strerror or error}."]))
     if error.errno in NO_ROOM:
         return TfwizardError(message, "Free some space.", code=Code.DISK_FULL)

@@ -13,7 +13,7 @@ UNREADABLE = "\ufffd"
 
 
 def plain(text: str) -> str:
-    """The text without anything that a terminal would act on. Tabs and newlines stay."""
+    """Remove anything that a terminal would act on. Tabs and newlines stay."""
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
 
 
@@ -28,7 +28,7 @@ def with_plain_newlines(text: str) -> str:
 
 
 def tilde(path: str | Path, folder: Path | None = None) -> str:
-    """`folder` is the home folder, for a caller that must not ask the environment."""
+    """Write the home folder in a path as `~`. A caller that must not ask the environment gives that folder."""
     home = str(folder or os.path.expanduser("~"))
     return "~" + str(path).removeprefix(home) if str(path).startswith(home + "/") else str(path)
 

@@ -9,7 +9,7 @@ _NUMBER = re.compile(r"\d{1,9}(?:\.\d{1,9})*")
 
 @lru_cache(4096)
 def numbers(text: str | None) -> Version:
-    """The first dotted number in the text, or () if it has none."""
+    """Return the first dotted number in the text, or () if it has none."""
     found = _NUMBER.search(text or "")
     return tuple(int(part) for part in found[0].split(".")) if found else ()
 
@@ -20,12 +20,12 @@ def dotted(version: Version) -> str:
 
 @lru_cache(4096)
 def series(text: str | None, parts: int = 2) -> str:
-    """`12.5.1` as `12.5`."""
+    """Shorten a version to its first parts, such as `12.5.1` to `12.5`."""
     return dotted(numbers(text)[:parts])
 
 
 def agree(first: str | None, second: str | None) -> bool:
-    """Whether two versions are equal as far as both go: `8` agrees with `8.1.1`."""
+    """Say whether two versions are equal as far as both go, as `8` and `8.1.1` are."""
     left = numbers(first)
     right = numbers(second)
     return bool(left and right) and left[: len(right)] == right[: len(left)]
@@ -33,7 +33,7 @@ def agree(first: str | None, second: str | None) -> bool:
 
 @lru_cache(4096)
 def within(text: str | None, lowest: str = "", highest: str = "") -> bool:
-    """Whether a version lies in an inclusive range. `2.17` as the top takes in 2.17.1."""
+    """Say whether a version lies in a range that includes both ends. An upper end of `2.17` includes 2.17.1."""
     version = numbers(text)
     top = numbers(highest)
     return bool(version) and (*version, 0, 0) >= numbers(lowest) and version[: len(top)] <= top

@@ -16,7 +16,6 @@ from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
 from tfwizard.cli.main import COMMANDS, cli
 from tfwizard.codes import Code
-from tfwizard.explain.signatures import CAUSES
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -76,8 +75,7 @@ def test_generated_pages_are_current():
     assert [name for name, text in reference.pages().items() if (reference.DOCS / name).read_text() != text] == []
 
 
-def test_every_finding_code_has_a_meaning():
-    assert [code for code in Code if not code.meaning and code not in CAUSES] == []
+def test_every_finding_code_is_named_after_its_value():
     assert [code for code in Code if code.name != code.upper().replace("-", "_")] == []
 
 

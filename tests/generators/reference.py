@@ -45,7 +45,7 @@ def answers():
 
 def findings():
     groups = {
-        "Failures that a log can show": {code: cause.title for code, cause in sorted(CAUSES.items())},
+        "Failures that a log can show": {code: code.meaning for code in sorted(Code) if code in CAUSES},
         "Other findings": {code: code.meaning for code in sorted(Code) if code not in CAUSES},
     }
     return "".join(

@@ -19,7 +19,9 @@ _SYMBOLS = {"tested": "✓", "untested": "!", "impossible": "✗"}
 
 
 @command("advise", "tfwizard advise --machine lab-gpu.json")
-@click.option("--machine", "file", metavar="FILE", help="Advise on the machine that `detect --save` described here.")
+@click.option(
+    "--machine", "file", metavar="FILE", help="Advise on the machine that `detect --save` wrote to this file."
+)
 def advise_command(file: str | None, as_json: bool) -> None:
     """Show which releases this GPU, driver and CPU can have, and with what."""
     from tfwizard.decide.compat.advice import NOTHING_FITS, recommended
@@ -58,7 +60,7 @@ def _doubt(target: "Target", platform: str) -> str:
     if platform == "none" or any(gpu.capability for gpu in gpus):
         return ""
     cause = f" ({gpus.error})" if gpus.error else ""
-    return f"The GPU could not be asked what it is{cause}, so no release was held against it. Check its driver."
+    return f"The GPU could not be asked what it is{cause}, so no release was compared with it. Check its driver."
 
 
 def _print_releases(table: "Sequence[Advice]") -> None:
@@ -71,7 +73,9 @@ def _print_releases(table: "Sequence[Advice]") -> None:
     # Neighbours mostly share their reasons, so each is given once, after its releases.
     releases_by_reason: dict[str, list[str]] = {}
     for row in table:
-        for reason in row.reasons if row.verdict != "tested" else ():
+        if row.verdict == "tested":
+            continue
+        for reason in row.reasons:
             shared = reason.replace(f"TensorFlow {series(row.version)}", "the release")
             releases_by_reason.setdefault(shared[0].upper() + shared[1:], []).append(series(row.version))
     if releases_by_reason:

@@ -1,7 +1,4 @@
-"""`tfwizard answers`.
-
-`tfwizard import`.
-"""
+"""`tfwizard answers` and `import`."""
 
 import contextlib
 import sys
@@ -115,7 +112,9 @@ def _report(imported: "Imported") -> None:
 
     values = {key: as_text(value) for key, value in imported.answers.flat().items()} | imported.variables
     origins = sorted(imported.origins.items(), key=lambda item: item[1][0])
-    rows = [[str(line), name, values[name], how * (how != "set")] for name, (line, how) in origins if name in values]
+    rows = [
+        [str(line), name, values[name], "" if how == "set" else how] for name, (line, how) in origins if name in values
+    ]
     if rows:
         print_table([["Line", "Taken", "Value", ""], *rows])
         say()

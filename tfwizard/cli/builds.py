@@ -44,6 +44,8 @@ def builds_command(as_json: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Show what would be deleted, and delete nothing.")
 def prune_command(keep: int, with_builds: bool, with_tools: bool, dry_run: bool, as_json: bool) -> int:
     """Delete old runs and their logs. Builds, venvs and tools stay, unless you add --builds or --tools."""
+    from rich.filesize import decimal
+
     from tfwizard.runs.pruning import prune
     from tfwizard.tools.prune import free, needed_by
 
@@ -67,21 +69,16 @@ def prune_command(keep: int, with_builds: bool, with_tools: bool, dry_run: bool,
         return int(has_errors(pruned.findings))
     print_findings(pruned.findings)
     verb = "Would delete" if dry_run else "Deleted"
-    say(f"{verb} {count(len(pruned.runs), 'run')}. That frees {_size(pruned.run_bytes)}.")
+    say(f"{verb} {count(len(pruned.runs), 'run')}. That frees {decimal(pruned.run_bytes)}.")
     if pruned.builds:
         lead = verb if with_builds else "With --builds, this would also delete"
-        say(f"{lead} these old builds and venvs, which frees {_size(build_bytes)}:")
-        print_table([[_size(size), tilde(path)] for path, size in pruned.builds.items()], indent="  ", header=False)
+        say(f"{lead} these old builds and venvs, which frees {decimal(build_bytes)}:")
+        print_table([[decimal(size), tilde(path)] for path, size in pruned.builds.items()], indent="  ", header=False)
     if with_tools:
-        say(f"{verb} the supplied tools that nothing needs. That frees {_size(sum(tools.values()))}.")
+        say(f"{verb} the supplied tools that nothing needs. That frees {decimal(sum(tools.values()))}.")
     if tools:
-        print_table([[_size(size), tilde(path)] for path, size in tools.items()], indent="  ", header=False)
-    for path in pruned.changed if with_builds else ():
-        say(f"{tilde(path)} stays, because it may hold changes of yours.")
+        print_table([[decimal(size), tilde(path)] for path, size in tools.items()], indent="  ", header=False)
+    if with_builds:
+        for path in pruned.changed:
+            say(f"{tilde(path)} stays, because it may hold changes of yours.")
     return int(has_errors(pruned.findings))
-
-
-def _size(size: int) -> str:
-    if size >= 1e9:
-        return f"{size / 1e9:,.1f} GB"
-    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"

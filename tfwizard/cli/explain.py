@@ -1,4 +1,4 @@
-"""tfwizard explain: the cause and fix of a failure, from a log."""
+"""`tfwizard explain`."""
 
 import io
 import os

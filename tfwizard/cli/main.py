@@ -86,7 +86,7 @@ def cli(context: click.Context, source: str | None, settings: tuple[str, ...]) -
 
 
 def _drop_output() -> None:
-    """Or Python would fail again as it exits, on what it could not write."""
+    """Discard standard output, or Python would fail again as it exits, on what it could not write."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -116,7 +116,7 @@ def _as_own_fault(error: Exception) -> TfwizardError:
 
 
 def _prepare_process() -> None:
-    """Services and containers start programs with closed streams, and as users that have no home."""
+    """Make up for closed streams and a missing home, with which services and containers start programs."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if isinstance(stream, io.TextIOWrapper):

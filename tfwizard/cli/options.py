@@ -16,7 +16,7 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON,
 
 
 def command(name: str, *examples: str) -> Callable[[Callable[..., Any]], click.Command]:
-    """A command whose help ends with these. It takes --json, and its function gets that as `as_json`."""
+    """Declare a command whose help ends with these examples. It takes --json, which its function gets as `as_json`."""
     listed = "\n  ".join(["\b\nExamples:", *examples])
     declare = click.command(name, epilog=listed if examples[1:] else f"Example: {examples[0]}")
     return lambda function: _json_option(declare(function))
@@ -56,7 +56,7 @@ set_option = click.option(
 
 
 def answer_options(*, needs_file: bool) -> Callable[[F], F]:
-    """FILE, --source and --set, which `asked_from` takes."""
+    """Add FILE, --source and --set, which `asked_from` takes."""
     file_argument = click.argument("file", required=needs_file, shell_complete=_answer_files)
     return lambda function: file_argument(source_option(set_option(function)))
 

@@ -37,7 +37,7 @@ def _as_json(value: object) -> object:
 
 
 def wrapped(text: str, indent: str) -> str:
-    """Indented text, folded only for a terminal: logs are searched by line."""
+    """Indent text, and fold it only for a terminal, because logs are searched by line."""
     lines = plain(text).split("\n")
     if sys.stdout.isatty():
         width = max(shutil.get_terminal_size().columns - len(indent), 30)

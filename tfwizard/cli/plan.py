@@ -1,7 +1,4 @@
-"""`tfwizard check`.
-
-`tfwizard plan`.
-"""
+"""`tfwizard check` and `plan`."""
 
 from collections import Counter
 from typing import TYPE_CHECKING, Any
@@ -100,8 +97,9 @@ def _as_data(decision: "Decision") -> dict[str, Any]:
     if patches := origin.patches:
         steps.setdefault("source", []).extend(f"apply {path}" for path in patches)
     steps["check"] = ["the machine, the checkout and the answers"]
-    for name, actions in draft.plan.steps.items() if draft else ():
-        steps[name] = [line for action in actions for line in shell.describe(action)] or ["read back the rc files"]
+    if draft:
+        for name, actions in draft.plan.steps.items():
+            steps[name] = [line for action in actions for line in shell.describe(action)] or ["read back the rc files"]
     return {
         "project": tree.project,
         "version": tree.version,

@@ -1,9 +1,4 @@
-"""`tfwizard replay`.
-
-`tfwizard resume`.
-
-`tfwizard undo`.
-"""
+"""`tfwizard replay`, `resume` and `undo`."""
 
 import click
 

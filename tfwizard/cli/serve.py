@@ -23,7 +23,7 @@ PORT = click.IntRange(1, 65535)
 
 
 class ServerReport:
-    """Text as it comes, or one JSON object. What follows that object goes to standard error."""
+    """What `serve` prints: text as it comes, or one JSON object, after which the rest goes to standard error."""
 
     def __init__(self, as_json: bool, print_only: bool) -> None:
         self.as_json = as_json

@@ -1,7 +1,4 @@
-"""The commands that open a screen: `tfwizard`, `edit` and `demo`.
-
-`tfwizard completion`.
-"""
+"""The commands that open a screen, `tfwizard`, `edit` and `demo`, and `completion` for the shell."""
 
 import gc
 from collections.abc import Callable

@@ -25,7 +25,8 @@ __all__ = ["explain_file", "explain_stream", "explain_text"]
 def explain_file(
     path: Path, start: int = 0, *, answers: Mapping[str, Any] | None = None, release: str = ""
 ) -> list[Finding]:
-    """Findings, most important first, for the log from byte `start` on. Lines count from the top of the file.
+    """Explain the log from byte `start` on, with the most important finding first. Lines count from the top of the
+    file.
 
     With a run's resolved `answers`, by `section.key`, and its `release`, the remedies and fixes fit that run.
     """
@@ -49,4 +50,4 @@ def explain_stream(
         log = windows(stream, start, on_cut_off=lambda: notices.append(cut_off))
         return [*verdict(commands(log), Situation(answers or {}, release)), *notices]
     except (OSError, zlib.error, lzma.LZMAError) as error:
-        raise UsageError(f"Cannot read {name}: {error}.", "Name a whole log, as text or gzip, xz or bzip2.") from None
+        raise UsageError(f"Cannot read {name}: {error}.", "Name a complete log, as text or gzip, xz or bzip2.") from None

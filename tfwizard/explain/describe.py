@@ -1,4 +1,4 @@
-"""Turns the line that shows a failure into a finding: its message, evidence, remedy and fix."""
+"""Turn the line that shows a failure into a finding, with its message, evidence, remedy and fix."""
 
 import re
 from dataclasses import replace
@@ -26,7 +26,7 @@ _LONG_FOLDER = re.compile(r"(?<!\S)/\S*/(?=external/)")
 
 
 def known_failure(hit: Hit, command: LoggedCommand, run: Situation) -> Finding:
-    """For a line that a signature matched."""
+    """Describe a line that a signature matched."""
     sign = hit.rule.sign
     situation = _situation(hit, command, run)
     finding = _finding(hit.rule.name, sign.remedy, situation)
@@ -36,7 +36,7 @@ def known_failure(hit: Hit, command: LoggedCommand, run: Situation) -> Finding:
 
 
 def unlisted_failure(error: Hit, command: LoggedCommand, run: Situation) -> Finding:
-    """For a first error that no signature knows."""
+    """Describe a first error that no signature knows."""
     situation = _situation(error, command, run)
     diagnosis = diagnose(situation)
     finding = _finding(diagnosis.code, diagnosis.remedies, situation)
@@ -46,7 +46,7 @@ def unlisted_failure(error: Hit, command: LoggedCommand, run: Situation) -> Find
 
 
 def recognise(error: Hit, command: LoggedCommand) -> Hit | None:
-    """The error as a hit of the first `first_errors` pattern that it matches."""
+    """Match the error against the `first_errors` patterns, and return it as a hit of the first that fits."""
     lines = [error.whole]
     if error.rule.name != "diagnostic":
         lines += error.below.split("\n")[1:SAME_MESSAGE]
@@ -83,7 +83,7 @@ def _finding(code: str, remedies: Remedies, situation: Situation) -> Finding:
     cause = CAUSES[code]
     cure = choose(remedies or cause.remedy, situation)
     key = next(iter(cure.fix), cause.key)
-    return Finding(code, "error", cause.title, cure.advice, key=key, fix=dict(cure.fix))
+    return Finding(cause.code.value, "error", cause.code.meaning, cure.advice, key=key, fix=dict(cure.fix))
 
 
 def _headline(error: Hit) -> str:
@@ -94,7 +94,7 @@ def _headline(error: Hit) -> str:
 
 
 def _tool_output(header: Hit) -> str:
-    """The first line that a failed action printed, where none of its lines looks like an error."""
+    """Find the first line that a failed action printed, where none of its lines looks like an error."""
     for line in header.below.split("\n")[1:SAME_ACTION]:
         text = plain(line[:REACH]).rstrip()
         if _AFTER_OUTPUT.search(text):

@@ -45,7 +45,7 @@ class Rule:
 
     @cached_property
     def cues(self) -> tuple[str, ...]:
-        """One for each way to make the pattern's plain choices."""
+        """List a cue for each way to make the pattern's plain choices."""
         choices = (_wordings(regex, text) for _, regex, text in _PART.findall(self.sign.pattern))
         return tuple({best_cue("".join(wording)) for wording in product(*choices)})
 
@@ -75,7 +75,7 @@ cues_in = CueSearch(cue for rule in RULES for cue in rule.cues).find
 
 
 def normalised(line: str) -> str:
-    """The line as the rules' regexes expect it."""
+    """Put a line into the form that the rules' regexes expect."""
     return " " + _QUOTES.sub("'", line).replace("\t", " ") + " "
 
 
@@ -87,7 +87,7 @@ def _rule_numbers(cue: bytes) -> list[int]:
 
 @lru_cache(maxsize=256)
 def matches(line: str) -> list[tuple[Rule, re.Match[str]]]:
-    """The rules that a line meets, the best first."""
+    """List the rules that a line meets, with the best first."""
     text = normalised(line)
     data = text.encode()
     numbers = {number for _, cue in cues_in(data, 0, len(data)) for number in _rule_numbers(cue)}

@@ -53,7 +53,7 @@ def issue_report(
     home: str = "",
     secrets: Iterable[str] = (),
 ) -> str:
-    """Markdown. `lines` are lines of the log beyond the evidence, and `secrets` are values known to be secret."""
+    """Write Markdown. `lines` are lines of the log beyond the evidence, and `secrets` are values known to be secret."""
     parts = ["## What failed"]
     for finding in findings:
         parts.append(f"{finding.severity.capitalize()} `{finding.code}`:")
@@ -87,7 +87,7 @@ def _shown(key: str, value: Any) -> str:
 
 
 def _block(rows: Iterable[str]) -> str:
-    """Indented, so that no text of a log can end the block or mention someone."""
+    """Indent lines as a code block, so that no text of a log can end the block or mention someone."""
     return "\n".join(f"    {line}" for row in rows for line in row.splitlines())
 
 

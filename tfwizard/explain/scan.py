@@ -1,4 +1,4 @@
-"""Splits a log into commands, and keeps the first line of each kind that each one printed."""
+"""Split a log into commands, and keep the first line of each kind that each one printed."""
 
 import re
 from collections import Counter
@@ -153,7 +153,7 @@ def _context(lines: list[str]) -> list[str]:
 
 
 def shown(line: str, through: int = 0) -> str:
-    """The line, safe to print and cut to a readable length that keeps its beginning and the place `through`."""
+    """Make a line safe to print, and cut it to a readable length that keeps its beginning and the place `through`."""
     line = line.rstrip()
     # The login goes first, since a cut could hide the `://` that marks it.
     safe = without_logins(plain(line))
@@ -162,4 +162,7 @@ def shown(line: str, through: int = 0) -> str:
         return safe
     if through <= WIDTH - 60:
         return safe[:WIDTH] + "…"
-    return f"{safe[:100]} … {safe[max(through - 120, 100) : through + 80]}" + "…" * (through + 80 < len(safe))
+    start = max(through - 120, 100)
+    end = through + 80
+    ellipsis = "…" if end < len(safe) else ""
+    return f"{safe[:100]} … {safe[start:end]}{ellipsis}"

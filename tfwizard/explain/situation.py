@@ -41,7 +41,7 @@ class Situation:
     words: Mapping[str, str] = field(default_factory=dict)
 
     def find(self, *regexes: str) -> str:
-        """The last group of the first regex that the log matches."""
+        """Return the last group of the first regex that the log matches."""
         for regex in regexes:
             if match := re.search(regex, f"{self.header}\n{self.error}\n{self.text}"):
                 return match[match.lastindex or 0]
@@ -53,13 +53,13 @@ class Situation:
 
     @property
     def tested(self) -> releases.Release | None:
-        """Only the release's own row: a neighbour's would be a guess."""
+        """Return what the release was tested with, but only from its own row. A neighbour's would be a guess."""
         row = releases.tested(self.release)
         return row if row and series(row.version) == self.release else None
 
     @property
     def compiler(self) -> str:
-        """clang, gcc, or empty if unknown."""
+        """Return clang or gcc, or "" if the compiler is unknown."""
         if kind := self.answers.get("compiler.kind"):
             return "gcc" if kind == "gcc" else "clang"
         if named := self.find(*_COMPILER):
@@ -70,7 +70,7 @@ class Situation:
 
     @property
     def compiler_version(self) -> str:
-        """The major version, or empty if unknown."""
+        """Return the compiler's major version, or "" if it is unknown."""
         if not self.compiler:
             return ""
         regex = _COMPILER_VERSION[self.compiler]
@@ -83,7 +83,7 @@ class Situation:
 
     @property
     def by_nvcc(self) -> bool:
-        """nvcc alone puts line numbers in brackets."""
+        """Say whether the error is nvcc's, which alone puts line numbers in brackets."""
         return bool(re.search(r"\(\d+\): (?:catastrophic )?error|\bnvcc (?:fatal|error)", self.error))
 
     @property

@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
+from tfwizard.codes import Code
 from tfwizard.explain import remedies
 from tfwizard.explain.remedies import Remedies, when
 from tfwizard.explain.situation import Situation
 
 
 class Diagnosis(NamedTuple):
-    code: str
+    code: Code
     #: These replace the cause's own.
     message: str = ""
     remedies: Remedies = ()
@@ -84,9 +85,9 @@ _NEWER = "If that does not help, build a newer release (source.ref), or correct 
 
 
 def diagnose(situation: Situation) -> Diagnosis:
-    """The failure is unknown where the log does not show which part of TensorFlow's build failed."""
+    """Diagnose an error. It is unknown if the log does not show which part of TensorFlow's build failed."""
     if "CMake Error" in situation.error:
-        return Diagnosis("cmake-failed")
+        return Diagnosis(Code.CMAKE_FAILED)
     return (
         _system_library(situation)
         or _compiling_with_msvc(situation)
@@ -96,7 +97,7 @@ def diagnose(situation: Situation) -> Diagnosis:
         or _generating(situation)
         or _loading(situation)
         or _running_python(situation)
-        or Diagnosis("unknown-failure")
+        or Diagnosis(Code.UNKNOWN_FAILURE)
     )
 
 
@@ -109,7 +110,7 @@ def _component(*texts: str) -> str:
 
 
 def _subject(situation: Situation) -> str:
-    """The BUILD file and the action, without the command, which names every library."""
+    """Return the BUILD file and the action that failed, without the command, which names every library."""
     return situation.header.partition(" failed")[0]
 
 
@@ -123,7 +124,7 @@ def _system_library(situation: Situation) -> Diagnosis | None:
         f"If TF_SYSTEM_LIBS names {match[1]}, take it out: the release's build file for the installed copy is out of "
         "date. Otherwise look for an override or a patch that brings in another version, and use a new output base."
     )
-    return Diagnosis("repository-setup-failed", f"{match[1]} lacks targets that the build uses.", cures)
+    return Diagnosis(Code.REPOSITORY_SETUP_FAILED, f"{match[1]} lacks targets that the build uses.", cures)
 
 
 def _compiling_with_msvc(situation: Situation) -> Diagnosis | None:
@@ -135,13 +136,13 @@ def _compiling_with_msvc(situation: Situation) -> Diagnosis | None:
         "2.16 on. An older release needs the MSVC of its own time.",
     )
     component = _component(situation.error.replace("\\", "/"), _subject(situation))
-    return Diagnosis("compile-failed", f"MSVC rejects {component}.", cures) if component else None
+    return Diagnosis(Code.COMPILE_FAILED, f"MSVC rejects {component}.", cures) if component else None
 
 
 def _compiling(situation: Situation) -> Diagnosis | None:
     if back_end := re.search(r"\b(ptxas|fatbinary|nvlink|cicc)\b.*(?:fatal|error)", situation.error):
         cures = (remedies.tested_cuda, remedies.tested_compiler, "Try with one capability, to see which one fails.")
-        return Diagnosis("compile-failed", f"CUDA's {back_end[1]} rejects the compiled GPU code.", cures)
+        return Diagnosis(Code.COMPILE_FAILED, f"CUDA's {back_end[1]} rejects the compiled GPU code.", cures)
     source = _SOURCE_ERROR.search(situation.error)
     if not source and not re.search(r": (?:Compiling |C\+\+ compilation of)", situation.header):
         return None
@@ -154,18 +155,18 @@ def _compiling(situation: Situation) -> Diagnosis | None:
     if not source and re.search(r"failed:? \((?:Exit 12[67]|Aborted|Trace)", situation.header):
         by_hand = "Run the compiler by hand on a small file, and correct what it says."
         message = f"{tool} could not run, or stopped before it reported any error in the code."
-        return Diagnosis("compile-failed", message, (by_hand, remedies.tested_compiler))
+        return Diagnosis(Code.COMPILE_FAILED, message, (by_hand, remedies.tested_compiler))
     if not source:
-        return Diagnosis("compile-failed", f"{tool} failed on {component}.", _toolchain_cures(situation, component))
+        return Diagnosis(Code.COMPILE_FAILED, f"{tool} failed on {component}.", _toolchain_cures(situation, component))
     if header := re.search(r"error: '?([^\s':]+)(?:' file not found|: No such file)", situation.error):
         installed = not situation.header and re.search(r"/include/(?:tensorflow|tsl|xla)/", source[1])
         message = f"{tool} cannot find {header[1]}, which {component} needs."
-        return Diagnosis("header-missing", message, _WHOLE_HEADERS if installed else ())
+        return Diagnosis(Code.HEADER_MISSING, message, _WHOLE_HEADERS if installed else ())
     if re.search(r"(?i)#error\b.*(?:unknown|unsupported|not supported)", situation.error) and re.search(
         r"(?i)#error\b.*(?:CPU|architecture|platform|endian)", situation.error
     ):
-        return Diagnosis("platform-unsupported", f"This machine is not one that {component} supports.", _OTHER_COPY)
-    return Diagnosis("compile-failed", f"{tool} rejects {component}.", _toolchain_cures(situation, component))
+        return Diagnosis(Code.PLATFORM_UNSUPPORTED, f"This machine is not one that {component} supports.", _OTHER_COPY)
+    return Diagnosis(Code.COMPILE_FAILED, f"{tool} rejects {component}.", _toolchain_cures(situation, component))
 
 
 def _toolchain_cures(situation: Situation, component: str) -> Remedies:
@@ -192,7 +193,7 @@ def _linking(situation: Situation) -> Diagnosis | None:
             "If this is your own program, link all of TensorFlow's libraries (-ltensorflow_cc -ltensorflow_framework, "
             "or Lite's and its dependencies), with the headers, C++ standard and _GLIBCXX_USE_CXX11_ABI of that build."
         )
-        return Diagnosis("linking-failed", "The linker cannot find a part of TensorFlow.", own_program)
+        return Diagnosis(Code.LINKING_FAILED, "The linker cannot find a part of TensorFlow.", own_program)
     if not component:
         return None
     message = f"Linking {component} failed."
@@ -202,21 +203,23 @@ def _linking(situation: Situation) -> Diagnosis | None:
                 f"On this system the symbol is in lib{library}, which the build must link.",
                 remedies.add_flags(f"--linkopt=-l{library}", f"--host_linkopt=-l{library}"),
             )
-            return Diagnosis("linking-failed", message, linked)
+            return Diagnosis(Code.LINKING_FAILED, message, linked)
     if re.search(r"unknown option|unrecognized option|internal error", situation.error):
         lld = remedies.add_flags("--linkopt=-fuse-ld=lld", "--host_linkopt=-fuse-ld=lld", why="with lld installed")
         # Another linker repeats only the links, and another compiler repeats everything.
-        return Diagnosis("linking-failed", f"{message} This linker does not suit it.", (lld, remedies.tested_compiler))
+        return Diagnosis(
+            Code.LINKING_FAILED, f"{message} This linker does not suit it.", (lld, remedies.tested_compiler)
+        )
     if re.search(r"undefined (?:reference|symbol).*(?:@GLIBC|std::|__cxa)", situation.error.split("(")[0]):
         message += " The C or C++ library is not the one that it was compiled for."
-        return Diagnosis("linking-failed", message, remedies.tested_compiler)
+        return Diagnosis(Code.LINKING_FAILED, message, remedies.tested_compiler)
     if re.search(r"multiple definition|duplicate symbol", situation.error):
         twice = (
             "Take one of the two files that the error names out of the link. They usually come from TF_SYSTEM_LIBS, "
             "an overridden repository or a --linkopt. Only the link is done again."
         )
-        return Diagnosis("linking-failed", f"{message} Two of its inputs define the same symbol.", twice)
-    return Diagnosis("linking-failed", message)
+        return Diagnosis(Code.LINKING_FAILED, f"{message} Two of its inputs define the same symbol.", twice)
+    return Diagnosis(Code.LINKING_FAILED, message)
 
 
 def _fetching(situation: Situation) -> Diagnosis | None:
@@ -226,7 +229,7 @@ def _fetching(situation: Situation) -> Diagnosis | None:
         r"fetch of repository '@*([\w.+~-]+)", r"//external:([\w.-]+)", r"such package '@+([\w.+~-]+)"
     )
     if re.search(r"Error downloading|Error in download|mirrors are down", situation.error):
-        return Diagnosis("download-failed", f"The download of {name or 'a dependency'} failed.")
+        return Diagnosis(Code.DOWNLOAD_FAILED, f"The download of {name or 'a dependency'} failed.")
     families: dict[str, Remedies] = {
         r"cuda|nccl|nvshmem": remedies.whole_toolkit,
         r"tensorrt": remedies.NO_TENSORRT,
@@ -237,7 +240,7 @@ def _fetching(situation: Situation) -> Diagnosis | None:
     cures = next((cures for regex, cures in families.items() if re.search(regex, name)), ())
     if not cures and not situation.find(r"third_party/|/tensorflow/|external/"):
         return None
-    return Diagnosis("repository-setup-failed", f"Bazel could not set up {name or 'a dependency'}.", cures)
+    return Diagnosis(Code.REPOSITORY_SETUP_FAILED, f"Bazel could not set up {name or 'a dependency'}.", cures)
 
 
 def _generating(situation: Situation) -> Diagnosis | None:
@@ -245,24 +248,24 @@ def _generating(situation: Situation) -> Diagnosis | None:
     if not re.search(r" failed:? \(", situation.header) or not (component := _component(subject)):
         return None
     if re.search(r"pip_package|\.whl", subject):
-        return Diagnosis("packaging-failed")
+        return Diagnosis(Code.PACKAGING_FAILED)
     if re.search(r"api_gen|python_api|[Aa]pi(?:Generator|Extractor)|Extracting \S+ APIs|Generating APIs", subject):
         message = "The new TensorFlow could not be imported to generate its Python API."
         clean = "Unset PYTHONPATH and LD_LIBRARY_PATH, which can bring in another TensorFlow's files."
-        return Diagnosis("generator-failed", message, (clean, remedies.BUILD_VENV, remedies.tested_compiler))
+        return Diagnosis(Code.GENERATOR_FAILED, message, (clean, remedies.BUILD_VENV, remedies.tested_compiler))
     if re.search(r"mlir_generated|hlo_to_kernel|tf_to_kernel", situation.header):
         flag = "--//tensorflow/core/kernels/mlir_generated:enable_gpu=false"
         cures = (
             "Check that this release knows every capability in gpu.capabilities.",
             remedies.add_flags(flag, why="which builds the hand-written kernels in their place"),
         )
-        return Diagnosis("generator-failed", "TensorFlow's generator of GPU kernels failed.", cures)
+        return Diagnosis(Code.GENERATOR_FAILED, "TensorFlow's generator of GPU kernels failed.", cures)
     if copied := re.search(r"local_config_(cuda|nccl|tensorrt|rocm)", subject):
         toolkit = {"tensorrt": remedies.NO_TENSORRT, "rocm": remedies.OWN_ROCM}.get(copied[1], remedies.tested_cuda)
         return Diagnosis(
-            "generator-failed", f"The installed {copied[1]} is not laid out as this release expects.", toolkit
+            Code.GENERATOR_FAILED, f"The installed {copied[1]} is not laid out as this release expects.", toolkit
         )
-    return Diagnosis("generator-failed", f"A program that generates files for {component} failed.")
+    return Diagnosis(Code.GENERATOR_FAILED, f"A program that generates files for {component} failed.")
 
 
 def _loading(situation: Situation) -> Diagnosis | None:
@@ -272,11 +275,11 @@ def _loading(situation: Situation) -> Diagnosis | None:
     component = _component(lines) or "the checkout"
     if re.search(r"local_config_(?:apple_cc|xcode)|Xcode", lines):
         xcode = "Install Xcode itself, select it with `sudo xcode-select -s`, and run `bazel clean --expunge`."
-        return Diagnosis("toolchain-not-found", "Bazel finds no Xcode that it can use.", xcode)
+        return Diagnosis(Code.TOOLCHAIN_NOT_FOUND, "Bazel finds no Xcode that it can use.", xcode)
     if _ANALYSIS.search(lines):
-        return Diagnosis("analysis-failed", f"Bazel could not work out how to build {component} with these flags.")
+        return Diagnosis(Code.ANALYSIS_FAILED, f"Bazel could not work out how to build {component} with these flags.")
     if _LOADER.search(lines) or re.search(r"/BUILD(?:\.bazel)?:\d+", situation.error):
-        return Diagnosis("loading-failed", f"Bazel could not load the build files of {component}.")
+        return Diagnosis(Code.LOADING_FAILED, f"Bazel could not load the build files of {component}.")
     return None
 
 
@@ -286,7 +289,7 @@ def _running_python(situation: Situation) -> Diagnosis | None:
     if situation.find(r'configure\.py", line'):
         by_hand = "Check the answer given just before the error, and look for stale TF_ variables in the environment."
         old_python = when(remedies.shows(r"SyntaxError|distutils|'pipes'"), remedies.tested_python)
-        return Diagnosis("configure-crashed", remedies=(by_hand, old_python))
+        return Diagnosis(Code.CONFIGURE_CRASHED, remedies=(by_hand, old_python))
     if situation.find(r'-packages/tensorflow\w*/\S*\.py", line \d+, in <module>'):
-        return Diagnosis("import-failed")
+        return Diagnosis(Code.IMPORT_FAILED)
     return None

@@ -1,4 +1,4 @@
-"""Weighs what each command printed, and says which line is the cause."""
+"""Weigh what each command printed, and say which line is the cause."""
 
 import re
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _INTRODUCES = re.compile(r"failed|error occurred|Traceback|in \w+ rule \S+:\s*$"
 
 
 def verdict(commands: Iterable[LoggedCommand], run: Situation) -> list[Finding]:
-    """The last failure comes first. One that a later build repeated or overcame is only a warning."""
+    """Give the findings, with the last failure first. One that a later build repeated or overcame is only a warning."""
     latest: list[Finding] = []
     earlier: dict[str, Finding] = {}
     build_failed = unfinished = False
@@ -36,7 +36,7 @@ def verdict(commands: Iterable[LoggedCommand], run: Situation) -> list[Finding]:
         unfinished = bool(command.first("start")) and not (command.succeeded or command.ended)
     if unfinished and not has_errors(latest):
         cause = CAUSES[Code.LOG_INCOMPLETE]
-        latest.append(cause.code.info(cause.title, choose(cause.remedy, run).advice))
+        latest.append(cause.code.info(cause.code.meaning, choose(cause.remedy, run).advice))
     for finding in latest:
         earlier.pop(finding.code, None)
     past = [

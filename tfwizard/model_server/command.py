@@ -21,7 +21,7 @@ class ServerCommand:
 
 
 def quote(word: str) -> str:
-    """One shell word. What a terminal cannot show is escaped, so the printed text is the real one."""
+    """Quote one shell word. What a terminal cannot show is escaped, so the printed text is the real one."""
     if word.isprintable():
         return shlex.quote(word)
     escaped = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\{byte:03o}" for byte in os.fsencode(word))
@@ -64,7 +64,7 @@ def invocation(options: Options, flags: list[str], engine_options: Sequence[str]
 
 
 def _mount(source: object, target: object) -> str:
-    """--volume cannot take a colon. --mount is a CSV record, so it can take anything."""
+    """Write the option that mounts a folder. --volume cannot take a colon, but --mount is a CSV record and can."""
     fields = ["type=bind", f"source={source}", f"target={target}"]
     return "--mount=" + ",".join(map(_csv, fields))
 

@@ -1,8 +1,7 @@
-"""The flags that this server really has. It would carry on past one that it does not know.
+"""The checks before a server starts, and the command that they lead to.
 
-Whether the ports are free. A server whose REST port is taken carries on, and a stranger answers for it.
-
-The checks before a start, and the command that they lead to.
+A server carries on past a flag that it does not know, so it is asked which flags it has. It also carries on when its
+REST port is taken, and another program then answers for it, so the ports are tried first.
 """
 
 import errno
@@ -74,7 +73,7 @@ def check_ports(options: Options) -> Iterator[Finding]:
 
 
 def _bind(host: str, port: int) -> int | None:
-    """The error number, if the port cannot be had."""
+    """Try a port, and return the error number if it cannot be had."""
     try:
         with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
             # As the server does, so that the last run's closed connections do not count.

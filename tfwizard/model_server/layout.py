@@ -1,4 +1,4 @@
-"""Whether a model folder is laid out as the server expects. If it is not, the server waits for ever."""
+"""Check that a model folder is laid out as the server expects. If it is not, the server waits for ever."""
 
 import os
 import re

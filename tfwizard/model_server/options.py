@@ -47,7 +47,7 @@ class Options:
 
     @property
     def reach(self) -> str:
-        """The address at which this machine reaches the server."""
+        """Return the address at which this machine reaches the server."""
         if self.host.is_unspecified:
             return "127.0.0.1" if self.host.version == 4 else "::1"
         return str(self.host)
@@ -123,7 +123,7 @@ def choose_gpus(text: str | None, target: ServerProgram) -> str:
 
 
 def choose_name(text: str | None, folder: str) -> str:
-    """The name goes into URLs, which old servers do not decode."""
+    """Choose the model's name. It goes into URLs, which old servers do not decode."""
     if text is None:
         return re.sub(r"[^A-Za-z0-9_.-]+", "_", os.path.basename(os.path.abspath(folder))).strip("._-") or "model"
     if not re.fullmatch(r"[A-Za-z0-9_.-]+", text) or not text.strip("."):

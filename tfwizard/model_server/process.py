@@ -51,7 +51,7 @@ class Process:
                     self._on_line(line.rstrip())
 
     def wait(self, seconds: float | None) -> int | None:
-        """The exit status, once the last words are read, or None if it still runs."""
+        """Return the exit status once the last words are read, or None if the server still runs."""
         try:
             code = self._child.wait(seconds)
         except subprocess.TimeoutExpired:
@@ -82,7 +82,7 @@ class Process:
 
 @contextlib.contextmanager
 def running(command: ServerCommand, on_line: Callable[[str], None] = lambda _: None) -> Iterator[Process]:
-    """Ctrl-C, SIGTERM and SIGHUP cancel the block, but cut neither the start nor the stop short."""
+    """Run a server for the block. Ctrl-C, SIGTERM and SIGHUP cancel the block, but not the start or the stop."""
     armed = pending = False
 
     def cancel(number: int, frame: FrameType | None) -> None:

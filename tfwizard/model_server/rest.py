@@ -13,11 +13,11 @@ from tfwizard.model_server.options import Options
 from tfwizard.system import read_user_file
 
 _SHAPE = 'Write one object, such as {"instances": [[1.0, 2.0]]} or {"inputs": {"x": [1.0]}}.'
-_EXPORT_AGAIN = "Check that the export is whole, and from a TensorFlow no newer than the server."
+_EXPORT_AGAIN = "Check that the export is complete, and from a TensorFlow no newer than the server."
 
 
 def read_request(path: Path) -> bytes:
-    """The file's own text in UTF-8, so that no number is spelled anew."""
+    """Read a request as the file's own text in UTF-8, so that no number is spelled anew."""
     text = read_user_file(path, 64 << 20)
     try:
         request = json.loads(text)
@@ -33,7 +33,7 @@ def load_failure(options: Options, words: str) -> Exception:
 
 
 def model_state(options: Options) -> tuple[str, str]:
-    """The state and number of the newest version, or two empty strings while the server has nothing to say."""
+    """Return the state and number of the newest version, or two empty strings while the server has nothing to say."""
     try:
         code, text = _call(options, "", None, timeout=5)
         if code == 400 and "Malformed request" in text:

@@ -41,7 +41,7 @@ class Log:
 
 
 def wait_until_available(options: Options, process: Process, log: Log, *, rest: bool) -> str:
-    """The version that is served, or "" if the server cannot tell."""
+    """Wait for the model, and return the version that is served, or "" if the server cannot tell."""
     deadline = time.monotonic() + options.timeout
     while True:
         state, version = model_state(options) if rest else (_grpc_state(options), "")
@@ -62,7 +62,7 @@ def wait_until_available(options: Options, process: Process, log: Log, *, rest: 
 
 
 def _grpc_state(options: Options) -> str:
-    """A server opens this port only once the model is available."""
+    """Take the model's state from the gRPC port, which a server opens only once the model is available."""
     try:
         socket.create_connection((options.reach, options.grpc_port), 5).close()
     except OSError:

@@ -1,7 +1,4 @@
-"""What a compiled file says of itself.
-
-What a result needs of the system that runs it, read from each of its compiled files.
-"""
+"""What compiled files say of themselves, and what they need of the system that runs them."""
 
 import re
 import shutil
@@ -18,7 +15,7 @@ _MARK = re.compile(rb"<tfwizard (\w+)=([ -=?-~]*)>")
 
 
 def marks(file: Path) -> dict[str, str]:
-    """The facts that a probe's source has the compiler write into it."""
+    """Read the facts that a probe's source has the compiler write into it."""
     return {name.decode(): value.decode().strip() for name, value in _MARK.findall(file.read_bytes())}
 
 
@@ -33,7 +30,8 @@ def compiled_files(result: Path) -> Iterator[IO[bytes]]:
                     copy.seek(0)
                     yield copy
         return
-    for file in result.rglob("*.so*") if result.is_dir() else [result]:
+    files = result.rglob("*.so*") if result.is_dir() else [result]
+    for file in files:
         if file.is_file() and not file.is_symlink():
             with file.open("rb") as stream:
                 yield stream
@@ -64,7 +62,7 @@ class SharedLibrary:
 
 
 def shared_library(file: Path) -> SharedLibrary:
-    """Raises ValueError for a file that is no shared library."""
+    """Describe a shared library. Raise ValueError for a file that is not one."""
     with file.open("rb") as stream:
         return read_elf(stream, file)
 
@@ -116,7 +114,7 @@ class Needs:
 
 
 def needs_of(result: Path) -> Needs:
-    """`result` is a wheel, a folder or a program."""
+    """Work out what a wheel, a folder or a program needs of the system that runs it."""
     needs = Needs()
     for stream in compiled_files(result):
         try:

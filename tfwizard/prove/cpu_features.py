@@ -1,4 +1,4 @@
-"""Hold the instruction sets that a binary uses against those that its compiler flags ask for."""
+"""Compare the instruction sets that a binary uses with those that its compiler flags ask for."""
 
 import re
 from collections.abc import Collection
@@ -26,12 +26,12 @@ _LACKS = re.compile(
 
 
 def of_cpu(features: Collection[str]) -> set[str]:
-    """The tracked sets among a CPU's features, as /proc/cpuinfo and archspec spell them."""
+    """Pick the tracked sets among a CPU's features, as /proc/cpuinfo and archspec spell them."""
     return {name for name in TRACKED if name.lower().replace(".", "_") in features}
 
 
 def asked_for(flags: str, native: Collection[str]) -> set[str] | None:
-    """The tracked sets that these flags turn on, or None if they name a CPU or a set whose effect is not known."""
+    """List the tracked sets that these flags turn on. Return None if they name a CPU or set whose effect is unknown."""
     model = ["x86-64", *re.findall(r"-march=(\S+)", flags)][-1]
     if model not in ("native", "x86-64") and not features_of(model):
         return None
@@ -48,12 +48,12 @@ def asked_for(flags: str, native: Collection[str]) -> set[str] | None:
 
 
 def unused_in_log(log: str) -> set[str]:
-    """TensorFlow says as it starts which sets this CPU has and the build does not use."""
+    """Read which sets this CPU has and the build does not use. TensorFlow says so as it starts."""
     return {name for listed in _LACKS.findall(log) for name in listed.split()} & set(TRACKED)
 
 
 def differences(flags: str, used: Collection[str], unused: Collection[str], native: Collection[str]) -> tuple[str, str]:
-    """The sets that were asked for and are missing, and those that are used without being asked for."""
+    """Name the sets that were asked for and are missing, and those that are used without being asked for."""
     asked = asked_for(flags, native)
     if asked is None:
         return "", ""

@@ -68,12 +68,12 @@ def runner(env: Mapping[str, str], hidden: Collection[str]) -> Runner:
 
 
 def is_result(name: str) -> bool:
-    """Whether the argument of `verify` is a build or its record, and not answers."""
+    """Say whether the argument of `verify` is a build or its record, and not answers."""
     return name.endswith((".whl", SUFFIX)) or Path(name, "lib/pkgconfig").is_dir()
 
 
 def prove_result(named: Path, prover: Prover, *, python: Python | None, venv: Path | None) -> Proof:
-    """With a record and a Python, what is installed there is proven. Otherwise the result beside the record is."""
+    """Prove a result. Given a record and a Python, prove what is installed there and not the file beside the record."""
     named = Path(os.path.abspath(named))
     if named.name.endswith(SUFFIX):
         beside = named.with_name(named.name.removesuffix(SUFFIX))
@@ -88,7 +88,7 @@ def prove_result(named: Path, prover: Prover, *, python: Python | None, venv: Pa
 
 
 def _read(path: Path) -> tuple[Instructions, str]:
-    """A record's instructions, and the hash of its result."""
+    """Read a record's instructions, and the hash of its result."""
     build = parse(path, read_user_file(path, _LARGEST_RECORD))
     if build and build.record.format != FORMAT:
         raise UsageError(f"{path} has a format that this tfwizard does not read.", "Upgrade tfwizard here.")
@@ -99,7 +99,7 @@ def _read(path: Path) -> tuple[Instructions, str]:
 
 
 def _prove_installed(file: Path, prover: Prover, python: Python, told: Instructions, digest: str) -> Proof:
-    """This proves what a Python has installed, if that is the recorded wheel. The wheel itself need not be here."""
+    """Prove what a Python has installed, if that is the recorded wheel. The wheel itself need not be here."""
     prefix = Path(python.prefix)
     origin = venvs.installed_from(prefix, file)
     condition = hashes.condition(file, digest)
@@ -119,7 +119,7 @@ def _prove_library(folder: Path, prover: Prover) -> Proof:
     known = (*libraries.TENSORFLOW, libraries.SAMPLE)
     product = next((product for product in known if (folder / f"lib/pkgconfig/{product.link_name}.pc").exists()), None)
     if not product or not (folder / f"lib/lib{product.link_name}.so").exists():
-        raise UsageError(f"{folder} is not a whole library that tfwizard delivered.", _COPY_AGAIN)
+        raise UsageError(f"{folder} is not a complete library that tfwizard delivered.", _COPY_AGAIN)
     record = folder / f"lib{product.link_name}{SUFFIX}"
     notes = []
     if record.exists():

@@ -64,7 +64,7 @@ class ProgramReport:
         return not self.passed and not any(check["computed"] for check in failures)
 
     def rename_device(self, label: str) -> None:
-        """A process that is shown one GPU knows it as the first."""
+        """Give the GPU its real label. A process that is shown one GPU knows it as the first."""
         self.devices = [label for _ in self.devices]
         for entry in (*self.checks, *self.timings):
             entry["device"] = label

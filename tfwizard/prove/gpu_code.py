@@ -36,9 +36,10 @@ _CUDA_HEADER = "include/external/local_config_cuda/cuda/cuda/cuda_config.h"
 
 @dataclass(frozen=True)
 class GpuCode:
-    """For each kind of kernel that a result has, this holds the code that most of them come with.
+    """The code that most of a result's kernels come with, for each kind of kernel.
 
-    It goes by the most because a library that is linked in may bring a few kernels for targets of its own.
+    It goes by most of them, and not by all, because a library that is linked in may bring a few kernels for targets of
+    its own.
     """
 
     kinds: dict[KernelKind, CodeNames]
@@ -48,7 +49,7 @@ class GpuCode:
 
     @property
     def names(self) -> list[str]:
-        """The code that every kind of kernel has, with machine code first."""
+        """List the code that every kind of kernel has, with machine code first."""
         shared = frozenset.intersection(*self.kinds.values()) if self.kinds else frozenset()
         return sorted(shared, key=lambda name: (not name.startswith("sm_"), len(name), name))
 
@@ -100,7 +101,7 @@ def _images(stream: IO[bytes]) -> Iterator[tuple[KernelKind, CodeNames]]:
 
 
 def _generated(data: mmap.mmap, start: int, end: int) -> Iterator[CodeNames]:
-    """The generator's kernels are ordinary constants to the linker."""
+    """Find the generator's kernels among a binary's constants, which is all that they are to the linker."""
     if fatbins := list(_fatbins(data, start, end)):
         yield from (code_in(data, *span) for span in fatbins)
         return

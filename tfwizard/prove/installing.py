@@ -20,7 +20,7 @@ _STILL_APART = ("cudnn", "nccl", "nvshmem")
 
 
 def install(wheel: Path, python: Python, action: Install, call: Callable[[Sequence[str]], object]) -> list[Finding]:
-    """`call` runs a program, and raises if it fails. The findings say where an edited file of ours was kept."""
+    """Install a wheel with `call`, which raises if a program fails. Return where an edited file of ours was kept."""
     metadata = _metadata(wheel)
     has_extra = action.extra and f"Provides-Extra: {action.extra}" in metadata
     pip = [python.path, "-m", "pip", "install", "--disable-pip-version-check", "--no-input"]
@@ -38,7 +38,7 @@ def _metadata(wheel: Path) -> str:
 
 
 def _cuda_places(action: Install, metadata: str) -> tuple[list[str], list[str]]:
-    """The folders of the libraries, and those that may hold ptxas and libdevice. An installed CUDA comes first."""
+    """List the folders of the libraries, and those that may hold ptxas and libdevice. An installed CUDA comes first."""
     folders = list(action.library_dirs)
     roots = list(filter(None, [action.cuda_root]))
     requirements = re.findall(r"^Requires-Dist: (.*)", metadata, re.MULTILINE) if action.extra or roots else []
@@ -51,7 +51,7 @@ def _cuda_places(action: Install, metadata: str) -> tuple[list[str], list[str]]:
 
 
 def _write_loader(site: Path, wheel: Path, folders: list[str], roots: list[str]) -> list[Finding]:
-    """Python runs a .pth file at every start, in an activated venv or not."""
+    """Write the loader, with a .pth file that Python runs at every start, in an activated venv or not."""
     module = site / _LOADER.name
     starter = site / f"{_LOADER.stem}.pth"
     if not (folders or roots):

@@ -20,7 +20,7 @@ _CUDA_LOG = re.compile(r"Could not find cuda drivers|libcudart|cuInit|/device:GP
 
 
 def _pkg_config(folder: Path) -> tuple[str, list[str], list[str]]:
-    """The library's name, and the flags to compile and to link with, as its own pkg-config file gives them."""
+    """Read the library's name, and the flags to compile and to link with, from its own pkg-config file."""
     file = next(folder.glob("lib/pkgconfig/*.pc"), None)
     if not file:
         raise UsageError(f"{folder} is not a library that tfwizard delivered.", "Name the folder that holds lib/.")

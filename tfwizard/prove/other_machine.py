@@ -1,7 +1,4 @@
-"""What a build's record says about installing and proving it, so that another machine can do both.
-
-The verdict on a result that cannot be run here, and the command that proves it where it can.
-"""
+"""A result for another machine: what can be checked here, and what its record says about proving it there."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -33,7 +30,7 @@ class Instructions(BaseModel):
 
 
 def for_record(plan: Plan, result: str) -> dict[str, Any]:
-    """Empty where the plan would not prove this result anywhere."""
+    """Return the record's instructions for a proof. There are none if the plan would not prove the result anywhere."""
     planned = [action for actions in plan.steps.values() for action in actions]
     actions = [*planned, *(later for action in planned if isinstance(action, Unproven) for later in action.postponed)]
     install = next((each for each in actions if isinstance(each, Install) and Path(result).match(each.pattern)), None)
@@ -43,7 +40,7 @@ def for_record(plan: Plan, result: str) -> dict[str, Any]:
 
 
 def of_record(record: Mapping[str, Any], cpu: str) -> Instructions:
-    """`cpu` is what native means on the machine that proves. Raises ValueError for a damaged record."""
+    """Read a record's instructions, or raise ValueError. `cpu` is what native means on the machine that proves."""
     answers = record["answers"]
     if record.get(KEY):
         told = Instructions.model_validate(record[KEY])
@@ -88,7 +85,7 @@ def _above_floor(needs: Mapping[str, str], floor: Mapping[str, str]) -> Iterator
 
 
 def _there(build: KeptBuild) -> tuple[list[str], list[str]]:
-    """What to copy, and the command for the folder that it is copied to."""
+    """Return what to copy, and the command to run in the folder that it is copied to."""
     name = build.path.name
     match build.product:
         case "image":

@@ -158,7 +158,7 @@ def difference_errors(found: Sequence[Difference], expected: Expected, code: Gpu
 def differences(
     build: Report, expected: Expected, *, used: Collection[str], unused: Collection[str], native: Collection[str]
 ) -> Iterator[Difference]:
-    """Where a build's account of itself is not what was expected. `used` and `unused` are instruction sets."""
+    """List where a build's account of itself is not what was expected. `used` and `unused` are instruction sets."""
     if expected.platform and expected.platform != build.get("platform", expected.platform):
         yield "gpu.platform", f"GPU support {expected.platform}", build["platform"]
         return

@@ -1,7 +1,4 @@
-"""Read back what the probes were really built with, and hold it against the answers.
-
-The packages that API generation imports from the build's Python, found without running it.
-"""
+"""Compare what the probes were really built with to the answers, and find what API generation will import."""
 
 import re
 import sys
@@ -26,7 +23,7 @@ _RUN_KERNEL = Path(__file__).parent / "scripts/run_kernel.py"
 
 
 def measure(files: Iterable[Path], gpu_image: bytes) -> dict[str, Any]:
-    """What the probes' binaries say, in the form in which a finished build reports on itself."""
+    """Read what the probes' binaries say, in the form in which a finished build reports on itself."""
     build: dict[str, Any] = {}
     for file in files:
         build |= binaries.marks(file)
@@ -99,11 +96,15 @@ def _imports(checkout: Path, module: str) -> Iterator[str]:
     base = checkout.joinpath(*module.split("."))
     text = read_optional(base.with_suffix(".py")) or read_optional(base / "__init__.py")
     for plain, package, name in _IMPORT.findall(_DOCSTRING.sub("", text)):
-        yield from (plain,) if plain else (package, f"{package}.{name}")
+        if plain:
+            yield plain
+        else:
+            yield package
+            yield f"{package}.{name}"
 
 
 def outside_packages(checkout: Path) -> list[str]:
-    """Those that TensorFlow always imports, and that the workspace does not download."""
+    """List the packages that TensorFlow always imports, and that the workspace does not download."""
     seen = set(_ROOTS)
     pending = list(_ROOTS)
     while pending:

@@ -39,7 +39,7 @@ def script_for(python: Python) -> str:
 
 
 def expectations(answers: Answers) -> Expected:
-    """What a file asks for. The keys that it leaves out were detected on some machine, and prove nothing here."""
+    """Return what a file asks for. Keys that it leaves out were detected elsewhere, and prove nothing here."""
     compiler = compilers.describe(shutil.which(answers.compiler.path) or "") if answers.compiler.path else None
     kind = "clang" if answers.compiler.kind == "downloaded" else answers.compiler.kind
     release = re.match(r"[vr](\d+\.\d+)", answers.source.ref or "")

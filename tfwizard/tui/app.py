@@ -97,7 +97,7 @@ class WizardApp(OrderedKeysApp):
         self._check_size(event.size)
 
     def _check_size(self, size: Size) -> None:
-        """A terminal that is too small gets a notice, and still works as well as it can."""
+        """Show a notice if the terminal is too small. The screens still work as well as they can."""
         width, height = size
         for screen in self.screen_stack:
             screen.query(".too-small").remove()
@@ -145,7 +145,7 @@ class WizardApp(OrderedKeysApp):
         getattr(self.screen, "leave", self.exit)()
 
     def _handle_exception(self, error: Exception) -> None:
-        """Textual has no public way to learn what ended the application."""
+        """Keep the exception that ended the application, which Textual offers no public way to learn."""
         # Textual would print every frame's variables, and the environment with its secrets is among them.
         self.error_console.quiet = True
         super()._handle_exception(error)

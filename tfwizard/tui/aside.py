@@ -148,7 +148,7 @@ def _gpu_rows(*facts: Fact[Gpu]) -> Iterator[LabelledRow]:
 
 
 def _found_rows(build: Build, machine: Machine) -> Iterator[LabelledRow]:
-    """What this build uses has a ✓. Its own machine also holds the tools that are yet to be supplied."""
+    """List what was found, with a ✓ beside what this build uses."""
     used = {tool.path for tool in vars(build.toolchain).values() if getattr(tool, "path", "")}
     kinds = {
         "Compilers": [(f"{tool.kind} {tool.version}", tool.path) for tool in machine.compilers],

@@ -121,7 +121,7 @@ class BuildScreen(Screen[None]):
             self.action_result()
 
     def _read_log(self) -> bool:
-        """Whether it has grown."""
+        """Read what was added to the log, and say whether there was any."""
         if has_grown := self._log_pane.catch_up():
             self._activity = activity.current(self._log_pane.view.file.tail(_ACTIVITY_LINES))
         return has_grown

@@ -47,7 +47,7 @@ class Choice(show.Lines, can_focus=True):
         self.value = value
 
     def button(self, option: Any) -> tuple[str, str]:
-        """Its mark and its style."""
+        """Return an option's mark and its style."""
         if option != self.value:
             return "( )", show.MUTED
         return "(•)", _FOCUSED if self.has_focus else _CHOSEN
@@ -73,7 +73,7 @@ class Choice(show.Lines, can_focus=True):
 
 
 class CheckBoxes(Choice):
-    """Its value is the options that are ticked, or None."""
+    """A row of check boxes, whose value is the options that are ticked, or None."""
 
     BINDINGS = [Binding("space", "tick", "Tick", key_display="space")]
     cursor = reactive(0)

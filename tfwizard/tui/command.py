@@ -24,7 +24,7 @@ def copy(app: App[None], text: str) -> None:
 
 
 def wrapped(command: str, width: int) -> list[str]:
-    """One command as rows that break between words. A word that no row can hold breaks after a slash."""
+    """Break one command into rows between its words. A word that no row can hold breaks after a slash."""
     rows = [_PROMPT]
     words = _SHELL_WORD.findall(command)
     width = max(width, _NARROWEST)
@@ -42,7 +42,7 @@ def wrapped(command: str, width: int) -> list[str]:
 
 
 class CommandBox(Lines):
-    """One command on each line of `text`. `key` is the key that copies it, for the hint beside it."""
+    """A box with one command on each line of `text`. `key` is the key that copies it, for the hint beside it."""
 
     ALLOW_SELECT = False
     DEFAULT_CSS = """

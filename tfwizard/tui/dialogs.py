@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
-    """`keys` lists each key with its meaning, three spaces apart. A click on one presses it."""
+    """A small window. `keys` lists each key with its meaning, three spaces apart, and a click on one presses it."""
 
     BINDINGS = [Binding("escape", "dismiss(None)", show=False)]
 
@@ -51,7 +51,7 @@ def _key_hint(words: str) -> Content:
 
 
 class Confirm(Dialog[bool]):
-    """Enter takes the safe choice."""
+    """A question whose safe choice is the one that Enter takes."""
 
     BINDINGS = [
         Binding("left", "app.focus_previous", show=False),

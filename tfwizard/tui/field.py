@@ -28,7 +28,7 @@ _TYPING_SECONDS = 0.3
 
 
 class Completer(Suggester):
-    """Completes from the found installs, then from the file system."""
+    """A suggester that completes from the found installs, and then from the file system."""
 
     def __init__(self, paths: bool) -> None:
         super().__init__(use_cache=False, case_sensitive=True)
@@ -130,13 +130,13 @@ class Field(VerticalGroup):
             self.is_being_typed = False
 
     def take(self, value: Any) -> None:
-        """A value that was picked rather than typed."""
+        """Take a value that was picked rather than typed."""
         self.problem = ""
         self.is_being_typed = False
         self.post_message(self.Changed(self, {self.key: value}))
 
     def commit(self) -> "Field.Changed | None":
-        """What has been typed and not yet passed on."""
+        """Return what has been typed and not yet passed on."""
         if not self._typing or not isinstance(self.control, Input):
             return None
         self._typing.stop()
@@ -150,7 +150,7 @@ class Field(VerticalGroup):
             return None
 
     def _changes(self, typed: str) -> dict[str, Any]:
-        """Raises ValueError."""
+        """Turn the control's value into changes of answers. Raise ValueError if it cannot be read."""
         if self.key != ENV:
             return {self.key: clean_value(self.key, typed) if typed else None}
         changes: dict[str, Any] = {f"env.{word.partition('=')[0]}": None for word in self._value or ()}

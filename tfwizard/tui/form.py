@@ -14,7 +14,7 @@ from tfwizard.tui.pages import ENV, PAGES, QUESTIONS
 
 
 class Form(VerticalGroup):
-    """Not a Panel, whose style follows the focus: every field in it would be restyled at each move."""
+    """The questions of a page. It is not a Panel, whose style follows the focus and would restyle every field."""
 
     auto_links = reactive(False)
 
@@ -55,7 +55,7 @@ class Form(VerticalGroup):
         self.border_subtitle = self._more([key for key in applying if key not in wanted], usual != applying)
 
     def wait(self, page: str) -> None:
-        """A page whose questions depend on facts that are not in yet."""
+        """Show a page whose questions depend on facts that are not in yet."""
         for field in self.shown:
             field.display = False
         self.hint.update(show.text("… Looking at this machine", show.MUTED))

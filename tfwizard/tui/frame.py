@@ -1,7 +1,4 @@
-"""The line at the top of every screen.
-
-The line of keys at the bottom.
-"""
+"""The header at the top of every screen, and the line of keys at the bottom."""
 
 from textual import widgets
 from textual.content import Content
@@ -36,7 +33,7 @@ class Header(Widget):
 
 
 class Footer(widgets.Footer):
-    """Textual's is made anew at every change of focus, which takes longer than all else that the key does."""
+    """The line of keys. Textual's own is rebuilt at every change of focus, which makes each key slow."""
 
     _listed: tuple[object, ...] = ()
 

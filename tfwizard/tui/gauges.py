@@ -26,7 +26,7 @@ _NEARLY_FULL = 0.9
 
 
 def chart(shares: Sequence[float], width: int, height: int) -> list[str]:
-    """Rows of columns from 0 to 1, the latest at the right. Samples are averaged until they fit the width."""
+    """Draw samples from 0 to 1 as rows of columns, with the latest at the right. They are averaged to fit the width."""
     count = min(len(shares), width)
     groups = [shares[len(shares) * at // count : len(shares) * (at + 1) // count] for at in range(count)]
     eighths = [max(round(sum(group) / len(group) * height * 8), 1) for group in groups]

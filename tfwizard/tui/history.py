@@ -49,7 +49,7 @@ _KEYS = {
 
 
 class Entries(OptionList):
-    """The cursor runs on from one list into the next."""
+    """A list whose cursor runs on into the next list."""
 
     def __init__(self, id: str) -> None:
         super().__init__(compact=True, id=id)
@@ -112,7 +112,7 @@ class HistoryScreen(Screen[None]):
         self.call_after_refresh(self._read_builds)
 
     def _follow(self) -> None:
-        """Only the new events of the running builds are read. The whole history is read again when one ends."""
+        """Read the new events of the running builds. Read all of the history again when one ends."""
         running = [run for run, state in self._past.states.items() if state.status == "running"]
         if not self.is_current or not running:
             return
@@ -144,7 +144,7 @@ class HistoryScreen(Screen[None]):
 
     @property
     def _offered(self) -> list[str]:
-        """The first is what Enter does."""
+        """List the actions on offer. The first is what Enter does."""
         run = self._past.run
         names = ["rebuild", "change"] if self._past.answers else []
         new = [] if self._asked.file else ["new"]
@@ -216,7 +216,7 @@ class HistoryScreen(Screen[None]):
         self._is_starting = False
 
     def action_take(self, name: str) -> None:
-        """One of the actions on this checkout."""
+        """Carry out one of the actions on this checkout."""
         run = self._past.run
         answers = self._past.answers
         match name:

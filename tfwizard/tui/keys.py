@@ -14,7 +14,7 @@ _ROUNDS = 3
 
 
 class OrderedKeysApp(App[None]):
-    """Textual hands each key to the focused widget at once, while the one before may yet move the focus."""
+    """An application that hands out keys one at a time. Textual would not wait for the last one to move the focus."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,7 +44,9 @@ class OrderedKeysApp(App[None]):
             self.call_later(super().on_event, event)
             await _drained(self, deadline)
             for _ in range(_ROUNDS):
-                for node in (self.focused or self.screen).ancestors_with_self if self.screen_stack else ():
+                if not self.screen_stack:
+                    break
+                for node in (self.focused or self.screen).ancestors_with_self:
                     await _drained(node, deadline)
 
 

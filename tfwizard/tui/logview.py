@@ -99,7 +99,7 @@ class LogView(ScrollView, can_focus=True):
 
     @cached_property
     def _styles(self) -> dict[str, Style]:
-        """Textual works these out anew at each call, which is a seventh of the cost of a redraw."""
+        """Keep the styles, which Textual would work out anew at each call, at a seventh of the cost of a redraw."""
         parts = {name: self.get_component_rich_style(name, partial=True) for name in self.COMPONENT_CLASSES}
         return {"base": self.rich_style} | {name.removeprefix("log--"): style for name, style in parts.items()}
 

@@ -43,7 +43,7 @@ def applies(key: str, resolution: Resolution) -> bool:
 
 
 def is_chosen(key: str, resolution: Resolution) -> bool:
-    """Whether the user gave this answer."""
+    """Say whether the user gave this answer."""
     origins = (origin for name, origin in resolution.origins.items() if question_of(name) == key)
     return any(origin.source in ("file", "command line") for origin in origins)
 

@@ -47,7 +47,7 @@ def shown_value(key: str, resolution: Resolution) -> str:
 
 
 def answer_picker(resolution: Resolution) -> Picker:
-    """The answers that the user gave come first, and the less common ones last."""
+    """Make the list of answers to change. Those that the user gave come first, and the less common ones last."""
     keys = [key for keys in PAGES.values() for key in keys if pages.applies(key, resolution)]
     keys.sort(key=lambda key: pages.is_tucked_away(key, resolution))
     return Picker("Change one answer", {key: (QUESTIONS[key].title, shown_value(key, resolution)) for key in keys})

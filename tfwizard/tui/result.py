@@ -149,7 +149,7 @@ class ResultScreen(Screen[Next]):
             yield _command(label, text, index)
 
     def _offers(self) -> Iterator[tuple[str, str, str]]:
-        """A key, its label and its action. The likeliest comes first."""
+        """List each key with its label and its action. The likeliest comes first."""
         if self._fix:
             yield "f", "Apply the fix and go on", "screen.dismiss('fix')"
             if self._fix.file:
@@ -192,7 +192,7 @@ class ResultScreen(Screen[Next]):
 
 
 def error_line(state: RunState) -> int | None:
-    """The line of the log, counted from 1, that shows what ended the run."""
+    """Find the line of the log, counted from 1, that shows what ended the run."""
     return next((finding.line for finding in state.failure if finding.line), None)
 
 

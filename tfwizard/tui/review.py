@@ -121,7 +121,7 @@ def _urgent_row(finding: Finding, offer: Content | None) -> Widget:
 
 
 def _status(session: Session, urgent: Sequence[Finding], *, trying: bool, has_offers: bool) -> tuple[str, str, str]:
-    """The title, its class, and what to do."""
+    """Return the title of the status box, its class, and what the user should do."""
     if has_errors(urgent):
         advice = "Press a number to act on a finding." if has_offers else "Fix this first."
         return "✗ This build would fail", "-error", advice
@@ -182,7 +182,7 @@ def _answer_rows(session: Session) -> Iterator[LabelledRow]:
 
 
 def _is_worth_a_row(key: str, resolution: Resolution) -> bool:
-    """A suggestion that leaves something out says nothing about the build."""
+    """Say whether an answer gets a row. A suggestion that leaves something out says nothing about the build."""
     if not pages.applies(key, resolution) or pages.is_tucked_away(key, resolution):
         return False
     return pages.is_chosen(key, resolution) or bool(pages.value_of(key, resolution))

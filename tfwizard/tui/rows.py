@@ -18,7 +18,7 @@ _REMARK_COLUMN = 24
 
 
 class Rows(show.Lines):
-    """Where there is no room for all of them, it ends after a whole row."""
+    """Labelled rows. Where there is no room for all of them, the last one shown is complete."""
 
     DEFAULT_CSS = "Rows { height: auto; text-wrap: nowrap; text-overflow: clip; }"
 
@@ -61,7 +61,7 @@ class Rows(show.Lines):
 
 
 def labelled(label: Content, body: Content | str, label_width: int | None = None) -> Widget:
-    """One row as a widget of its own, whose label may wrap too. Textual would break a long path inside a name."""
+    """Make one row a widget of its own, whose label may wrap too. Textual would break a long path inside a name."""
     heading = Static(label, classes="label")
     heading.styles.width = label_width
     text = show.prose(body) if isinstance(body, str) else body

@@ -32,7 +32,7 @@ COLOURS = {"error": "$error", "warning": "$warning", "info": MUTED}
 
 
 def stylesheet(name: str) -> str:
-    """For a screen's DEFAULT_CSS. With CSS_PATH, Textual would parse and apply all the other styles again."""
+    """Read a stylesheet for a screen's DEFAULT_CSS. With CSS_PATH, Textual would apply all the other styles again."""
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
@@ -41,7 +41,7 @@ def text(words: str, style: str = "") -> Content:
 
 
 def prose(words: str, style: str = "") -> Content:
-    """Text whose code spans are marked by their style, and not by backticks."""
+    """Show text with its code spans marked by their style, and not by backticks."""
     pieces = CODE_SPAN.split(words)
     spans = (text(part, "bold $foreground on $surface" if at % 2 else style) for at, part in enumerate(pieces))
     return Content().join(spans)
@@ -53,7 +53,7 @@ def report(app: App[Any], problem: Exception | str, severity: SeverityLevel = "e
 
 @contextmanager
 def reporting(app: App[Any]) -> Iterator[None]:
-    """An error that is meant for the user ends the block and is shown. The application goes on."""
+    """End the block at an error that is meant for the user, and show it. The application goes on."""
     try:
         yield
     except (TfwizardError, OSError) as error:
@@ -75,13 +75,13 @@ class Actions(Static):
 
 
 def offer(key: str, label: str, action: str, *, is_main: bool = True) -> Content:
-    """A key and what it does. A click does the same."""
+    """Show a key and what it does. A click does the same."""
     cap, style = ("bold reverse $primary", "$primary") if is_main else ("bold $primary on $surface", "")
     return clickable(Content.assemble((f" {key} ", cap), " ", text(label, style)), action)
 
 
 def key_hint(key: str, label: str, action: str) -> Content:
-    """A quieter offer, in the style of the footer."""
+    """Show a key and what it does in the quieter style of the footer."""
     return clickable(Content.assemble((key, "bold $primary"), " ", text(label, MUTED)), action)
 
 
@@ -106,7 +106,7 @@ class Panel(VerticalGroup):
 
 
 def row_starts(line: str, width: int, hanging: int = 0) -> list[int]:
-    """Where to break a line: after a comma, a space or a slash, unless that would leave a row half empty."""
+    """Choose where to break a line: after a comma, a space or a slash, unless that would leave a row half empty."""
     starts = []
     start = 0
     room = max(width, 2)
@@ -138,7 +138,7 @@ class Lines(Widget):
 
 
 def cut_off(strip: Strip, style: Style) -> Strip:
-    """A line whose last cell says that there is more."""
+    """Mark the last cell of a line to say that there is more."""
     return Strip.join([strip.crop(0, strip.cell_length - 1), Strip([Segment("…", style)])])
 
 
@@ -147,7 +147,7 @@ def mark(finding: Finding, words: str = "") -> Content:
 
 
 def finding_row(finding: Finding, label: Static, *said: Widget) -> Widget:
-    """What is said of a finding, and below that its evidence."""
+    """Show what is said of a finding, and below that its evidence."""
     lines = [shortened(line, _EVIDENCE_WIDTH) for line in finding.evidence.splitlines()[:_EVIDENCE_LINES]]
     evidence = [Static(text("\n".join(lines)), classes="evidence")] if lines else []
     return Horizontal(label, VerticalGroup(*said, *evidence, classes="body"), classes="row")

@@ -41,7 +41,7 @@ class Sidebar(VerticalScroll, can_focus=False):
             yield show.Panel("Leave, and come back with", CommandBox(f"tfwizard attach {self._run_id}"))
 
     def renew(self) -> None:
-        """It is empty until the first call, so that the log need not wait for it."""
+        """Fill the sidebar. It is empty until the first call, so that the log need not wait for it."""
         self._is_filled = True
         self.refresh(recompose=True)
 

@@ -40,7 +40,7 @@ class Bar(Widget):
     _sweep = 0
 
     def show(self, share: float | None, colour: str, seconds: float) -> None:
-        """With no share, a block travels along the bar as the seconds pass."""
+        """Show the share that is done. If that is unknown, a block travels along the bar as the seconds pass."""
         self._share = share
         self._colour = colour
         self._sweep = int(seconds) * 2
@@ -69,7 +69,8 @@ class StatusLine(Widget):
 
     def render(self) -> Content:
         left = self._left
-        room = max(self.size.width - self._right.cell_length - 2 * bool(self._right), 8)
+        gap = 2 if self._right else 0
+        room = max(self.size.width - self._right.cell_length - gap, 8)
         if left.cell_length > room and "/" in left.plain[-room // 2 :]:
             head = room // 3
             left = Content.assemble(left[:head], ("…", show.MUTED), left[head + 1 - room :])
@@ -141,7 +142,7 @@ def _figures(state: RunState) -> str:
 
 
 def _what(words: str) -> Content:
-    """The file's name stands out from the verb and the folders."""
+    """Show an action so that the file's name stands out from the verb and the folders."""
     before, slash, name = words.expandtabs(1).rpartition("/")
     return show.text(before + slash, show.MUTED) + show.text(name)
 

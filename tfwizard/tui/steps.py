@@ -20,7 +20,7 @@ _WIDEST_GAP = 8
 
 
 def step_mark(status: str) -> tuple[str, str]:
-    """A symbol, and its style."""
+    """Return the symbol for a step's status, and its style."""
     return _MARKS.get(status, _STOPPED)
 
 
@@ -30,7 +30,7 @@ def _marked(name: str, step: StepState) -> tuple[Content, Content]:
 
 
 def _expected(state: RunState) -> dict[str, StepState]:
-    """Until the run has a plan, every later step may come."""
+    """List the steps to show. Until the run has a plan, every later step may come."""
     if state.title or state.status != "running":
         return state.steps
     return state.steps | {name: StepState() for name in STEPS[1:] if name not in state.steps}

@@ -113,7 +113,7 @@ class WizardScreen(Screen[None]):
             self.action_pick_answer()
 
     def holds(self, event: events.Event) -> bool:
-        """Whether a key must wait, because what it acts on is not there yet."""
+        """Say whether a key must wait, because what it acts on is not there yet."""
         key = event.key if isinstance(event, events.Key) else ""
         if not self.is_mounted or self._holders:
             return True
@@ -138,7 +138,7 @@ class WizardScreen(Screen[None]):
 
     @property
     def page_names(self) -> list[str]:
-        """An answer may make the page that it is on needless, and that page stays until it is left."""
+        """List the pages. One that an answer on it has made needless stays until it is left."""
         asking = [name for name, keys in PAGES.items() if any(pages.applies(key, self.resolution) for key in keys)]
         return [name for name in PAGES if name in asking or name == self.page or not self.has_facts] + [REVIEW]
 
@@ -202,7 +202,7 @@ class WizardScreen(Screen[None]):
         self.change(event.changes, event.field)
 
     def change(self, changes: Mapping[str, Any], field: Field | None = None) -> None:
-        """Changes take effect in order. The field is where a refusal is shown."""
+        """Change answers, in the order in which they were given. A refusal is shown under the field."""
         if not self._changes_waiting:
             self._patient_until = time.monotonic() + _PATIENCE_SECONDS
         self._changes_waiting += 1
@@ -223,7 +223,7 @@ class WizardScreen(Screen[None]):
             self._changes_waiting -= 1
 
     async def take_typed(self, *, patient: bool = True) -> bool:
-        """Take what is still being typed. False if an answer on this page cannot be read."""
+        """Take what is still being typed. Return False if an answer on this page cannot be read."""
         fields = self.form.shown if self.page != REVIEW else []
         for typed in filter(None, [field.commit() for field in fields]):
             self.change(typed.changes, typed.field)
@@ -243,7 +243,7 @@ class WizardScreen(Screen[None]):
 
     @contextmanager
     def _holding_keys(self) -> Iterator[None]:
-        """Only this screen's keys wait. A dialog above it gets its own."""
+        """Hold this screen's keys during the block. A dialog above it still gets its own."""
         self._holders += 1
         try:
             yield
@@ -280,11 +280,13 @@ class WizardScreen(Screen[None]):
         await self.go_to(pages.page_of(key) or REVIEW, pages.question_of(key))
 
     async def action_fix(self, number: int) -> None:
-        for finding in self.review.offers[number : number + 1] if self.has_facts else ():
-            if finding.fix:
-                self.change(finding.fix)
-            else:
-                await self.action_answer(finding.key)
+        if not self.has_facts or number >= len(self.review.offers):
+            return
+        finding = self.review.offers[number]
+        if finding.fix:
+            self.change(finding.fix)
+        else:
+            await self.action_answer(finding.key)
 
     def action_help(self) -> None:
         from tfwizard.tui.questions import help_for

@@ -23,7 +23,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Stop(BaseException):
-    """Raised wherever the main thread is, so each action cleans up on its way out."""
+    """The signal to stop. It is raised wherever the main thread is, so each action cleans up on its way out."""
 
     def __init__(self, cancelled: bool) -> None:
         self.cancelled = cancelled
@@ -40,7 +40,7 @@ def _on_signal(number: int, _: FrameType | None) -> None:
 
 
 def _watch_inbox(run: Run, main_thread: int) -> None:
-    """A run whose folder is deleted can be neither watched nor resumed, so it stops too."""
+    """Stop the run when it is cancelled, or when its folder is deleted, after which it could not be resumed."""
     while not (run.inbox / "cancel").exists() and (run.path / "run.json").exists():
         time.sleep(0.2)
     signal.pthread_kill(main_thread, signal.SIGINT)

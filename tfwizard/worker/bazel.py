@@ -1,6 +1,6 @@
-"""Give Bazel the flags that hold secrets. Anyone on the machine can read a command line, so they go into files.
+"""Run Bazel, and go on after a killed compiler or a failed download.
 
-Run a build, and go on after a killed compiler or a failed download.
+Flags that hold secrets reach Bazel through files, because anyone on the machine can read a command line.
 """
 
 import contextlib
@@ -77,7 +77,7 @@ def private_flags(context: Context, action: BazelBuild) -> Iterator[PrivateFlags
 
 
 def _add_flags(private: PrivateFlags, flags: Sequence[str], environ: Mapping[str, str], rc_file: Path) -> None:
-    """A flag with a secret becomes a config, which keeps its place among the others."""
+    """Add flags to the command line. One with a secret becomes a config, which keeps its place among the others."""
     lines = []
     for position, flag in enumerate(flags):
         if not secrets.REFERENCE.search(flag):
@@ -111,7 +111,7 @@ def _add_startup(private: PrivateFlags, flags: Sequence[str], environ: Mapping[s
 
 
 def _removed_at_exit(paths: Sequence[Path]) -> AbstractContextManager[object]:
-    """A child removes the files when its input ends, which it also does if this process is killed."""
+    """Have a child remove the files when its input ends, which also happens if this process is killed."""
     return subprocess.Popen(
         ["/bin/sh", "-c", 'read -r _; rm -f -- "$@"', "tfwizard-clean-up", *paths],
         stdin=subprocess.PIPE,
@@ -138,7 +138,7 @@ class Result:
 
     @property
     def names(self) -> list[str]:
-        """The files that Bazel lists as its results, from the checkout's root."""
+        """List the files that Bazel names as its results, from the checkout's root."""
         return list(dict.fromkeys(_RESULT.findall(plain(self.output))))
 
     def files(self, checkout: Path) -> list[Path]:
@@ -204,7 +204,7 @@ def _java_flags(context: Context) -> list[str]:
 
 
 def _as_run(context: Context, action: BazelBuild, downloads: BazelDownloads) -> BazelBuild:
-    """With what only this attempt knows."""
+    """Add to an action what only this attempt knows."""
     jobs = context.state.jobs
     # A run may be resumed in a cluster's job that has fewer cores than the one that planned it.
     if (cores := host.allocated_cores()) and not (context.answers.bazel.jobs or context.answers.bazel.remote_executor):
@@ -234,12 +234,12 @@ def _run_once(context: Context, action: BazelBuild, env: dict[str, str]) -> tupl
 
 
 def _ask_output_base(context: Context, bazel: list[str]) -> str:
-    """An rc file can move it, so only Bazel knows."""
+    """Ask Bazel for its output base, which an rc file can move."""
     return probe(*bazel, "info", "output_base", timeout=300, env=context.build_env, cwd=context.source).stdout.strip()
 
 
 def _close_to_others(context: Context, output_base: str) -> None:
-    """Bazel writes its flags and its whole environment to java.log there."""
+    """Close the output base to other users, because Bazel writes its flags and environment to java.log there."""
     if output_base:
         folder = context.source / Path(os.path.expanduser(output_base))
         # Bazel itself reports a folder that it cannot use.

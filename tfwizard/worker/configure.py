@@ -68,7 +68,7 @@ def perform(context: Context, action: Configure) -> None:
 
 
 def _may_touch(action: Configure) -> list[Path]:
-    """A Python script that writes a file names it in a string."""
+    """List the files that configure may write. A Python script that writes a file names it in a string."""
     paths = [Path(name) for name in action.touches]
     script = read_optional(Path(action.cwd) / action.argv[-1]) if action.argv[-1].endswith(".py") else ""
     unnamed = [name for name in _SELDOM_WRITTEN if script and not re.search(rf"""['"/]{re.escape(name)}['"]""", script)]

@@ -80,7 +80,7 @@ class Context:
 
     @property
     def downloads(self) -> DownloadFolder:
-        """Every download of a supplied tool goes through this."""
+        """Return the folder through which every supplied tool is downloaded."""
         folder = Path(self.answers.downloads.bundle or self.answers.downloads.cache or default_folder())
         return DownloadFolder(folder, Reporter(self.log, self._report_bytes), offline=bool(self.bundle))
 
@@ -130,17 +130,17 @@ class Context:
 
     @property
     def environ(self) -> dict[str, str]:
-        """Where a `${NAME}` is looked up."""
+        """Return the variables in which a `${NAME}` is looked up."""
         return {**os.environ, **self.secrets.lifted}
 
     @property
     def build_env(self) -> dict[str, str]:
-        """For Bazel and configure: the same on every attempt."""
+        """Return the environment for Bazel and configure, which is the same on every attempt."""
         return self.plan.environment(self.environ) | self._own_env
 
     @property
     def tool_env(self) -> dict[str, str]:
-        """For pip, docker and the like, which need the user's own PATH and settings."""
+        """Return the environment for pip, docker and the like, which need the user's own PATH and settings."""
         inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         return inherited | self._own_env
 
@@ -149,7 +149,7 @@ class Context:
         return expanded_table("env", self.plan.env, self.environ) | self._download_env
 
     def ask(self, question: str, words: str) -> str | None:
-        """The reply of whoever watches in the wizard, or None if there is nobody."""
+        """Ask whoever watches in the wizard. Return None if there is nobody."""
         if not self.run.request.attended:
             return None
         message = self.run.inbox / "reply"

@@ -1,6 +1,6 @@
-"""Tell that a program is waiting for someone to type, without knowing its prompt.
+"""The conversation with a configure script. Prompts are matched by their text, and nothing is guessed.
 
-The conversation with a configure script. Prompts are matched by their text, and nothing is guessed.
+The kernel tells when the script is waiting for someone to type, even at a prompt that tfwizard does not know.
 """
 
 import contextlib
@@ -36,7 +36,9 @@ def _threads(pid: str) -> Iterator[Path]:
 
 
 def is_waiting(pid: int) -> bool | None:
-    """Whether this process or one under it is blocked reading the terminal. None if the kernel will not say."""
+    """Say whether this process, or one under it, is blocked reading the terminal. Return None if the kernel will not
+    say.
+    """
     if platform.machine() not in _CALLS:
         return None
     read, selects = _CALLS[platform.machine()]
@@ -79,7 +81,7 @@ class Dialogue:
     _complaint: str = ""
 
     def hold(self, env: Mapping[str, str]) -> tuple[int, str]:
-        """Answer until the script ends. Returns its exit status and its last words."""
+        """Answer until the script ends. Return its exit status and its last words."""
         program, *arguments = self.action.argv
         for topic, reply in (self.action.replies | self.action.other_replies).items():
             secrets.require(f"replies.{topic}", reply, env)
@@ -187,7 +189,7 @@ class Dialogue:
         return given[0] if given else self._saved_reply(text, words) or ""
 
     def _saved_reply(self, text: str, words: str) -> str | None:
-        """The entry of [replies] that fits best."""
+        """Find the entry of [replies] that fits best."""
         saved = self.action.other_replies
         keys = [key for key in saved if _holds(text[text.rfind("\n") + 1 :], key) or _holds(words, key)]
         # The lines above may only confirm the question before, whose entry must not answer this one too.
@@ -208,7 +210,7 @@ class Dialogue:
 
 
 def _is_prompt(output: str, silence: float, looks: set[bool | None]) -> bool:
-    """One look is not enough: just after a reply the script can still seem blocked, or have more to say."""
+    """Say whether the script is at a prompt. Look twice, because just after a reply it can still seem blocked."""
     if silence > _SILENT_MINUTES * 60:
         raise TfwizardError(f"configure has been silent for {_SILENT_MINUTES} minutes.", "Run it by hand to see why.")
     if looks == {True}:
@@ -226,7 +228,7 @@ def _known(output: str) -> Question | None:
 
 
 def _bare_words(text: str) -> str:
-    """The question without its default, which differs from machine to machine and may have a line of its own."""
+    """Return the question without its default, which differs between machines and may have a line of its own."""
     lines = [" ".join(line.partition("[")[0].split()).strip(" :>") for line in text.split("\n")]
     return next((line for line in reversed(lines) if line), " ".join(text.split()) or "(no prompt)")[:200]
 

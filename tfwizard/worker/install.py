@@ -25,7 +25,7 @@ _REWRITTEN = ("pyvenv.cfg", ".gitignore")
 
 
 def make_venv(context: Context, action: MakeVenv) -> None:
-    """An unfinished venv is made again in place, because someone may have put files in it since."""
+    """Make a venv, unless it is there. An unfinished one is remade in place, as it may hold someone's files."""
     folder = Path(action.path)
     unfinished = folder / _UNFINISHED
     # The activation scripts are the last thing that the venv module writes.
@@ -46,7 +46,7 @@ def make_venv(context: Context, action: MakeVenv) -> None:
 
 
 def _upgrade_old_pip(context: Context, venv: Path) -> None:
-    """The pip that comes with Python 3.6 knows no recent manylinux tag, and would compile grpcio from source."""
+    """Upgrade a pip as old as Python 3.6's, which knows no recent manylinux tag and would compile grpcio."""
     installed = [folder.name for folder in venv.glob("lib/*/site-packages/pip-*.dist-info")]
     if installed and not within(installed[0], _OLDEST_PIP):
         argv = [str(venv / "bin/python"), "-m", "pip", "install", "--no-input", f"pip>={_OLDEST_PIP}"]
@@ -87,14 +87,14 @@ def _venv_for(context: Context, action: Install, wheel: Path) -> Path:
 
 
 def _remember_proven(venv: Path) -> None:
-    """If the new build fails its proof, the proven one that it replaces is put back."""
+    """Note the proven build that this one replaces, so that it can be put back if the new one fails its proof."""
     wheels = (build for build in store.all_builds() if build.product == "wheel" and build.record.outcome == "proven")
     if held := next((build for build in wheels if venvs.holds(venv, build.path)), None):
         venvs.note_proven(venv, held)
 
 
 def put_back(context: Context, venv: Path, build: KeptBuild) -> None:
-    """This installs a proven build again, as its own run did."""
+    """Install a proven build again, as its own run did."""
     (action,) = prove_again.plan_for(build, venv).steps["install"]
     assert isinstance(action, Install)
     remedy = f"Install {build.path} by hand."

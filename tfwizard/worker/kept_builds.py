@@ -1,4 +1,4 @@
-"""This module finds the kept build that a run is to install or verify, and refuses any other."""
+"""Find the kept build that a run is to install or verify, and refuse any other."""
 
 import json
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ _COMPILER_VARIABLES = ("env.CC", "env.CXX", "env.TF_", "env.HERMETIC_", "env.BAZ
 
 
 def deciding(answers: Mapping[str, Any]) -> dict[str, str]:
-    """This returns the answers that decide what is built, each as JSON. A record of 1.0 names no product."""
+    """Return the answers that decide what is built, each as JSON. A record of 1.0 names no product."""
     return {
         key: json.dumps(value)
         for key, value in {"package.product": "wheel", **answers}.items()
@@ -41,7 +41,7 @@ def _refusal(message: str, remedy: str) -> BlockedError:
 
 
 def _named_run(context: Context) -> str:
-    """This returns the run whose build was named, in the history or by its resolved.toml, if there is one."""
+    """Return the run whose build was named, in the history or by its resolved.toml, if there is one."""
     request = context.run.request
     if request.built_by:
         return request.built_by
@@ -51,7 +51,7 @@ def _named_run(context: Context) -> str:
 
 
 def _wanted_source(context: Context) -> SourceIdentity:
-    """The answers say which source is meant. What they leave open is as the checkout has it."""
+    """Work out which source the answers mean. What they leave open is as the checkout has it."""
     origin = context.answers.source
     now = identity.identify(context.source) if is_checkout(context.source) else SourceIdentity(None)
     commit = (git.commit_of_ref(context.source, origin.ref) or origin.ref) if origin.ref and now.commit else now.commit
@@ -64,7 +64,7 @@ def _wanted_source(context: Context) -> SourceIdentity:
 
 
 def _meant(context: Context, candidates: list[KeptBuild]) -> list[KeptBuild]:
-    """This returns the candidates that the run means, the newest first, and this checkout's before another's."""
+    """Pick the candidates that the run means, newest first, with this checkout's before another's."""
     if context.run.request.built_by:
         return [build for build in candidates if build.run == context.run.request.built_by]
     answers = resolved_file.recorded_answers(context)
@@ -85,7 +85,7 @@ def _meant(context: Context, candidates: list[KeptBuild]) -> list[KeptBuild]:
 
 
 def _take(context: Context, build: KeptBuild) -> KeptBuild:
-    """This says which build of another run is used, in the events and in resolved.toml."""
+    """Note which build of another run is used, in the events and in resolved.toml."""
     context.emit("taken", path=str(build.path), record=str(build.record_path), built_by=build.run)
     resolved_file.pin_source(context, build.record.source)
     return build
@@ -97,7 +97,7 @@ def _candidates(action: Install) -> list[KeptBuild]:
 
 
 def to_install(context: Context, action: Install) -> tuple[Path, str]:
-    """This returns the wheel, and the run that packaged it, if one did."""
+    """Return the wheel to install, and the run that packaged it, if one did."""
     run = context.run
     if made := context.state.outputs.get("wheel"):
         build = builds.locate(Path(made["record"]), run.id)
@@ -130,13 +130,13 @@ def to_install(context: Context, action: Install) -> tuple[Path, str]:
 
 
 def require_installed(venv: Path, build: KeptBuild | None) -> None:
-    """Another run, pip or the user may have changed the venv since the install, or during the proof."""
+    """Stop if another run, pip or the user has changed the venv since the install, or during the proof."""
     if build and (problem := venvs.difference(venv, build.path)):
         raise _refusal(f"{venv} does not hold {build.path}: {problem}.", "Resume, or replay with `--from install`.")
 
 
 def library(context: Context, action: VerifyLibrary) -> KeptBuild:
-    """This returns the folder that this run delivered, or else the one that it means."""
+    """Return the folder that this run delivered, or else the one that its answers mean."""
     folder = Path(action.folder)
     if made := context.state.outputs.get(action.product):
         own = builds.locate(Path(made["record"]), context.run.id)
@@ -151,7 +151,7 @@ def library(context: Context, action: VerifyLibrary) -> KeptBuild:
 
 
 def to_verify(context: Context, planned: Path) -> tuple[Path, KeptBuild | None]:
-    """This returns the venv, and the build whose record gets the proof."""
+    """Return the venv to prove, and the build whose record gets the proof."""
     if installed := context.state.outputs.get("venv"):
         built_by = installed.get("built_by", context.run.id)
         return Path(installed["path"]), builds.locate(Path(installed["record"]), built_by)

@@ -1,6 +1,6 @@
-"""Lay a built library out as a folder that stands alone: lib/, include/, a pkg-config file and a CMake config.
+"""The package step copies the result out of the tree, with a record of how it was made.
 
-The package step copies the result out of the tree, with a record of how it was made.
+A library becomes a folder that stands alone, with lib/, include/, a pkg-config file and a CMake config.
 """
 
 import os
@@ -75,7 +75,7 @@ def _copy_libraries(main: Path, target: Path) -> list[str]:
 
 
 def _needed_from_build(file: Path, library: SharedLibrary) -> Iterator[Path]:
-    """What Bazel built is found relative to the library, and what the system has is not."""
+    """Find the libraries of the same build that this one loads. Those lie relative to it, and the system's do not."""
     relative = [folder for folder in library.search_path if "$ORIGIN" in folder]
     folders = [file.parent, *(Path(folder.replace("$ORIGIN", str(file.resolve().parent))) for folder in relative)]
     for name in library.needed:
@@ -83,7 +83,7 @@ def _needed_from_build(file: Path, library: SharedLibrary) -> Iterator[Path]:
 
 
 def _includes(header: Path) -> Iterator[tuple[str, bool]]:
-    """Each name that a header includes, and whether it is in quotes."""
+    """List each name that a header includes, and whether it is in quotes."""
     for quoted, bracketed in _INCLUDE.findall(header.read_bytes()):
         yield os.fsdecode(quoted or bracketed), bool(quoted)
 
@@ -147,7 +147,7 @@ def _copy_header_tree(tree: Path, headers: Sequence[str], checkout: Path, target
 
 
 def _describe(layout: LibraryLayout, folder: Path, include_dirs: Sequence[str], link_names: Sequence[str]) -> None:
-    """Both files find the folder from their own place, so it can be moved."""
+    """Write the pkg-config file and the CMake config. Both find the folder from their own place, so it can be moved."""
     name = layout.link_name
     needs_17 = layout.header_tree and not any(flag.startswith("-std=") for flag in layout.abi_flags)
     pkg_config = f"""\
@@ -212,7 +212,7 @@ def collect(context: Context, action: Collect) -> None:
 
 
 def _deliver(context: Context, action: Collect, source: SourceIdentity, made: Path | None, output: Path) -> None:
-    """This puts a staged file or folder in its place. An image has only a record there."""
+    """Put a staged file or folder in its place. An image has only a record there."""
     place = output / (made.name if made else action.pattern.replace("/", "_").replace(":", "_"))
     result, digest = (str(place), sha256(made)) if made else (action.pattern, None)
     needs = binaries.needs_of(made) if made else binaries.Needs()
@@ -222,9 +222,10 @@ def _deliver(context: Context, action: Collect, source: SourceIdentity, made: Pa
     with builds.changing():
         record = builds.with_kept_patches(record)
         builds.register(context.run.id, output)
-        # The earlier images of this tag have lost it.
-        for folder in set() if made else set(places.siblings(output)) - {output}:
-            builds.make_room(folder / place.name, context.run.id, None)
+        if not made:
+            # The result is an image, and the earlier images of this tag have lost the tag.
+            for folder in set(places.siblings(output)) - {output}:
+                builds.make_room(folder / place.name, context.run.id, None)
         moved = builds.make_room(place, context.run.id, digest)
         builds.write(record_path(place), record)
         if made and not place.exists():
@@ -242,7 +243,7 @@ def _deliver(context: Context, action: Collect, source: SourceIdentity, made: Pa
 
 
 def _in_tree(context: Context, action: Collect) -> Path | None:
-    """This returns the file that the build leaves for this step."""
+    """Return the file that the build leaves for this step."""
     if action.library:
         return Path(action.folder) / f"{action.pattern}.so"
     if action.packer:

@@ -1,4 +1,4 @@
-"""This module brings the checkout to a run's patches."""
+"""Apply a run's patches to its checkout, and take out those of earlier runs."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from tfwizard.worker.context import Context, FindingsError
 
 
 def own_patches(run: Run, answers: Answers) -> Answers:
-    """This gives the answers the run's own copies of the patches, so that it outlasts the originals."""
+    """Give the answers the run's own copies of the patches, so that the run outlasts the originals."""
     paths = []
     for number, original in enumerate(map(Path, answers.source.patches or ()), 1):
         copy = run.path / "patches" / str(number) / original.name
@@ -27,13 +27,13 @@ def own_patches(run: Run, answers: Answers) -> Answers:
 
 
 def of_run(run: Run) -> Sequence[str]:
-    """This lists the patches of a run that has saved its plan."""
+    """List the patches of a run that has saved its plan."""
     return (files.load(run.resolved_path).source.patches or ()) if run.resolved_path.exists() else ()
 
 
 @contextlib.contextmanager
 def as_findings(originals: Sequence[str] = ()) -> Iterator[None]:
-    """A fix names the user's own files, given as `originals`, and not a run's copies of them."""
+    """Turn a patch's error into findings, whose fix names the user's `originals` and not the run's copies."""
     try:
         yield
     except PatchError as error:
@@ -48,7 +48,7 @@ def _original(copy: Path, originals: Sequence[str]) -> str:
 
 
 def differ(source: Path, paths: Sequence[str]) -> bool:
-    """This tells whether `apply` has anything to do, or to object to."""
+    """Say whether `apply` has anything to do, or to object to."""
     try:
         update = patch_checks.work_out(source, paths)
         saved = ledger.load(source)

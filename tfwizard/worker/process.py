@@ -45,7 +45,7 @@ class LoggedOutput:
         self._reported = 0.0
 
     def feed(self, data: bytes) -> None:
-        """Empty data marks the end."""
+        """Take in more output. Empty data marks the end."""
         self._on_data(data)
         self._count(data)
         text = self._partial + data
@@ -82,7 +82,7 @@ def stream(
     output_base: str = "",
     on_output: Callable[[bytes], None] = lambda _: None,
 ) -> tuple[int, str]:
-    """The exit status, and the end of the output."""
+    """Run a program with its output in the log. Return its exit status and the end of that output."""
     context.log(f"$ {shown or shlex.join(argv)}")
     output = LoggedOutput(context, on_output)
     try:
@@ -139,7 +139,7 @@ def _stop(child: subprocess.Popen[bytes], output: LoggedOutput) -> None:
 
 
 def failure(context: Context, start: int, what: str, status: int, remedy: str = "") -> FindingsError:
-    """Why a program failed, from what it wrote to the log after `start`."""
+    """Work out why a program failed, from what it wrote to the log after `start`."""
     findings = explain_file(
         context.run.log_path, start, answers=run_answers(context.run), release=dotted(numbers(context.state.title))
     )
@@ -154,7 +154,7 @@ def failure(context: Context, start: int, what: str, status: int, remedy: str = 
 
 
 def _secret_build_args(argv: Sequence[str], environ: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-    """A container engine takes the value of a bare `--build-arg NAME` from its environment, which is private."""
+    """Move each build argument that holds a secret into the engine's environment, which others cannot read."""
     public = list(argv)
     variables = {}
     for position, (before, word) in enumerate(pairwise(argv), 1):

@@ -1,4 +1,4 @@
-"""This module keeps a run's resolved.toml true: its source, and the default folders that belong to it."""
+"""Keep a run's resolved.toml true to its source, and to the default folders that belong to it."""
 
 import json
 import re
@@ -18,12 +18,12 @@ from tfwizard.workflow.source import may_move
 
 
 def recorded_answers(context: Context) -> dict[str, Any]:
-    """This returns the run's answers as its record gives them."""
+    """Return the run's answers as its record gives them."""
     return dict(json.loads(json.dumps(files.load(context.run.resolved_path).flat())))
 
 
 def pin_source(context: Context, source: SourceIdentity) -> None:
-    """This names in resolved.toml the source that the run builds or takes. A release's tag stays a tag."""
+    """Name in resolved.toml the source that the run builds or takes. A release's tag stays a tag."""
     path = context.run.resolved_path
     answers = files.load(path).put("source.clone_ref", None)
     if source == UNKNOWN_SOURCE:
@@ -44,7 +44,7 @@ def pin_source(context: Context, source: SourceIdentity) -> None:
 
 
 def claim_place(context: Context, key: Key, planned: str) -> Path:
-    """This returns the folder for an answer. A default one is this run's alone, and the same on every attempt."""
+    """Claim the folder for an answer. A default one is this run's alone, and the same on every attempt."""
     if not places.is_default(Path(planned)):
         return Path(planned)
     file = context.run.path / "places.json"
@@ -65,7 +65,7 @@ def revise_resolved(context: Context, key: Key, value: object) -> None:
 
 
 def release_place(context: Context, place: Path) -> None:
-    """This gives back a default folder that stayed empty."""
+    """Give back a default folder that stayed empty."""
     if places.is_default(place) and not any(place.iterdir()):
         (context.run.path / "places.json").unlink(missing_ok=True)
         place.rmdir()

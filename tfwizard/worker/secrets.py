@@ -24,7 +24,7 @@ class RunSecrets:
         return data
 
     def scrubbed(self, fields: dict[str, Any]) -> dict[str, Any]:
-        """An event or a record without secrets. The plan of a run that 1.0 began has them written out."""
+        """Hide the secrets in an event or a record. The plan of a run that 1.0 began has them written out."""
         return {name: self._scrubbed(name, value) for name, value in fields.items()} if self.values else fields
 
     def _scrubbed(self, name: str, value: Any) -> Any:

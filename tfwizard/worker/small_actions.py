@@ -1,4 +1,4 @@
-"""Actions that take a line or two."""
+"""The actions that take only a few lines: running a command, and writing or editing a file."""
 
 from pathlib import Path
 

@@ -60,7 +60,7 @@ def _git_with_login(context: Context, remote: git_login.Remote, *arguments: str,
 
 
 def _fetch(context: Context, ref: str, url: str, *, shallow: bool) -> str:
-    """This fetches the ref, and returns its commit."""
+    """Fetch the ref, and return its commit."""
     target = f"{git.FETCHED}/{ref}"
     if context.bundle:
         pack = context.bundle.folder / SOURCE

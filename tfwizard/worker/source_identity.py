@@ -1,4 +1,4 @@
-"""This module makes sure that a result is recorded with the source that was compiled, and with no other."""
+"""Make sure that a result is recorded with the source that was compiled, and with no other."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ _BUILD_AGAIN = "Leave --from out: Bazel keeps what is unchanged. If you have bui
 
 
 class TreeNote(BaseModel):
-    """This says whose build a checkout's bazel-bin holds."""
+    """A note of whose build a checkout's bazel-bin holds."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -63,7 +63,7 @@ def _write_note(context: Context, source: SourceIdentity, *, finished: bool) -> 
 
 
 def require_same_release(context: Context) -> None:
-    """A saved plan fits only the release that it was made for."""
+    """Stop if the checkout is no longer the release that the saved plan was made for."""
     run = context.run
     path = context.source
     origin = files.load(run.answers_path).source
@@ -82,7 +82,7 @@ def require_same_release(context: Context) -> None:
 
 
 def hold_source(context: Context) -> SourceSnapshot:
-    """The first call takes the source's identity. Each later one stops the run if the source is no longer that."""
+    """Take the source's identity at the first call. At each later one, stop the run if the source has changed."""
     held = context.snapshot
     times = identity.change_times(context.source)
     if held and held.change_times == times:
@@ -108,7 +108,7 @@ def _changed(context: Context, touched: list[str]) -> BlockedError:
 
 
 def build(context: Context, perform: Callable[[], None]) -> None:
-    """This performs the build step, and again if a file was written meanwhile and is back as it was."""
+    """Perform the build step, and repeat it if a file was written meanwhile and is now back as it was."""
     before = hold_source(context)
     for _ in range(_MOST_BUILDS):
         _write_note(context, before.identity, finished=False)
@@ -125,7 +125,7 @@ def build(context: Context, perform: Callable[[], None]) -> None:
 
 
 def source_of_tree(context: Context, result: Path | None, *, reads_source: bool) -> SourceIdentity:
-    """This returns what a result was compiled from, for a run that packages without building.
+    """Return what a result was compiled from, for a run that packages without building.
 
     `reads_source` says that packaging copies files from the checkout too.
     """
@@ -174,7 +174,7 @@ def _unless_refused(context: Context, message: str, forced: SourceIdentity) -> S
 
 
 def outdated_pythons(context: Context) -> list[str]:
-    """If a resumed run has more to compile, this lists the Pythons whose wheels are of an earlier source."""
+    """List the Pythons whose wheels are of an earlier source, if a resumed run has more to compile."""
     pythons = context.state.pythons
     wheels = {version: python.outputs["wheel"] for version, python in pythons.items() if "wheel" in python.outputs}
     if not wheels or len(wheels) == len(pythons) or "build" not in context.state.steps:

@@ -89,12 +89,12 @@ def run_steps(context: Context) -> None:
 
 
 def plans_of(plan: Plan) -> dict[str, Plan]:
-    """By the version of Python that each is for."""
+    """Map each version of Python to its plan."""
     return {series(each.tool_versions.get("python")): each for each in (plan, *plan.further)}
 
 
 def _run_for_each_python(context: Context, *, resumed: bool) -> None:
-    """One that fails does not hold up the others. The run ends on the one that fared worst."""
+    """Run each Python's steps. One that fails does not hold up the others, and the run ends on the worst."""
     plans = plans_of(context.plan)
     failures: dict[str, TfwizardError] = {}
 
@@ -157,7 +157,7 @@ def _perform(context: Context, actions: list[Action]) -> None:
 
 
 def _remaining(context: Context, steps: list[Step]) -> list[Step]:
-    """Another run may have used the checkout or the venv since, so the step that fills it is repeated too."""
+    """List the steps still to do. Another run may have used the checkout or the venv, so their steps repeat."""
     remaining = {name for name in steps if context.state.steps[name].status != "done"}
     if "build" not in steps and remaining:
         remaining.update({"tools", "configure"})
@@ -190,7 +190,7 @@ def _selected(context: Context) -> list[Step]:
 
 
 def _prepare(context: Context) -> bool:
-    """Get the source, check, and save the plan. False if the run ends with the source."""
+    """Get the source, check, and save the plan. Return False if the run ends with the source."""
     run = context.run
     request = context.run.request
     path = context.source
@@ -223,7 +223,7 @@ def _prepare(context: Context) -> bool:
 
 
 def _own_machine(run: Run, answers: Answers) -> Answers:
-    """The answers with the run's own copy of `target.machine`, so that it can be repeated after the original moves."""
+    """Give the answers the run's own copy of `target.machine`, so that it can be repeated after the original moves."""
     if not answers.target.machine:
         return answers
     original = Path(answers.target.machine)

@@ -54,7 +54,7 @@ def provide(context: Context, action: Provide) -> None:
 
 
 def provide_git(context: Context) -> None:
-    """git is needed before there is a plan, to clone, to patch and to name the commit."""
+    """Supply git if it is missing. It is needed before there is a plan, to clone, to patch and to name the commit."""
     if shutil.which("git") or platform.machine() not in ARCHITECTURES:
         return
     answers = files.load(context.run.answers_path)
@@ -66,7 +66,7 @@ def provide_git(context: Context) -> None:
 
 
 def restore(context: Context, steps: Collection[Step]) -> None:
-    """A run that begins after the build has no tools step, and the cache may have been deleted since."""
+    """Supply tools again for a run that begins after the build, because the cache may have been deleted since."""
     if not {"package", "install", "verify"} & set(steps):
         return
     kinds = {*NEEDED_AT_RUN_TIME, *(["program"] if "package" in steps else ())}
@@ -86,7 +86,7 @@ def note_users(context: Context) -> None:
 
 
 def with_locks(context: Context, supplies: Iterable[ToolPackage]) -> list[ToolPackage]:
-    """With the packages that an earlier attempt, or the run that is being repeated, has had."""
+    """Pin each tool to the packages that an earlier attempt, or the run that is being repeated, has had."""
     lock = files.load(context.run.resolved_path).tools.lock or ()
     return [replace(supply, lock=lock_of(supply, lock)) for supply in supplies]
 

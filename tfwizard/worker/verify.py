@@ -41,7 +41,7 @@ def delivered_library(context: Context, action: VerifyLibrary) -> None:
 
 
 def _downloaded_cuda(checkout: Path) -> list[str]:
-    """This lists the folders of NVIDIA's libraries in Bazel's output base, apart from the driver's."""
+    """List the folders of NVIDIA's libraries in Bazel's output base, apart from the driver's."""
     # bazel-out leads to OUTPUT_BASE/execroot/WORKSPACE/bazel-out.
     external = Path(os.path.realpath(checkout / "bazel-out/../../../external"))
     return [str(folder) for folder in sorted(external.glob("*cuda_*/lib")) if "driver" not in folder.parent.name]
@@ -81,7 +81,7 @@ def _record(context: Context, result: proof.Proof, build: KeptBuild | None, venv
 
 
 def _settle_place(context: Context, build: KeptBuild, *, had_failed: bool) -> None:
-    """A build that fails gives its place back to the last proven one, and takes it again if it passes later."""
+    """Give a failed build's place back to the last proven one, or take it again for a build that now passes."""
     place = build.usual_path
     namesakes = [other for other in builds.in_folders([place.parent]) if other.path.name == place.name]
     if build.record.outcome == "failed" and not build.is_displaced:

@@ -17,7 +17,7 @@ from tfwizard.workflow.prepare import all_findings, prepare
 def check(
     file: str | Path | None = None, *, source: str | Path | None = None, settings: Mapping[str, Any] | None = None
 ) -> list[Finding]:
-    """Findings for these answers, or for the machine alone, most important first."""
+    """Return the findings for these answers, or for the machine alone, with the most important first."""
     asked = gather(file, source, settings)
     return all_findings(prepare(asked, find_tree(asked, required=bool(asked.answers.source.path)), detect()))
 
@@ -36,5 +36,5 @@ def start(
 
 
 def attach(run: str | None = None) -> Run:
-    """A run by its id, or the latest."""
+    """Find a run by its id, or else the latest."""
     return store.find(run)

@@ -23,7 +23,7 @@ class Asked:
 
     @property
     def source(self) -> Path:
-        """The checkout: the one named, else the one that we are in, else where a clone would go."""
+        """Return the checkout that is named, or else the one that we are in, or else the folder for a clone."""
         source = self.answers.source
         if source.path:
             return Path(source.path)
@@ -40,7 +40,7 @@ def parse_settings(settings: Iterable[str]) -> dict[str, str]:
 
 
 def load(path: Path) -> Answers:
-    """The answers of a file, as they apply on this machine."""
+    """Read the answers of a file, as they apply on this machine."""
     answers = files.load(path)
     original = path.with_name("answers.toml")
     if path.name == "resolved.toml" and secrets.LIFTED in str(answers.flat()) and original.exists():
@@ -59,7 +59,7 @@ def _can_exist(folder: Path) -> bool:
 
 
 def with_ref_to_clone(answers: Answers) -> Answers:
-    """`source.clone_ref` becomes the release only where there is no checkout, or only a part of a clone."""
+    """Make `source.clone_ref` the release, but only where there is no checkout or only a part of a clone."""
     # A bundle brings its own source.
     if answers.source.ref or answers.downloads.bundle or not answers.source.clone_ref:
         return answers

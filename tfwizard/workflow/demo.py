@@ -17,7 +17,7 @@ SAMPLE = Path(__file__).parents[1] / "sample"
 
 
 def copy_sample(folder: Path) -> Path:
-    """Only what differs is written, so a second demo has nothing to compile."""
+    """Copy the sample. Only what differs is written, so a second demo has nothing to compile."""
     for file in SAMPLE.rglob("*"):
         if file.is_file() and "__pycache__" not in file.parts:
             for finding in rescue.replace(folder / file.relative_to(SAMPLE), file.read_bytes(), "sample"):
@@ -32,7 +32,7 @@ def _notices_file(folder: Path) -> Path:
 
 
 def take_notices(folder: Path) -> list[Finding]:
-    """Where the edited files of the sample went. The next run says so, since a screen would hide a printed line."""
+    """Collect the notices about edited files of the sample. The next run reports them, as a screen would hide them."""
     notices, _ = events.read(_notices_file(folder))
     _notices_file(folder).unlink(missing_ok=True)
     return [Finding.from_json(notice) for notice in notices]

@@ -1,4 +1,4 @@
-"""From a failed run to a running one: apply the fix of what ended it, or write a report when there is none."""
+"""Apply the fix for what ended a failed run, or write a report when there is none."""
 
 import contextlib
 import getpass
@@ -38,7 +38,9 @@ class Proposal:
 
 
 def proposal(run: Run) -> Proposal | None:
-    """None if nothing that ended the run has a fix, or if the answers are already as the fix would have them."""
+    """Propose the fix for a failed run. Return None if it has none, or if the answers already are as it would have
+    them.
+    """
     state = run.state()
     before = files.load(run.answers_path)
     errors = errors_in(state.failure)
@@ -59,7 +61,7 @@ def proposal(run: Run) -> Proposal | None:
 
 
 def _with_secrets(value: Any, answers: Answers) -> Any:
-    """A fix extends resolved answers, in which a variable stands for each secret that the user wrote out."""
+    """Put the user's plain secrets back into a fix, which was made from answers that have variables in their place."""
     if isinstance(value, list):
         return [_with_secrets(item, answers) for item in value]
     return secrets.expand(value, secrets.lift(answers.flat())[1]) if isinstance(value, str) else value
@@ -107,7 +109,7 @@ def apply(run: Run, fix: Proposal, *, save: bool = False, attended: bool = False
 
 
 def run_answers(run: Run) -> dict[str, Any]:
-    """Resolved, unless the run stopped before that."""
+    """Return a run's resolved answers, or the given ones if it stopped before they were resolved."""
     for path in (run.resolved_path, run.answers_path):
         with contextlib.suppress(UsageError):
             return files.load(path).flat()
@@ -115,7 +117,7 @@ def run_answers(run: Run) -> dict[str, Any]:
 
 
 def write_report(run: Run) -> Path:
-    """A report for an issue tracker, without private names and secrets."""
+    """Write a report for an issue tracker, without private names and secrets."""
     state = run.state()
     answers = run_answers(run)
     with contextlib.closing(LogFile(run.log_path)) as log:

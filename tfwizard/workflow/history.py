@@ -1,7 +1,4 @@
-"""What earlier runs have left: builds under way, a checkout's last answers, and the kept builds.
-
-A checkout that has been built before: what differs from then, and its answer file.
-"""
+"""What earlier runs have left: builds under way, a checkout's last answers and what differs since, and kept builds."""
 
 import os
 from collections.abc import Iterator
@@ -44,13 +41,13 @@ class History:
         return self.run is not None and self.states[self.run].status in _UNFINISHED
 
     def __bool__(self) -> bool:
-        """Whoever has only tried the demo is still new here."""
+        """Say whether there is any history to show. Someone who has only tried the demo has none."""
         has_built = any(not build.record.project.startswith("Sample") for build in self.builds)
         return bool(self.answers or self.run or self.others or has_built)
 
     @property
     def choices(self) -> dict[Any, Any]:
-        """What the user chose in the last answers, without its secrets."""
+        """Return what the user chose in the last answers, without its secrets."""
         given = self.answers.answers.flat() if self.answers else {}
         kept_unasked = ("source.path", *(key for key, setting in SETTINGS.items() if not setting.page))
         return {key: secrets.hidden(key, value) for key, value in given.items() if key not in kept_unasked}
@@ -82,7 +79,7 @@ def _is_same(path: str | None, checkout: Path) -> bool:
 
 
 def builds_in(checkout: Path) -> Iterator[Run]:
-    """Newest first. A run that only installs or proves says nothing of what the user wants built."""
+    """List a checkout's runs, newest first. One that only installs or proves does not show what the user builds."""
     compiling = STEPS[: STEPS.index("build") + 1]
     here = (run for run in store.all_runs() if _is_same(run.request.source, checkout))
     return (run for run in here if run.request.first in compiling)
@@ -96,7 +93,7 @@ def readable(path: Path) -> Answers | None:
 
 
 def _last_answers(checkout: Path) -> Asked | None:
-    """Those of the last build, unless a file for this checkout has been saved since."""
+    """Return the answers of the last build, unless a file for this checkout has been saved since."""
     run = next(builds_in(checkout), None)
     built = answers_of(run) if run else None
     since = run.request.created if run and built else 0
@@ -108,7 +105,7 @@ def _last_answers(checkout: Path) -> Asked | None:
 
 
 def answers_of(run: Run) -> Asked | None:
-    """Its answer file as that is now, with the options that the run had. Without that file, the run's own copy."""
+    """Read a run's answer file as it is now, and add the run's options. If the file is gone, use the run's own copy."""
     given = readable(run.answers_path)
     file = Path(run.request.file)
     answers = None if file.is_relative_to(store.runs_dir()) else readable(file)
@@ -135,7 +132,7 @@ _SUGGESTED_ANEW: tuple[Key, ...] = ("package.output", "install.venv", "bazel.mem
 
 
 def replaceable_file(checkout: Path) -> Path | None:
-    """The saved file of this checkout's last build, if it holds nothing that the run does not keep too."""
+    """Return the saved file of this checkout's last build, if it holds nothing that the run does not keep too."""
     run = next(builds_in(checkout), None)
     if not run or (file := Path(run.request.file)).parent != files.saved_dir() or files.summary(file):
         return None
@@ -145,7 +142,7 @@ def replaceable_file(checkout: Path) -> Path | None:
 
 
 def changes_since_last_build(asked: Answers, resolved: Answers, checkout: Path) -> list[str]:
-    """What differs, and last whether finished work is kept. Empty if nothing has been built here."""
+    """List what differs from the last build here, ending with whether finished work is kept."""
     run = next((run for run in builds_in(checkout) if run.resolved_path.exists()), None)
     if not run or not readable(run.resolved_path):
         return []

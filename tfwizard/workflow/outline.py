@@ -51,7 +51,7 @@ def outline(asked: Asked) -> Outline:
 
 
 def earlier_configuration(asked: Asked, tree: Checkout) -> Path | None:
-    """The rc file of an earlier configure, if new answers could start from it."""
+    """Return the rc file of an earlier configure, if new answers could start from it."""
     if asked.file or not (tree.tensorflow and tree.script):
         return None
     result = tree.script.result

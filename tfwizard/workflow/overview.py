@@ -31,7 +31,7 @@ def size_text(megabytes: int) -> str:
 
 
 def downloads(decision: Decision) -> list[ListedDownload]:
-    """With a bundle there are none."""
+    """List what the build will download. A build from a bundle downloads nothing."""
     build = decision.build
     source = decision.resolution.answers.source
     found = []
@@ -57,7 +57,7 @@ def downloads(decision: Decision) -> list[ListedDownload]:
 
 
 def notes(findings: Iterable[Finding], listed: Sequence[ListedDownload]) -> list[Finding]:
-    """What is only information, and is not among the downloads."""
+    """Pick the findings that only inform, apart from those that the list of downloads already covers."""
     informing = [finding for finding in findings if finding.severity == "info" and finding.code not in NOTES]
     return [finding for finding in informing if not (listed and _announces_download(finding))]
 
@@ -67,7 +67,7 @@ def _announces_download(finding: Finding) -> bool:
 
 
 def command(decision: Decision) -> str:
-    """What builds. Empty until there is a checkout."""
+    """Return the command that builds. It is empty until there is a checkout."""
     actions = decision.draft.plan.steps.get("build", []) if decision.draft else []
     lines = [
         [shell.bazel_command(action)] if isinstance(action, BazelBuild) else shell.describe(action)

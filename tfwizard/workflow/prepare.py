@@ -1,8 +1,6 @@
-"""Try the chosen tools, and supply others in place of those that fail.
+"""Gather the facts, decide, and try the chosen tools. Nothing here changes a checkout or starts a run.
 
-Look at everything that a decision about these answers depends on, so that deciding need not.
-
-Gather the facts, decide, and try what can be tried. Nothing here changes anything.
+Every file and path that a decision depends on is read here, so that `decide/` need not touch the disk.
 """
 
 import os
@@ -36,14 +34,14 @@ from tfwizard.workflow.source import foresee, pinned_branch
 
 
 def supplied_tools(folders: Folders) -> dict[str, str]:
-    """The folder of each supplied tool that is there, with the digest of its lock."""
+    """Map the folder of each supplied tool that is there to the digest of its lock."""
     marks = [*folders.cache.glob(f"*/*/{READY}"), *folders.data.glob(f"tools/*/{READY}")]
     marks += folders.cache.glob("bazel/release-*/bazel")
     return {str(mark.parent): digest(read_optional(mark.with_name(READY)).splitlines()) for mark in marks}
 
 
 def with_trials(decision: Decision) -> Decision:
-    """The decision with the findings that take seconds."""
+    """Try the chosen tools, which takes seconds, and decide again with a supplied tool in place of one that fails."""
     if decision.tried:
         return decision
     tried = trials.run_all(decision.build)
@@ -58,7 +56,7 @@ def with_trials(decision: Decision) -> Decision:
 
 
 def _unfit(decision: Decision, finding: Finding) -> list[offers.Need]:
-    """The installed tools that a failed trial counts against, if no answer names them."""
+    """List the installed tools that a failed trial counts against, unless an answer names them."""
     build = decision.build
     has_other_cause = finding.fix or finding.blocks == "verify" or finding.code == Code.LINK_FAILED
     if finding.severity != "error" or has_other_cause or not build.supplies_tools:
@@ -93,7 +91,7 @@ def gather_facts(answers: Answers, tree: Checkout, machine: Machine) -> Build:
 
 
 def target_of(answers: Answers, machine: Machine) -> Target:
-    """A file that cannot be read becomes a finding, so that the wizard stays open for its name to be corrected."""
+    """Describe the machine to build for. An unreadable file becomes a finding, so that its name can be corrected."""
     if not (file := answers.target.machine):
         return Target.of(machine)
     try:
@@ -125,7 +123,7 @@ def _with_programs_found(answers: Answers) -> Answers:
 
 
 def _named_places(answers: Answers, tree: Checkout) -> Iterator[tuple[str, str | None]]:
-    """Each path to look at, after the fact of `Machine` that it adds to."""
+    """List each path to look at, with the fact of `Machine` that it adds to."""
     for key, setting in SETTINGS.items():
         if setting.kind in ("folder", "program"):
             yield from ((fact, answers.get(key)) for fact in setting.facts)
@@ -163,7 +161,7 @@ def _compared_paths(answers: Answers, tree: Checkout, machine: Machine) -> Itera
 
 
 def prepare(asked: Asked, tree: Checkout, machine: Machine) -> Decision:
-    """The decision, with what git has to say of the source. It is quick enough to run at every key."""
+    """Decide, and add what git has to say of the source. This is quick enough to run at every key."""
     decision = decide(gather_facts(asked.answers, tree, machine), asked.overridden)
     source = decision.build.answers.source
     findings = [
@@ -176,7 +174,7 @@ def prepare(asked: Asked, tree: Checkout, machine: Machine) -> Decision:
 
 
 def all_findings(decision: Decision) -> list[Finding]:
-    """With those that take seconds."""
+    """Return every finding, including those that take seconds."""
     decision = with_trials(decision)
     own_changes = identity.local_change_findings(decision.build.tree, decision.build.answers.source.local_changes)
     return by_importance([*checks.findings(decision), *decision.findings, *own_changes])

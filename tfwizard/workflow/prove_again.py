@@ -1,4 +1,4 @@
-"""This module plans the install and the proof of a kept build, which need neither its checkout nor its run."""
+"""Plan the install and the proof of a kept build, which need neither its checkout nor its run."""
 
 import contextlib
 import glob
@@ -21,7 +21,7 @@ from tfwizard.workflow.start import start_planned
 
 
 def prove_again(build: KeptBuild) -> Run:
-    """This starts a run that proves this very build. A wheel that no venv holds goes into a new default one."""
+    """Start a run that proves this very build. A wheel that no venv holds goes into a new default one."""
     if build.product in ("server", "image") or "target.machine" in build.answers:
         remedy = "`tfwizard serve MODEL_DIR --once` tries a server, and `tfwizard verify RESULT` a wheel or a library."
         raise UsageError(f"{build.result} has no proof that runs here.", remedy)
@@ -45,7 +45,7 @@ def _project(build: KeptBuild) -> str:
 
 
 def _venv_holding(build: KeptBuild) -> Path | None:
-    """The venv that was made for this build comes before another that has the same files."""
+    """Find a venv that holds this build, preferring the one that was made for it."""
     named = [Path(build.answers["install.venv"])] if "install.venv" in build.answers else []
     candidates = [*named, *sorted(filter(places.is_default, folders().venvs.glob("*")))]
     holders = [venv for venv in candidates if venvs.holds(venv, build.path)]
@@ -53,7 +53,7 @@ def _venv_holding(build: KeptBuild) -> Path | None:
 
 
 def plan_for(build: KeptBuild, venv: Path) -> Plan:
-    """This returns the steps after `package`, for the build where it is now and for this venv."""
+    """Plan the steps after `package`, for the build where it is now and for this venv."""
     plan = _saved_plan(build) or _plan_from_record(build)
     place = build.usual_path
     steps: Steps = {"tools": plan.steps.get("tools", [])}
@@ -69,7 +69,7 @@ def plan_for(build: KeptBuild, venv: Path) -> Plan:
 
 
 def _saved_plan(build: KeptBuild) -> Plan | None:
-    """The run's own plan also knows where the build's CUDA lies, and which tools were supplied."""
+    """Read the plan of the build's own run, which also knows where its CUDA lies and which tools were supplied."""
     with contextlib.suppress(OSError, ValueError):
         saved = Plan.model_validate_json(Run(store.runs_dir() / build.run).plan_path.read_bytes())
         for plan in (saved, *saved.further):

@@ -18,19 +18,19 @@ def known(project: str) -> list[str]:
 
 
 def published(project: str, url: str | None) -> list[str]:
-    """Empty when the repository is out of reach."""
+    """List the repository's releases. The list is empty when the repository is out of reach."""
     return git.releases(url or REPOSITORIES[project])
 
 
 def platform_of(target: Target) -> str:
-    """By the hardware alone. A Radeon that is built into the CPU is no reason to build for ROCm."""
+    """Choose the platform by the hardware alone. A Radeon that is built into the CPU is no reason to build for ROCm."""
     if target.nvidia_gpus or target.nvidia_gpus.error:
         return "cuda"
     return "rocm" if any(gpu.capability not in advice.BUILT_IN_RADEONS for gpu in target.amd_gpus) else "none"
 
 
 def table(target: Target, answers: Answers | None = None) -> Sequence[Advice]:
-    """Every release, the newest first. Answers that name a platform or capabilities outrank the hardware."""
+    """Judge every release, newest first. Answers that name a platform or capabilities outrank the hardware."""
     answers = answers or Answers()
     platform = answers.gpu.platform or platform_of(target)
     named = answers.gpu.capabilities

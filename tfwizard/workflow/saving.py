@@ -18,7 +18,7 @@ from tfwizard.workflow.session import Session
 
 
 def intent(session: Session) -> Answers:
-    """What is saved: the GPU, so that a failed probe cannot change it later, and whatever the user chose."""
+    """Return the answers to save: what the user chose, and the GPU, so that a failed probe cannot change it."""
     answers = session.asked.answers
     resolved = session.decision.resolution.answers
     kept: list[Key] = ["gpu.platform"]
@@ -35,13 +35,13 @@ def intent(session: Session) -> Answers:
 
 
 def pinned(session: Session) -> Answers:
-    """Every answer as it is resolved here, with the checkout's commit."""
+    """Return every answer as it is resolved here, with the checkout's commit."""
     answers = secrets.restored(session.decision.resolution.answers, secrets.lift(session.asked.answers.flat())[1])
     return source.pinned(answers, session.decision.build.tree.path)
 
 
 def default_file(session: Session) -> Path:
-    """The open file, the checkout's own, or a name under which nothing else is lost."""
+    """Choose where to save: the open file, the checkout's own, or a name under which nothing else is lost."""
     file = session.asked.file
     tree = session.decision.build.tree
     if file and file.parent != files.bundled_dir():
@@ -88,7 +88,7 @@ def save(session: Session, path: Path) -> Session:
 
 
 def open_file(session: Session, path: Path) -> tuple[Session, list[Finding]]:
-    """A session on an answer file, or on what can be imported from any other, with the importer's warnings."""
+    """Open a session on an answer file, or on what can be imported from any other, with the importer's warnings."""
     if path.suffix == ".toml":
         asked = Asked(with_ref_to_clone(load(path)), path)
         warnings = []

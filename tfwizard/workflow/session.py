@@ -67,7 +67,7 @@ class Session:
         return replace(self, asked=asked, tree=tree, decision=prepare(asked, tree, self.machine))
 
     def _with_suggested_release(self) -> Self:
-        """It follows the project and the GPU, and gives way to a real checkout."""
+        """Suggest a release for the project and the GPU, unless there is a real checkout."""
         asked = replace(self.asked, answers=self.asked.answers.put("source.ref", None))
         tree = find_tree(asked, required=False)
         tags = releases.known(tree.project)
@@ -78,7 +78,9 @@ class Session:
         return replace(self._with(asked), suggests_release=release is not None)
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        """This probes whatever path was named, so call it from a thread. Raises TfwizardError."""
+        """Change some answers, or raise TfwizardError. Call this from a thread, because it probes any path that is
+        named.
+        """
         platform = self.decision.resolution.answers.gpu.platform
         typed_capabilities = {**self.typed_capabilities, platform: self.asked.answers.gpu.capabilities}
         implied: dict[str, Any] = self._made_stale(changes)
@@ -99,12 +101,12 @@ class Session:
         return session._with_suggested_release() if self.suggests_release else session
 
     def tried(self) -> Self:
-        """With the findings that take seconds, and with a supplied tool in place of one that fails its trial."""
+        """Add the findings that take seconds, with a supplied tool in place of one that fails its trial."""
         decision = with_trials(self.decision)
         return replace(self, decision=replace(decision, findings=all_findings(decision)))
 
     def after_run(self) -> Self:
-        """The run may have cloned or configured the checkout, and a fix may have changed its answers."""
+        """Look again after a run, which may have cloned or configured the checkout, or had its answers fixed."""
         run = next(history.builds_in(self.asked.source), None)
         built = history.answers_of(run) if run else None
         return replace(self._with(built or self.asked), suggests_release=False)
@@ -115,7 +117,7 @@ class Session:
 
     @property
     def can_build(self) -> bool:
-        """Whether there is a checkout, or a release to clone."""
+        """Say whether there is a checkout, or a release to clone."""
         return bool(self.decision.draft or self.decision.resolution.answers.source.ref)
 
     @property
@@ -128,7 +130,7 @@ class Session:
         return {tag: by_series[series(tag)] for tag in tags if series(tag) in by_series}
 
     def recommend(self, tags: list[str]) -> str:
-        """Empty if none fits."""
+        """Choose the tag that suits this machine best, or return "" if none does."""
         rows = self.advice(tags)
         if not rows:
             return tags[0]
@@ -137,7 +139,7 @@ class Session:
 
     @cached_property
     def recommended(self) -> str:
-        """The release that suits this machine best. Empty if none does."""
+        """Return the known release that suits this machine best, or "" if none does."""
         return self.recommend(self.known_releases)
 
     @cached_property
@@ -168,7 +170,7 @@ class Session:
         return history.changes_since_last_build(self.asked.answers, self.decision.resolution.answers, self.tree.path)
 
     def obstacles(self, findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-        """What stops a build: the certain failures, and what only needs the user's consent."""
+        """List what stops a build: first the certain failures, and then what only needs the user's consent."""
         draft = self.decision.draft
         stoppers = blocking(findings, draft.plan.steps if draft else STEPS)
         consents = [finding for finding in stoppers if finding.code == Code.CONFIGURE_IS_DESTRUCTIVE]

@@ -22,7 +22,7 @@ _FOR_BUILDS = re.compile(
 
 
 def _word(text: str, key: str = "bazel.flags") -> str:
-    """Quoted, except that a ${NAME} is left to the shell. One that the build takes as it is written stays text."""
+    """Quote a word for the shell, but leave a ${NAME} for it to expand, unless the build takes that literally."""
     needed = secrets.missing(key, text, {})
     pieces = []
     position = 0
@@ -64,7 +64,7 @@ def _command_line(argv: Sequence[str]) -> str:
 
 
 def describe(action: p.Action) -> Iterator[str]:
-    """What an action does, with every program that it runs."""
+    """Say what an action does, with every program that it runs."""
     match action:
         case p.GetBazel():
             yield f"use {action.program}" if action.program else f"get Bazel {action.version} ({action.source})"
@@ -98,7 +98,8 @@ def describe(action: p.Action) -> Iterator[str]:
         case p.Unproven():
             yield f"prove nothing. {action.reason}"
         case p.Collect():
-            yield from [join([action.packer[0], "FOLDER", *action.packer[1:]])] if action.packer else []
+            if action.packer:
+                yield join([action.packer[0], "FOLDER", *action.packer[1:]])
             yield f"{'record' if action.product == 'image' else 'copy'} {action.pattern} in {action.output}"
         case p.Install():
             wheel = f"WHEEL[{action.extra}]" if action.extra else "WHEEL"
@@ -197,7 +198,8 @@ def _pinned(plan: p.Plan) -> Iterator[str]:
     # PATH is an answer too, apart from the folders that tfwizard puts first.
     on_path = pinned.get("PATH", BARE_PATH).split(":")
     path = ":".join(folder for folder in on_path if not folder.startswith(f"{cache_dir()}/"))
-    yield from [f"export PATH={quote(path)}"] if path != BARE_PATH else []
+    if path != BARE_PATH:
+        yield f"export PATH={quote(path)}"
     yield from _plumbing(*(f"export {name}={quote(value)}" for name, value in pinned.items()))
 
 
@@ -205,13 +207,13 @@ def _configure(action: p.Configure, plan: p.Plan) -> Iterator[str]:
     if action.other_replies:
         yield "# Your [replies] have no variable, so those questions get the script's defaults here."
     yield "("
-    yield from _plumbing(f"  cd {quote(action.cwd)}") if action.cwd != plan.source else ()
+    if action.cwd != plan.source:
+        yield from _plumbing(f"  cd {quote(action.cwd)}")
     yield from _plumbing(f"  export PATH={quote(':'.join(action.tool_dirs))}:$PATH")
     # These replies are no answers: the flags name the compiler, or the build downloads it.
-    token = [
-        "TF_NEED_CLANG",
-        *(["CLANG_CUDA_COMPILER_PATH"] if plan.tool_versions.get("compiler") == "downloaded" else []),
-    ]
+    token = ["TF_NEED_CLANG"]
+    if plan.tool_versions.get("compiler") == "downloaded":
+        token.append("CLANG_CUDA_COMPILER_PATH")
     for name, value in (action.replies | action.env).items():
         yield f"  export {_assignment(name, value)}{PLUMBING if name in token else ''}"
     yield f"  {{ yes '' || true; }} | {join(action.argv)}"

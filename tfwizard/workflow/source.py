@@ -1,6 +1,7 @@
-"""What getting a release would do to a folder. The wizard foresees it by the rules that the worker follows.
+"""The `source` answers against a real folder: what getting a release would do to it, and how to name what it holds.
 
-Name the source of a checkout in answers, so that they build the same on another day or machine.
+The wizard foresees a clone or a switch by the rules that the worker follows. Answers that name a checkout's release
+build the same source on another day or machine.
 """
 
 import re
@@ -25,7 +26,7 @@ KEY: Final = "source.ref"
 
 
 def needs_fetching(path: Path, source: SourceAnswers) -> bool:
-    """Whether a clone or a switch must come before the tree can be read."""
+    """Say whether a clone or a switch must come before the tree can be read."""
     if not source.ref or not is_checkout(path):
         return bool(source.ref)
     if (path / ".git").exists():
@@ -34,17 +35,17 @@ def needs_fetching(path: Path, source: SourceAnswers) -> bool:
 
 
 def is_at(path: Path, ref: str, url: str | None) -> bool:
-    """Whether the checkout is at this repository's ref. A new token does not make it another repository."""
+    """Say whether the checkout is at this repository's ref. A new token does not make it another repository."""
     return git.is_at(path, ref, lambda stored: not url or without_secrets(stored) == without_secrets(url))
 
 
 def may_move(ref: str | None) -> bool:
-    """Whether this looks like a branch, rather than a release's tag or a commit."""
+    """Say whether this looks like a branch, rather than a release's tag or a commit."""
     return bool(ref) and not re.fullmatch(r"v?\d+\.\d+(\.\d+.*)?|[0-9a-f]{7,}", ref or "")
 
 
 def pinned_branch(tree: Checkout, ref: str | None) -> Iterator[Finding]:
-    """To follow a branch unasked would throw away hours of compiling, each time that an answer is changed."""
+    """Report that a branch stays where it was fetched. Following it unasked would throw away hours of compiling."""
     fetched = f"{git.FETCHED}/{ref}"
     if tree.present and may_move(ref) and (commit := git.commit(tree.path, fetched)):
         message = f"{ref} stays at {commit[:12]}, as it was when it was fetched."
@@ -53,13 +54,13 @@ def pinned_branch(tree: Checkout, ref: str | None) -> Iterator[Finding]:
 
 
 def is_clone(path: Path) -> bool:
-    """Whether a release would be cloned into this folder, rather than switched to."""
+    """Say whether a release would be cloned into this folder, rather than switched to."""
     # HEAD is set last, so a clone that has one was finished, by tfwizard or by hand.
     return not disk(str(path)).occupied or (git.cloning_mark(path).exists() and not git.commit(path))
 
 
 def obstacle(path: Path, ref: str) -> Finding | None:
-    """Why a folder that has files cannot be switched."""
+    """Say why a folder that has files cannot be switched, if it cannot."""
     if not git.commit(path):
         message = f"{path} is not empty and is no git checkout, so {ref} cannot go there."
         remedy = f"Name a new folder, or leave {KEY} out."
@@ -74,7 +75,7 @@ def obstacle(path: Path, ref: str) -> Finding | None:
 
 
 def own_commits(path: Path, ref: str) -> Finding | None:
-    """This objects to a switch that would take the checkout off the user's own commits."""
+    """Object to a switch that would take the checkout off the user's own commits."""
     if not git.has_own_commits(path, ref):
         return None
     message = f"{path} is on {git.position(path)}, which has commits of your own that {ref} does not."
@@ -105,7 +106,7 @@ def _switch(path: Path, ref: str) -> Finding:
 
 
 def pinned(resolved: Answers, checkout: Path) -> Answers:
-    """The answers with the checkout's commit as their release. A release's tag stays a tag."""
+    """Make the checkout's commit the release of these answers. A release's tag stays a tag."""
     ref = resolved.source.ref
     commit = git.commit(checkout)
     if not commit or not is_at(checkout, ref or commit, resolved.source.url):
@@ -115,7 +116,7 @@ def pinned(resolved: Answers, checkout: Path) -> Answers:
 
 
 def resolved_text(resolved: Answers, checkout: Path) -> str:
-    """A run's resolved.toml."""
+    """Return the text of a run's resolved.toml."""
     answers = pinned(resolved, checkout)
     commit = git.commit(checkout)
     notes = [f"{answers.source.ref} was the commit {commit}."] if commit and answers.source.ref != commit else []
@@ -125,7 +126,7 @@ def resolved_text(resolved: Answers, checkout: Path) -> str:
 
 
 def with_release(answers: Answers, checkout: Path, project: str) -> Answers:
-    """The answers with what another machine needs to clone this checkout."""
+    """Add to the answers what another machine needs to clone this checkout."""
     if answers.source.ref or not (ref := _release(checkout)):
         return answers
     answers = answers.put("source.project", "serving") if project == "serving" else answers
@@ -133,7 +134,7 @@ def with_release(answers: Answers, checkout: Path, project: str) -> Answers:
 
 
 def _release(checkout: Path) -> str:
-    """An exact release tag, else a branch that has an upstream, else the commit."""
+    """Name what is checked out: an exact release tag, or else a branch that has an upstream, or else the commit."""
     commit = git.commit(checkout)
     if not commit:
         return ""
@@ -152,7 +153,7 @@ def _release(checkout: Path) -> str:
 
 
 def _repository(checkout: Path, ref: str) -> str | None:
-    """Where the ref came from, without a login."""
+    """Return the URL that the ref came from, without a login."""
     branch = git.current_branch(checkout)
     remote = git.ask(checkout, "config", f"branch.{branch}.remote") or "origin"
     fetched_from = git.ask(checkout, "config", git.fetched_from(ref))
@@ -171,5 +172,5 @@ def _from(answers: Answers, ref: str, url: str | None) -> Answers:
 
 
 def _address(url: str) -> str:
-    """The same for a repository's https and ssh URLs."""
+    """Reduce a repository's URL to a form that is the same for https and ssh."""
     return re.sub(r"^(\w+://)?([^/@]*@)?|(\.git)?/*$", "", url).replace(":", "/").lower()

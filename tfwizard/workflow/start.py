@@ -55,7 +55,7 @@ def start(
 
 
 def start_planned(asked: Asked, plan: "Plan", *, first: str, built_by: str) -> Run:
-    """This starts a run that installs or proves another run's build by a ready plan, and so reads no checkout."""
+    """Start a run that installs or proves another run's build by a ready plan, and so reads no checkout."""
     request = Request(source=str(asked.source), created=0, first=first, attended=True, built_by=built_by)
     return _launch(asked, request, plan)
 
@@ -95,7 +95,7 @@ def resume(run: Run, *, force: bool = False, attended: bool = False) -> Run:
 
 
 def cancel(run: Run) -> tuple[int, list[Finding]]:
-    """Stop a run and wait for it. Returns how many processes a dead worker had left, and what became of its files."""
+    """Stop a run and wait for it. Return how many processes a dead worker had left, and what became of its files."""
     if run.alive:
         run.cancel()
         run.wait()
@@ -103,7 +103,7 @@ def cancel(run: Run) -> tuple[int, list[Finding]]:
 
 
 def cancel_deleted(name: str | None) -> str:
-    """Stop a run whose folder is gone, and return its id. Its checkout's lock still names it. Empty if none does."""
+    """Stop a run whose folder is gone, if a checkout's lock still names it. Return its id, or "" if there is none."""
     for note in store.checkout_lock(Path("/")).parent.glob("*.source"):
         lock = note.with_suffix("")
         run = Run(store.runs_dir() / read_optional(lock).strip())
@@ -122,7 +122,7 @@ def cancel_deleted(name: str | None) -> str:
 
 @contextlib.contextmanager
 def claim_checkout(source: Path, run_id: str) -> Iterator[list[int]]:
-    """The descriptors of the checkout's locks. They are closed after the block, with any that it adds to the list."""
+    """Lock a checkout for the block, and give the descriptors. Any that the block adds to the list are closed too."""
     path = store.checkout_lock(source)
     if (descriptor := locks.take(path)) is None:
         holder = path.read_text().strip()
@@ -152,7 +152,7 @@ def _busy(holder: str, source: Path, remedy: str) -> BlockedError:
 
 
 def _spawn(run: Run, held: list[int]) -> Run:
-    """The worker inherits the locks, so there is no moment at which the run looks dead."""
+    """Start the worker. It inherits the locks, so there is no moment at which the run looks dead."""
     offset = run.events_path.stat().st_size if run.events_path.exists() else 0
     with run.log_path.open("ab") as log:
         worker = subprocess.Popen(
@@ -170,6 +170,6 @@ def _spawn(run: Run, held: list[int]) -> Run:
 
 
 def _import_path() -> dict[str, str]:
-    """The worker runs in another folder, where a relative PYTHONPATH would not find this package."""
+    """Make PYTHONPATH absolute, because the worker runs in another folder."""
     folders = os.environ.get("PYTHONPATH")
     return {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, folders.split(os.pathsep)))} if folders else {}

@@ -19,14 +19,14 @@ class Undone:
 
 
 def undo(source: Path) -> Undone:
-    """Refused while a run is using the checkout."""
+    """Take tfwizard's changes out of a checkout, unless a run is using it."""
     path = read_tree(source).path
     with claim_checkout(path, "undo"):
         return take_out(path)
 
 
 def take_out(path: Path) -> Undone:
-    """For a caller that holds the checkout's lock."""
+    """Take tfwizard's changes out of a checkout whose lock the caller holds."""
     update = ledger.work_out(path, [])
     ledger.carry_out(path, update)
     restored = [path / name for name in update.writes]

@@ -53,7 +53,6 @@ def _without_xnnpack_kernels(family: str) -> Remedies:
 CAUSES = (
     Cause(
         Code.CXX_HEADERS_MISSING,
-        "The compiler cannot find the C++ standard library.",
         remedy=(
             tested_compiler,
             "Or install g++. An installed clang needs libstdc++-N-dev, "
@@ -73,13 +72,11 @@ CAUSES = (
     ),
     Cause(
         Code.CLANG_TOO_NEW_FOR_UPB,
-        "This clang warns about the bundled upb library, which is built with -Werror.",
         remedy=(compiler_flag("-Wno-{warning}"), tested_compiler),
         signs=("error: defining a type within {}-W{warning=c2x-extensions}",),
     ),
     Cause(
         Code.CUDA_FLAGS_TO_WRONG_COMPILER,
-        "Flags for a CUDA compiler were given to a plain host compiler.",
         remedy=(
             "Build with clang and --config=cuda_clang, or with the checkout's nvcc config (cuda_nvcc or nvcc_clang), "
             "which sends CUDA files through nvcc.",
@@ -89,7 +86,6 @@ CAUSES = (
     ),
     Cause(
         Code.CPU_FLAG_BREAKS_COMPILE,
-        "A flag that selects CPU instructions is unknown to this compiler, or selects code that it cannot compile.",
         remedy=(
             "If the flag is your own, correct it (compiler.opt_flags). Otherwise the compiler or binutils is too old.",
             first_of(when(shows(r"(?i)xnnpack|kleidiai"), tested_compiler), _DEFAULT_FLAGS, tested_compiler),
@@ -129,7 +125,6 @@ CAUSES = (
     ),
     Cause(
         Code.MISSING_CSTDINT,
-        "A source file relies on <cstdint> without including it, which the libraries of GCC 13 and later expose.",
         remedy=(
             tested_compiler,
             "Or add `#include <cstdint>` to the file (source.patches).",
@@ -137,7 +132,6 @@ CAUSES = (
     ),
     Cause(
         Code.MISSING_STD_INCLUDE,
-        "A source file relies on a standard header without including it, which this newer library no longer allows.",
         remedy=(
             tested_compiler,
             "Or add the missing #include, such as <limits> or <stdexcept>, to the file (source.patches).",
@@ -153,7 +147,6 @@ CAUSES = (
     ),
     Cause(
         Code.GPU_ARCH_UNSUPPORTED_BY_COMPILER,
-        "The GPU compiler cannot target one of the compute capabilities asked for.",
         remedy="Remove it from gpu.capabilities, or change the CUDA version: 10.0 and 12.0 need CUDA 12.8, "
         "CUDA 12 dropped those below 5.0, and CUDA 13 those below 7.5.",
         signs=(
@@ -180,7 +173,6 @@ CAUSES = (
     ),
     Cause(
         Code.HOST_TOOLCHAIN_TOO_NEW_FOR_CUDA,
-        "The host compiler, or its C or C++ library, is newer than the CUDA compiler can handle.",
         remedy=(
             tested_compiler,
             "nvcc needs a host compiler (compiler.path, GCC_HOST_COMPILER_PATH) that NVIDIA's installation guide "
@@ -203,7 +195,6 @@ CAUSES = (
     ),
     Cause(
         Code.UNTESTED_CUDA_VERSION,
-        "This CUDA's headers do not fit this release, or the clang that compiles them.",
         remedy=(tested_cuda, "`tfwizard check` names what else does not fit."),
         signs=(
             "/cupti{} error: redefinition of",
@@ -231,7 +222,6 @@ CAUSES = (
     ),
     Cause(
         Code.COMPILER_FLAG_UNKNOWN,
-        "The compiler was given a flag that it does not know.",
         remedy="Remove the flag from compiler.opt_flags or the rc file. Flags for clang reach gcc when configure was "
         "answered for one and the build uses the other.",
         signs=(
@@ -251,7 +241,6 @@ CAUSES = (
     ),
     Cause(
         Code.UNDECLARED_INCLUSION,
-        "The compiler read files that neither Bazel's toolchain nor the rule lists.",
         remedy=undeclared_header,
         signs=(
             "undeclared inclusion(s) in rule",
@@ -261,7 +250,6 @@ CAUSES = (
     ),
     Cause(
         Code.GLIBCXX_NOT_FOUND,
-        "A program was built against a newer libstdc++ than the one it loads.",
         remedy="Put the compiler's lib64 first in LD_LIBRARY_PATH; in conda, update libstdcxx-ng. Bazel runs its tools "
         "without that variable, so for them add --host_linkopt=-Wl,-rpath,DIR or --host_linkopt=-static-libstdc++.",
         signs=(
@@ -272,22 +260,18 @@ CAUSES = (
     ),
     Cause(
         Code.GRPC_GETTID,
-        "This old gRPC has a gettid function of its own, and glibc has had one too since 2.30.",
         remedy="Rename gRPC's function with a patch (source.patches), or build 2.2 or newer.",
     ),
     Cause(
         Code.UNOPTIMISED_LINK_FAILS,
-        "Without optimisation, rng.cc needs two constants that it does not define on Linux.",
         remedy="Build with optimisation, or build 2.10 or newer.",
     ),
     Cause(
         Code.LLD_UNDEFINED_VERSION,
-        "This lld rejects TensorFlow's version scripts, which name symbols that do not exist.",
         remedy=tested_compiler,
     ),
     Cause(
         Code.RELOCATION_OVERFLOW,
-        "The library has outgrown what 32-bit offsets can address.",
         remedy="Build with -c opt, adding -g only where you need it with --per_file_copt, and for fewer GPU "
         "capabilities.",
         signs=(
@@ -307,7 +291,6 @@ CAUSES = (
     ),
     Cause(
         Code.LINKER_MISSING,
-        "The linker that the build asks for is not installed.",
         remedy=(
             first_of(
                 drop_from("bazel.flags", r"--\w*opt=-fuse-ld=.*", "Take -fuse-ld out of bazel.flags."), tested_compiler
@@ -318,13 +301,11 @@ CAUSES = (
     ),
     Cause(
         Code.LINK_LIBRARY_MISSING,
-        "The linker cannot find a library.",
         remedy="Install the development package of lib{library}, or name its folder with --linkopt=-LDIR.",
         signs=("{=cannot find|unable to find library} -l{library=[\\w.+-]+}",),
     ),
     Cause(
         Code.PATCHELF_MISSING,
-        "Packaging needs patchelf, which is not installed.",
         remedy="Install patchelf for the whole system and run the step again. Nothing is compiled twice.",
         signs=(
             "patchelf: {=command |}not found",
@@ -340,7 +321,6 @@ CAUSES = (
     ),
     Cause(
         Code.WHEEL_NOT_MANYLINUX,
-        "The wheel was built, and fails the check that it runs on old distributions.",
         remedy="The check is for Google's own builds. Turn it off with the checkout's verify_manylinux=false flag, "
         "which .bazelrc shows, or build in TensorFlow's container.",
         first_errors=("The wheel is not compliant with the tag",),

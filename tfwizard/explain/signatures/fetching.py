@@ -34,7 +34,6 @@ _PIP_NO_ROUTE = "pip cannot reach its index. Check the network, HTTPS_PROXY and 
 CAUSES = (
     Cause(
         Code.DOWNLOAD_CHECKSUM_MISMATCH,
-        "A download does not have the checksum that the checkout pins.",
         remedy="Try again, since a proxy can damage a file. If it persists, put a known good copy in a --distdir "
         "folder. Change the pinned checksum only after checking the contents.",
         signs=(
@@ -51,7 +50,6 @@ CAUSES = (
     ),
     Cause(
         Code.PROXY_NEEDS_PASSWORD,
-        "The proxy was reached, and refuses downloads without the right user name and password.",
         remedy=_LOGIN,
         signs=(
             Sign("Error downloading {}{=407 Proxy Auth|407 Auth|returned 407}", _JAVA_LOGIN),
@@ -72,7 +70,6 @@ CAUSES = (
     ),
     Cause(
         Code.DOWNLOAD_TLS_UNTRUSTED,
-        "A download server's certificate is not trusted: a proxy inspects TLS, or the certificate has expired.",
         remedy=f"{_OWN_TRUST} By hand, give Bazel a trust store with your proxy's CA, by the startup flag "
         "--host_jvm_args=-Djavax.net.ssl.trustStore=FILE, or put the archive in a --distdir folder.",
         signs=(
@@ -100,7 +97,6 @@ CAUSES = (
     ),
     Cause(
         Code.DOWNLOAD_UNREACHABLE,
-        "A download failed because its server could not be reached.",
         remedy=when(
             answered("downloads.bundle"),
             "The bundle lacks this file. Run `tfwizard bundle` again with these answers, on a connected machine.",
@@ -136,13 +132,11 @@ CAUSES = (
     ),
     Cause(
         Code.DOWNLOAD_NOT_FOUND,
-        "The server no longer has, or will not give, a file that the checkout asks for.",
         remedy="Build the latest patch release of this version, or put a copy of the file in a --distdir folder.",
         signs=("Error downloading {}returned {=40[0-9]|410}", "could not download Bazel{} 404"),
     ),
     Cause(
         Code.DOWNLOAD_DAMAGED,
-        "A download is not the archive that the checkout expects.",
         remedy="Try again. If it persists, a proxy may be sending a page of its own: fetch the file elsewhere and "
         "put it in a --distdir folder.",
         first_errors=(
@@ -152,13 +146,11 @@ CAUSES = (
     ),
     Cause(
         Code.FETCH_DISABLED,
-        "A dependency has not been downloaded, and --nofetch forbids it.",
         remedy="Build once without --nofetch, or run `bazel fetch` first.",
         signs=("fetching repositories is disabled",),
     ),
     Cause(
         Code.PYTHON_PACKAGE_UNAVAILABLE,
-        "pip found no version of a package that this Python can use.",
         remedy=(tested_python, "If the Python is right, check pip's index (PIP_INDEX_URL)."),
         first_errors=(
             Sign(

@@ -10,7 +10,6 @@ _NO_BASH = "Bazel needs MSYS2's bash, and found none or WSL's."
 CAUSES = (
     Cause(
         Code.BAZEL_FLAG_UNKNOWN,
-        "This Bazel does not know one of the flags.",
         remedy="Correct or remove it. If it comes from the checkout's .bazelrc, use the Bazel that "
         ".bazelversion names.",
         signs=(
@@ -28,7 +27,6 @@ CAUSES = (
     ),
     Cause(
         Code.TARGET_NOT_FOUND,
-        "A target or package that was asked for is not in this checkout.",
         remedy="Check its spelling (bazel.targets) and the release. `bazel query //PACKAGE:all` lists a "
         "package's targets.",
         signs=(
@@ -39,7 +37,6 @@ CAUSES = (
     ),
     Cause(
         Code.TOOL_MISSING,
-        "A program that the build runs is not installed, or not on PATH.",
         remedy="Install {tool} where Bazel finds it, such as /usr/bin, and run the step again.",
         hints=(
             " {tool}: command not found",
@@ -60,7 +57,6 @@ CAUSES = (
     ),
     Cause(
         Code.SYMBOL_NOT_FOUND,
-        "A library needs a symbol that the libraries loaded with it do not have.",
         remedy=when(
             shows(r"ERROR: .* failed:? \("),
             (
@@ -83,7 +79,6 @@ CAUSES = (
     ),
     Cause(
         Code.SHARED_LIBRARY_MISSING,
-        "A program needs a shared library that the system cannot find.",
         remedy="Install the package that provides {library}, or add its folder to LD_LIBRARY_PATH. Bazel runs its "
         "tools without that variable, so for them use ldconfig or --host_action_env=LD_LIBRARY_PATH.",
         first_errors=("{library=lib[\\w.+-]+}: cannot open shared object file",),
@@ -91,7 +86,6 @@ CAUSES = (
     ),
     Cause(
         Code.PERMISSION_DENIED,
-        "The build may not write or run one of its files.",
         remedy="Make the folder that the error names yours again, as is needed after a build under sudo, or use an "
         "output base (bazel.output_base) and TMPDIR on a disk that is writable and not mounted noexec.",
         first_errors=(
@@ -103,7 +97,6 @@ CAUSES = (
     ),
     Cause(
         Code.COMPILER_CRASHED,
-        "The compiler itself crashed.",
         remedy=(
             "Build again. If it stops at another file, suspect the machine's memory; if at the same, the compiler.",
             tested_compiler,
@@ -117,12 +110,10 @@ CAUSES = (
     ),
     Cause(
         Code.LOG_INCOMPLETE,
-        "The log ends while Bazel is still working. The build is running, or it was killed with its terminal.",
         remedy="If it is no longer running, start it again. Finished work is kept.",
     ),
     Cause(
         Code.UNKNOWN_FAILURE,
-        "This failure is not one that tfwizard knows.",
         remedy="Start from this first error, since later ones often follow from it. Search TensorFlow's issues "
         "for its words.",
     ),

@@ -16,7 +16,7 @@ def with_rows(cause: Cause) -> Cause:
 
 
 def _remedies(row: Row, cause: Cause) -> Remedies:
-    """Empty where no flag helps, which leaves the remedy to the cause."""
+    """Turn a row's flags into remedies. Where no flag helps there are none, and the cause's own remedy applies."""
     if not row.flags:
         return ()
     option, _, value = row.flags[0].partition("=")

@@ -11,8 +11,6 @@ _NOT_EMBEDDED = "If TensorFlow is a dependency of your own workspace, copy the w
 CAUSES = (
     Cause(
         Code.PYWRAP_RULES_MISSING,
-        "The CUDA build of 2.19 fails a check of its own dependencies, which runs only under the pywrap rules or in a "
-        "monolithic build.",
         remedy=(
             "Build without --repo_env=USE_PYWRAP_RULES=1 and --config=monolithic, as the official wheel is built.",
             drop_from(
@@ -23,7 +21,6 @@ CAUSES = (
     ),
     Cause(
         Code.WORKSPACE_LACKS_HERMETIC_PYTHON,
-        "The workspace uses TensorFlow, but does not set up the downloaded Python that it needs from 2.14 on.",
         remedy="Copy the Python set-up from the WORKSPACE of this TensorFlow release into your own, above the calls "
         "of tf_workspace3() and the others.",
         first_errors=(
@@ -34,7 +31,6 @@ CAUSES = (
     ),
     Cause(
         Code.ANDROID_NOT_CONFIGURED,
-        "The build needs Android's SDK or NDK, and none that it can use is configured.",
         remedy="Run configure again and answer yes to Android, with an NDK of a version that it lists as supported.",
         first_errors=(
             "{=android_ndk_repository|android_sdk_repository|@androidndk|@androidsdk|ANDROID_NDK_HOME}",
@@ -44,7 +40,6 @@ CAUSES = (
     ),
     Cause(
         Code.REPOSITORY_NOT_DEFINED,
-        "The build files use a repository that the workspace does not define.",
         remedy=(_NOT_EMBEDDED, "Otherwise correct the name, which may be another release's.", CHECK_BAZEL),
         first_errors=(
             Sign(
@@ -58,7 +53,6 @@ CAUSES = (
     ),
     Cause(
         Code.PATCH_FAILED,
-        "A patch does not apply to the files that it is meant for.",
         remedy=when(
             lambda situation: situation.answers.get("source.patches"),
             "Make your patches (source.patches) again for this release, or leave out the one that is named.",
@@ -78,7 +72,6 @@ CAUSES = (
     ),
     Cause(
         Code.CONFIGURE_STALE,
-        "The checkout has changed since configure ran.",
         remedy=("Run configure again. If the error stays, Bazel has kept the old state.", _NEW_OUTPUT_BASE),
         signs=("Run ./configure again, branch was",),
         first_errors=(
@@ -88,7 +81,6 @@ CAUSES = (
     ),
     Cause(
         Code.TOOLCHAIN_NOT_FOUND,
-        "Bazel has no toolchain for this platform and these flags.",
         remedy=(
             "Take out --cpu, --platforms and --crosstool_top flags that came from another release's guide, and "
             "configure again. From 2.20 on, an installed compiler needs --config=clang_local.",
@@ -108,7 +100,6 @@ CAUSES = (
     ),
     Cause(
         Code.CONFIGS_CONFLICT,
-        "The build files have no case, or more than one, for this combination of flags.",
         remedy="Look for two --config or --define flags that exclude each other (bazel.configs, bazel.flags), or "
         "a --cpu that this release does not support.",
         first_errors=(
@@ -128,13 +119,11 @@ CAUSES = (
     ),
     Cause(
         Code.TARGET_NOT_VISIBLE,
-        "A target depends on one that is private to another package.",
         remedy=add_flags("--check_visibility=false"),
         first_errors=("is not visible from", "Visibility error"),
     ),
     Cause(
         Code.OUTPUT_BASE_STALE,
-        "Bazel's copy of a dependency is incomplete, or points to files that are gone.",
         remedy=_NEW_OUTPUT_BASE,
         first_errors=(
             "missing input file '{=@|external/}",
@@ -146,13 +135,11 @@ CAUSES = (
     ),
     Cause(
         Code.SANDBOX_UNAVAILABLE,
-        "Bazel's sandbox does not work on this machine or in this container.",
         remedy=add_flags("--spawn_strategy=local"),
         first_errors=("{=linux|namespace}-sandbox{=-pid1|}.c", "I/O exception during sandboxed execution"),
     ),
     Cause(
         Code.PLATFORM_UNSUPPORTED,
-        "Something that the build downloads or runs does not exist for this processor or system.",
         remedy="Use installed tools in place of downloaded ones (compiler.kind, cuda.path, bazel.path), or build a "
         "release that supports this platform.",
         signs=(
@@ -183,12 +170,10 @@ CAUSES = (
     ),
     Cause(
         Code.CLANG_UNLISTED,
-        "The checkout's CUDA rules do not know this version of clang.",
         remedy=tested_compiler,
     ),
     Cause(
         Code.CAPABILITY_INVALID,
-        "The build does not accept one of the GPU targets as it is written.",
         remedy=(
             "Write capabilities as 8.6 or sm_86, and AMD targets as gfx90a, with commas and no spaces.",
             change("Or leave gpu.capabilities out, so that it is detected.", {"gpu.capabilities": None}),
@@ -205,7 +190,6 @@ CAUSES = (
     ),
     Cause(
         Code.PYTHON_NOT_FOUND,
-        "The Python that the build was told to use is missing, or does not run.",
         remedy=(
             "Name a working interpreter (python.path, PYTHON_BIN_PATH), and configure again.",
             change("tfwizard finds one if you name none.", {"python.path": None}),
@@ -219,7 +203,6 @@ CAUSES = (
     ),
     Cause(
         Code.BUILD_VARIABLE_INVALID,
-        "A variable that the build reads is missing, or has a value that it does not accept.",
         remedy="Set the variable as the message says, with --repo_env=NAME=VALUE (bazel.flags).",
         first_errors=(
             "specify both HERMETIC_PYTHON_URL and HERMETIC_PYTHON_SHA256",

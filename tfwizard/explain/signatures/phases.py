@@ -14,17 +14,14 @@ _FAULTY_FILES = (
 CAUSES = (
     Cause(
         Code.DOWNLOAD_FAILED,
-        "A download failed, for a reason other than the network's usual refusals.",
         remedy="Try again. If it persists, fetch the file from the address shown and put it in a --distdir folder.",
     ),
     Cause(
         Code.REPOSITORY_SETUP_FAILED,
-        "Bazel could not set up one of the build's dependencies.",
         remedy=("Correct what the error names, and configure again.", CHECK_BAZEL),
     ),
     Cause(
         Code.LOADING_FAILED,
-        "Bazel could not load the build files.",
         remedy=(pinned_bazel, _OWN_CHANGES),
         first_errors=(
             *(
@@ -57,7 +54,6 @@ CAUSES = (
     ),
     Cause(
         Code.ANALYSIS_FAILED,
-        "Bazel could not work out how to build the targets with these flags.",
         remedy=("Configure again, and try without extra --config and --define flags.", _OWN_CHANGES, CHECK_BAZEL),
         first_errors=(
             Sign(
@@ -73,12 +69,10 @@ CAUSES = (
     ),
     Cause(
         Code.COMPILE_FAILED,
-        "The compiler rejects a part of TensorFlow or of a bundled library.",
         remedy=tested_compiler,
     ),
     Cause(
         Code.HEADER_MISSING,
-        "The compiler cannot find a header.",
         remedy=when(
             shows(r"fatal error: '?(?:third_party/gpus/|cuda/|cub/|thrust/|nv\w+\.h|nvtx|crt/)"),
             whole_toolkit,
@@ -88,24 +82,20 @@ CAUSES = (
     ),
     Cause(
         Code.LINKING_FAILED,
-        "Linking a part of TensorFlow failed.",
         remedy="Build with -c opt and without --config=monolithic, and keep other copies of TensorFlow, protobuf and "
         "Abseil out of /usr/local and LD_LIBRARY_PATH.",
     ),
     Cause(
         Code.GENERATOR_FAILED,
-        "A program that generates files during the build failed.",
         remedy=("Unset PYTHONPATH and LD_LIBRARY_PATH, which can bring in other versions' files.", tested_compiler),
     ),
     Cause(
         Code.PACKAGING_FAILED,
-        "Making the wheel failed.",
         remedy="Correct what the error names and build again; nothing is compiled twice. Packaging needs room in "
         "TMPDIR, and no PYTHONPATH.",
     ),
     Cause(
         Code.CMAKE_FAILED,
-        "CMake could not configure the build.",
         remedy="Correct what the error names, and run CMake 3.16 or a later 3.x in an empty build folder.",
         first_errors=(
             Sign(
@@ -132,12 +122,9 @@ CAUSES = (
             ),
         ),
     ),
-    Cause(
-        Code.CONFIGURE_CRASHED, "TensorFlow's configure script crashed.", remedy="Check the answer before the error."
-    ),
+    Cause(Code.CONFIGURE_CRASHED, remedy="Check the answer before the error."),
     Cause(
         Code.IMPORT_FAILED,
-        "The installed TensorFlow cannot be imported.",
         remedy="Install the wheel into a new venv, so that it gets the packages that it asks for and no files of "
         "another TensorFlow, and import it there with PYTHONPATH unset.",
     ),

@@ -7,7 +7,6 @@ from tfwizard.explain.signatures.types import Cause, Sign
 CAUSES = (
     Cause(
         Code.DISK_FULL,
-        "The disk that holds the build's output or its temporary files is full.",
         remedy="Free some space, or move Bazel's output base (bazel.output_base) and TMPDIR to a larger local disk.",
         signs=("No space left on device", "Disk quota exceeded"),
         root=True,
@@ -15,7 +14,6 @@ CAUSES = (
     ),
     Cause(
         Code.COMPILER_OOM_KILLED,
-        "A compiler or linker ran out of memory or was killed, which the kernel does when memory runs out.",
         remedy=(fewer_jobs, "More memory or swap helps too. Finished work is kept."),
         signs=(
             "Killed signal terminated program",
@@ -41,7 +39,6 @@ CAUSES = (
     ),
     Cause(
         Code.BAZEL_OUT_OF_MEMORY,
-        "Bazel's own Java process ran out of memory or threads.",
         remedy=(add_flags("--host_jvm_args=-Xmx4g", key="bazel.startup_flags", why="before `build`"), fewer_jobs),
         signs=(
             Sign("unable to create {=(?:new )?}native thread", (fewer_jobs, "Raising `ulimit -u` helps too.")),
@@ -52,7 +49,6 @@ CAUSES = (
     ),
     Cause(
         Code.BAZEL_SERVER_TERMINATED,
-        "The Bazel server died. Most often the kernel killed it for lack of memory.",
         remedy=(
             "Look for an out-of-memory kill in `dmesg`, or a crash in the jvm.out named here.",
             fewer_jobs,
@@ -62,7 +58,6 @@ CAUSES = (
     ),
     Cause(
         Code.OUTPUT_BASE_ON_NFS,
-        "Bazel's output base is on NFS, where it cannot reliably lock and delete its files.",
         remedy="Move it to a local disk with --output_base (bazel.output_base).",
         signs=("/.nfs{=[0-9a-f]+}{}Device or resource busy",),
         hints=("Output base {} is on NFS",),
@@ -71,13 +66,11 @@ CAUSES = (
     ),
     Cause(
         Code.TOO_MANY_OPEN_FILES,
-        "The build reached the limit on open files.",
         remedy="Raise it with `ulimit -n`, run `bazel shutdown` so that the server takes it up, and build again.",
         signs=("Too many open files",),
     ),
     Cause(
         Code.ARGUMENT_LIST_TOO_LONG,
-        "A command of the build is longer than the system allows.",
         remedy="Run `ulimit -s unlimited` and `bazel shutdown`, and build again with a shorter output base "
         "(bazel.output_base).",
         first_errors=("Argument list too long",),
@@ -85,19 +78,16 @@ CAUSES = (
     ),
     Cause(
         Code.BAZEL_BUSY,
-        "Another Bazel command is using this output base.",
         remedy="Wait for it or stop it. `tfwizard runs` lists tfwizard's own builds.",
         signs=("Another command {}Exiting immediately", "Exiting because the {}lock is held"),
     ),
     Cause(
         Code.BUILD_INTERRUPTED,
-        "The build was stopped by a signal, such as Ctrl-C.",
         remedy="Start it again. Finished work is kept.",
         signs=("Bazel caught {=interrupt|terminate|third}", "ERROR: build interrupted", " KeyboardInterrupt{=\\s*$}"),
     ),
     Cause(
         Code.REMOTE_UNAVAILABLE,
-        "Bazel cannot use the remote cache or executor.",
         remedy="Check its address, credentials and API version, or build without it.",
         signs=(
             "failed{} (Exit 34)",

@@ -12,7 +12,6 @@ _TOOLKIT_LIBRARY = (
 CAUSES = (
     Cause(
         Code.PIP_PYTHON_MISMATCH,
-        "TensorFlow is not installed in this Python, or the wheel was built for another one.",
         remedy="Install with the Python that it was built for: `PYTHON -m pip install WHEEL`, without sudo. "
         "A bare `pip` often belongs to another Python.",
         signs=(
@@ -32,7 +31,6 @@ CAUSES = (
     ),
     Cause(
         Code.IMPORT_INSIDE_SOURCE,
-        "Python imported the source tree's tensorflow folder in place of the installed package.",
         remedy="Change to another folder and import again.",
         signs=(
             "Could not import tensorflow. Do not import tensorflow from its source",
@@ -44,7 +42,6 @@ CAUSES = (
     ),
     Cause(
         Code.ILLEGAL_INSTRUCTION,
-        "The program uses CPU instructions that this processor lacks.",
         remedy="Build again for the CPU that will run it: -march=native on that machine, or a level that it has, "
         "such as -march=x86-64-v2 (compiler.opt_flags).",
         signs=(
@@ -76,7 +73,6 @@ CAUSES = (
     ),
     Cause(
         Code.GPU_NOT_COVERED_BY_BUILD,
-        "The build has no code that this GPU can run.",
         remedy="Build again with this GPU in gpu.capabilities, and a CUDA or ROCm new enough to know it.",
         signs=(
             "no kernel image is available for execution",
@@ -99,7 +95,6 @@ CAUSES = (
     ),
     Cause(
         Code.CUDNN_RUNTIME_TOO_OLD,
-        "The cuDNN loaded at run time is older than, or of another major version than, the one compiled against.",
         remedy="Install the version that the message says it was compiled with, and take the other off "
         "LD_LIBRARY_PATH; "
         "or build against the installed one.",
@@ -107,7 +102,6 @@ CAUSES = (
     ),
     Cause(
         Code.DRIVER_LIBRARY_MISMATCH,
-        "The NVIDIA kernel module and the driver's libraries are different versions.",
         remedy="Reboot if the driver was just updated. In a container, remove its own libcuda so that the "
         "host's is used.",
         signs=(
@@ -120,7 +114,6 @@ CAUSES = (
     ),
     Cause(
         Code.DRIVER_TOO_OLD,
-        "The NVIDIA driver is older than this CUDA needs.",
         remedy="Update the driver, or build with a CUDA no newer than the one that nvidia-smi shows.",
         signs=(
             "PTX was compiled with an unsupported toolchain",
@@ -135,7 +128,6 @@ CAUSES = (
     ),
     Cause(
         Code.DRIVER_GONE_AFTER_KERNEL_UPDATE,
-        "The NVIDIA kernel module is not loaded. Most often a kernel update left none for the running kernel.",
         remedy="Install this kernel's headers and run `sudo dkms autoinstall`, or reinstall the driver, or boot the "
         "previous kernel. TensorFlow needs no rebuild.",
         signs=(
@@ -146,7 +138,6 @@ CAUSES = (
     ),
     Cause(
         Code.CUDA_LIBRARY_NOT_LOADED,
-        "A CUDA library that this build needs could not be loaded, so the GPU is not used.",
         remedy="Install the CUDA and cuDNN versions that it was built with, and add their lib folders, CUPTI's too, "
         "to LD_LIBRARY_PATH or ldconfig.",
         signs=(
@@ -173,7 +164,6 @@ CAUSES = (
     ),
     Cause(
         Code.CUDNN_NOT_STARTED,
-        "cuDNN could not start. Usually the GPU has no free memory, or cuDNN does not fit the driver.",
         remedy="Stop other programs on the GPU and set TF_FORCE_GPU_ALLOW_GROWTH=true. Then run `tfwizard check`.",
         hints=("Could not create cudnn handle",),
         confirmed_by=r"DNN|convolution",
@@ -181,7 +171,6 @@ CAUSES = (
     ),
     Cause(
         Code.GPU_NOT_VISIBLE,
-        "TensorFlow found no NVIDIA driver or no GPU, so it runs on the CPU.",
         remedy="If this machine has a GPU, check nvidia-smi and CUDA_VISIBLE_DEVICES. A container needs --gpus all.",
         signs=("{=ImportError|shared libraries}: libcuda.so.1: cannot open shared object",),
         hints=("failed call to cuInit", "Could not find cuda drivers", "Could not load dynamic library 'libcuda.so"),
@@ -189,7 +178,6 @@ CAUSES = (
     ),
     Cause(
         Code.LIBDEVICE_NOT_FOUND,
-        "XLA cannot find CUDA's libdevice or ptxas, which it needs at run time.",
         remedy="Set XLA_FLAGS=--xla_gpu_cuda_data_dir=DIR, where DIR holds nvvm/libdevice and bin/ptxas, or install "
         "NVIDIA's nvcc package into this environment.",
         signs=(
@@ -205,7 +193,6 @@ CAUSES = (
     ),
     Cause(
         Code.NUMPY_ABI_MISMATCH,
-        "TensorFlow was compiled against a NumPy that the installed one is not compatible with.",
         remedy="Install the NumPy that it was built with. Before TensorFlow 2.18 that is `pip install 'numpy<2'`.",
         signs=(
             "_ARRAY_API not found",
@@ -227,7 +214,6 @@ CAUSES = (
     ),
     Cause(
         Code.PROTOBUF_MISMATCH,
-        "The installed protobuf package does not fit this TensorFlow.",
         remedy="Install the version that the wheel asks for. `pip check` names it.",
         signs=(
             Sign("Descriptors cannot {=not |}be created directly", "Run `pip install 'protobuf<3.21'`."),
@@ -237,13 +223,11 @@ CAUSES = (
     ),
     Cause(
         Code.GLIBC_TOO_OLD,
-        "A program was built on a system with a newer glibc than this one has.",
         remedy="Build on this system or an older one, or run it in a container of the newer one.",
         signs=("version 'GLIBC_{}' not found (required by",),
     ),
     Cause(
         Code.WHEEL_INCOMPLETE,
-        "One of TensorFlow's own libraries is missing from the installed package.",
         remedy="Look for {library} in the wheel with `unzip -l`. If it is there, install again into a new venv. If "
         "not, packaging left it out: build with the Bazel that .bazelversion names, or another release, or copy it "
         "from bazel-bin/tensorflow into the installed tensorflow folder.",
@@ -251,7 +235,6 @@ CAUSES = (
     ),
     Cause(
         Code.EXECUTABLE_STACK_REFUSED,
-        "A library asks for an executable stack, which glibc refuses from 2.41 on.",
         remedy="Run `patchelf --clear-execstack` on the library that is named, or build with "
         "--linkopt=-Wl,-z,noexecstack.",
         first_errors=("cannot enable executable stack",),

@@ -51,7 +51,6 @@ _TENSORRT_CURES = (
 CAUSES = (
     Cause(
         Code.BAZEL_VERSION_MISMATCH,
-        "This Bazel is not a version that the checkout accepts.",
         remedy=pinned_bazel,
         signs=(
             Sign(
@@ -82,31 +81,26 @@ CAUSES = (
     ),
     Cause(
         Code.BAZEL_MISSING,
-        "Bazel is not installed, or not on PATH.",
         remedy=("Install bazelisk, which fetches the Bazel that .bazelversion names.", _DETECT_BAZEL),
         signs=("Cannot find bazel", " bazel: {=command |}not found", "command not found: bazel"),
     ),
     Cause(
         Code.BAZEL_INSTALL_CORRUPT,
-        "Bazel's unpacked installation is damaged.",
         remedy="Delete the install folder that the message names, or install Bazel again.",
         signs=("corrupt installation: ",),
     ),
     Cause(
         Code.NOT_IN_CHECKOUT,
-        "Bazel was run outside the source tree.",
         remedy="Run it in the folder that holds WORKSPACE.",
         signs=("is only supported from within a workspace",),
     ),
     Cause(
         Code.PATH_NOT_ASCII,
-        "Bazel misreads the checkout's path, which has letters outside ASCII.",
         remedy="Move the checkout to a path without them.",
         signs=("Client cwd {} is not inside workspace",),
     ),
     Cause(
         Code.SCRIPT_HAS_CRLF,
-        "A shell script of the checkout has Windows line ends, which bash cannot run.",
         remedy="Clone it again with `git -c core.autocrlf=false clone`.",
         signs=(
             "$'\\r': command not found",
@@ -117,13 +111,11 @@ CAUSES = (
     ),
     Cause(
         Code.ROOT_REFUSED,
-        "rules_python refuses to set up its downloaded Python as root.",
         remedy="Build as another user, or add ignore_root_user_error = True where the workspace registers that Python.",
         signs=("The current user is root, please run as non-root",),
     ),
     Cause(
         Code.CONFIGURE_CLANG_WRAPPER_CRASH,
-        "configure crashed because it could not read a version from the clang it was given.",
         remedy=(
             "Name the real clang (compiler.path, CLANG_COMPILER_PATH), not ccache, a wrapper or gcc.",
             tested_compiler,
@@ -133,7 +125,6 @@ CAUSES = (
     ),
     Cause(
         Code.CUDNN_SYMLINK_FAILURE,
-        "Bazel could not link the cuDNN library into its own tree.",
         remedy="Check that libcudnn.so leads to a real file (`ls -lL`), set the cuDNN version and folder, and "
         "configure "
         "again. In a TensorFlow Serving of 2016, update the tensorflow submodule.",
@@ -141,7 +132,6 @@ CAUSES = (
     ),
     Cause(
         Code.ROCM_COMPONENT_MISSING,
-        "A part of ROCm is missing, or is not where this checkout looks for it.",
         remedy="Install the whole ROCm SDK in AMD's layout, set rocm.path (ROCM_PATH), and build the branch of "
         "TensorFlow that was made for that ROCm release.",
         signs=(
@@ -166,7 +156,6 @@ CAUSES = (
     ),
     Cause(
         Code.CUDA_COMPONENT_NOT_FOUND,
-        "A part of CUDA, cuDNN, NCCL or TensorRT was not found in the version and folders given.",
         remedy=whole_toolkit,
         signs=(
             Sign(
@@ -207,7 +196,6 @@ CAUSES = (
     ),
     Cause(
         Code.HERMETIC_VERSION_UNLISTED,
-        "The build downloads its own CUDA, cuDNN and Python, and the version asked for is not on its list.",
         remedy="Choose a version from the list in the message, spelled exactly so.",
         signs=(
             Sign(
@@ -237,7 +225,6 @@ CAUSES = (
     ),
     Cause(
         Code.UNDEFINED_BAZEL_CONFIG,
-        "A --config was asked for that this checkout does not define.",
         remedy=first_of(
             drop_from("bazel.configs", "{name}", "Take {name} out of bazel.configs."),
             drop_from("bazel.flags", "--config={name}", "Take --config={name} out of bazel.flags."),
@@ -248,7 +235,6 @@ CAUSES = (
     ),
     Cause(
         Code.CUDA_TARGET_NOT_DECLARED,
-        "The build names a CUDA toolchain target that this checkout does not have.",
         remedy="Configure again with CUDA on. If an rc file sets --crosstool_top, it should be "
         "@local_config_cuda//crosstool:toolchain.",
         signs=(
@@ -259,13 +245,11 @@ CAUSES = (
     ),
     Cause(
         Code.CUDA_WHEEL_CONFIG_MISSING,
-        "This release refuses to build a wheel that links CUDA's libraries directly.",
         remedy=add_flags("--config=cuda_wheel", why="after --config=cuda"),
         signs=("wheel shouldn't be built with CUDA dependencies",),
     ),
     Cause(
         Code.WHEEL_TARGET_RENAMED,
-        "The recipe is for another release: 2.16 changed how the wheel is built.",
         remedy=(_ONE_STEP_WHEEL, _USUAL_TARGET),
         signs=(
             Sign(
@@ -286,7 +270,6 @@ CAUSES = (
     ),
     Cause(
         Code.PYTHON_BUILD_DEPENDENCY_MISSING,
-        "The Python that the build runs lacks a package or its headers.",
         remedy=("Install it for the Python that PYTHON_BIN_PATH names.", BUILD_VENV),
         signs=(
             "Problem getting {=numpy|python} include path",
@@ -305,7 +288,6 @@ CAUSES = (
     ),
     Cause(
         Code.ENV_PYTHON_MISSING,
-        "A build script starts with `env python`, and Bazel's PATH has no such program.",
         remedy="Install python-is-python3, or put a `python` link in /usr/bin. Bazel runs some tools with an "
         "empty environment, so a venv alone may not do.",
         signs=(
@@ -320,7 +302,6 @@ CAUSES = (
     ),
     Cause(
         Code.COMPILER_NOT_FOUND,
-        "The C++ compiler is not where the build looks for it.",
         remedy=(
             "Name an installed one (compiler.path; CC or CLANG_COMPILER_PATH), and configure again.",
             tested_compiler,
@@ -341,7 +322,6 @@ CAUSES = (
     ),
     Cause(
         Code.CONFIGURE_ANSWER_REJECTED,
-        "configure did not accept one of its answers.",
         remedy="Correct the answer that the message names, and look for a stale TF_ variable in the environment.",
         signs=("{=UserInput(?=E)}Error: ",),
     ),

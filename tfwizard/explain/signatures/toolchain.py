@@ -64,7 +64,6 @@ _C_ONLY = "implicit-function-declaration|incompatible-pointer-types|int-conversi
 CAUSES = (
     Cause(
         Code.ASSEMBLER_TOO_OLD,
-        "The assembler is older than instructions that the build's kernels use.",
         remedy=("Use newer binutils, or clang, which has an assembler of its own.", *_XNNPACK_CURES),
         signs=(
             Sign("Error: {=no such instruction|unsupported instruction|unknown mnemonic}", beside=_XNNPACK),
@@ -74,7 +73,6 @@ CAUSES = (
     ),
     Cause(
         Code.COMPILER_TOO_OLD,
-        "The compiler is older than this release needs.",
         remedy=tested_compiler,
         signs=(
             *(
@@ -112,12 +110,10 @@ CAUSES = (
     ),
     Cause(
         Code.CLANG_TOO_NEW_FOR_CUTLASS,
-        "The bundled CUTLASS has a misspelt name in a template, which clang 19 and later reject.",
         remedy=(tested_compiler, USE_NVCC),
     ),
     Cause(
         Code.NVCC_REJECTS_ARM_NEON,
-        "A bundled library includes arm_neon.h in CUDA files, and nvcc cannot read the host compiler's NEON types.",
         remedy=(use_clang, "Or patch the include out where __CUDACC__ is defined (source.patches)."),
         first_errors=(
             "/arm_{=neon|sve|bf16}.h({=\\d+}): error",
@@ -126,7 +122,6 @@ CAUSES = (
     ),
     Cause(
         Code.TENSORRT_TOO_NEW,
-        "This TensorRT lacks something that TensorFlow uses. TensorFlow supports TensorRT 8.6 at most.",
         remedy=(NO_TENSORRT, "To keep it, install TensorRT 8.6 and name its folder (cuda.tensorrt_path)."),
         first_errors=(
             "NvUtils.h{}{=No such file|not found}",
@@ -137,13 +132,11 @@ CAUSES = (
     ),
     Cause(
         Code.ROCM_DOES_NOT_FIT,
-        "This ROCm's headers or compiler are not those that the release was written for.",
         remedy=OWN_ROCM,
         first_errors=(Sign("error: {}'{=(?-i:hip|roc|miopen|HIP|ROC)[a-zA-Z]\\w*}'", beside="(?i)rocm"),),
     ),
     Cause(
         Code.PYTHON_TOO_NEW,
-        "This release uses parts of Python or NumPy's C interface that later versions removed.",
         remedy=tested_python,
         first_errors=(
             Sign(
@@ -162,7 +155,6 @@ CAUSES = (
     ),
     Cause(
         Code.FAST_MATH_REFUSED,
-        "TensorFlow cannot be compiled with -ffast-math or -Ofast.",
         remedy=first_of(
             drop_from("compiler.opt_flags", _FAST_MATH, _NO_FAST_MATH),
             drop_from("bazel.flags", _FAST_MATH, _NO_FAST_MATH),
@@ -172,7 +164,6 @@ CAUSES = (
     ),
     Cause(
         Code.OPENMP_MISSING,
-        "The build uses OpenMP, and this compiler's OpenMP library is not installed.",
         remedy=(
             drop_from("bazel.configs", r"mkl\w*", "Build without the mkl config (bazel.configs), which needs it."),
             "Install it: for clang N, the package is libomp-N-dev or libomp-devel.",
@@ -181,7 +172,6 @@ CAUSES = (
     ),
     Cause(
         Code.SYSTEM_HEADERS_CONFLICT,
-        "Headers of another protobuf, Abseil or FlatBuffers are being used in place of the bundled ones.",
         remedy="Unset CPATH, CPLUS_INCLUDE_PATH and TF_SYSTEM_LIBS, leave any conda environment, and move that "
         "library's headers out of /usr/local/include.",
         first_errors=(
@@ -193,7 +183,6 @@ CAUSES = (
     ),
     Cause(
         Code.GPU_SUPPORT_OFF,
-        "A target that needs a GPU build was built without one.",
         remedy=(
             "Build with --config=cuda or --config=rocm (gpu.platform), or leave that target out.",
             change("The usual target needs neither.", {"bazel.targets": None}),
@@ -202,7 +191,6 @@ CAUSES = (
     ),
     Cause(
         Code.WARNING_IS_ERROR,
-        "This compiler treats as an error something that the release's tested compiler lets pass.",
         remedy=(compiler_flag("-Wno-error={warning}"), tested_compiler),
         first_errors=(
             Sign(

@@ -1,4 +1,4 @@
-"""The shape of a row.
+"""The shape of a signature.
 
 A pattern is a tool's own words, found anywhere in a line, in either case, with any kind of single quote written as '.
 `{}` stands for any text, `{name}` for one word and `{name=regex}` for what the regex matches; the name may be left out.
@@ -30,7 +30,6 @@ class Sign:
 @dataclass(frozen=True)
 class Cause:
     code: Code
-    title: str
     _: KW_ONLY
     remedy: Remedies
     #: Lines that show this failure.

@@ -28,7 +28,7 @@ def _has_gpu(build: Build) -> bool:
 
 
 def _toolkit(build: Build) -> Toolkit | None:
-    """The build's toolkit. Where it downloads one, an installed one can still show that the GPU works."""
+    """Choose the toolkit to try. If the build downloads its own, an installed one can still try the GPU."""
     if build.local_cuda:
         return build.toolkit if build.toolkit and build.toolkit.nvcc else None
     targets = build.answers.gpu.capabilities or ()
@@ -41,7 +41,7 @@ def _toolkit(build: Build) -> Toolkit | None:
 
 
 def _as_sure_as(build: Build, finding: Finding) -> Finding:
-    """What a stand-in for the build's own tools shows cannot block it."""
+    """Soften a failure of tools that only stand in for the build's own, so that it cannot block the build."""
     if finding.severity == "info" or (build.local_cuda and (build.compiler or finding.blocks == "check")):
         return finding
     return Code.UNCHECKED.info(

@@ -106,7 +106,7 @@ def _run(build: Build, compiler: Compiler, scratch: Scratch) -> Finding:
 
 
 def _instructions_lacking(build: Build, compiler: Compiler, scratch: Scratch) -> str:
-    """A tiny program seldom uses them, so the compiler is asked what the flags turn on beyond native."""
+    """Ask the compiler which sets the flags turn on beyond this CPU's. A tiny program seldom uses them."""
 
     def turned_on(*flags: str) -> set[str]:
         return set(_EXTENSION.findall(scratch.call(compiler.path, *flags, "-dM", "-E", "-x", "c++", os.devnull).stdout))

@@ -47,7 +47,7 @@ def _programs(build: Build, shell: Mapping[str, str]) -> list[str]:
 
 
 def _needed_folders(program: str, offered: list[str], shell: Mapping[str, str], kept: list[str]) -> list[str]:
-    """The shell's folders that it loads from, if it cannot be loaded without them."""
+    """List the shell's folders that a program loads from, if it cannot be loaded without them."""
     if "not found" not in probe("ldd", program, env={**shell, _VARIABLE: ":".join(kept)}).text:
         return []
     loaded = {Path(path).parent for path in re.findall(r"=> (/.*) \(0x", probe("ldd", program, env=shell).stdout)}

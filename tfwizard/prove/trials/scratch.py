@@ -31,11 +31,11 @@ def scratch_folder(build: Build) -> Iterator[Scratch]:
 
 
 def first_error(output: ProbeResult) -> str:
-    """The first line that says what failed, which is often below a warning."""
+    """Find the first line that says what failed, which is often below a warning."""
     lines = output.text.splitlines() or [f"exit status {output.code}"]
     return next(filter(_FAILURE.search, lines), lines[0])[:400]
 
 
 def compile_flags(build: Build) -> list[str]:
-    """The flags that reach the compiler for every C++ file."""
+    """List the flags that reach the compiler for every C++ file."""
     return build.effective.compiler_flags or (build.answers.compiler.opt_flags or "").split()

@@ -1,4 +1,4 @@
-"""Whether the shared cache and the remote executor answer."""
+"""Try whether the shared cache and the remote executor answer."""
 
 import socket
 from collections.abc import Iterator
