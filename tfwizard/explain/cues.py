@@ -7,7 +7,8 @@ cues at once.
 
 import re
 from collections.abc import Iterable
-from itertools import groupby
+
+import ahocorasick
 
 #: Marks where a pattern has a hole, which no cue may span.
 GAP = "\0"
@@ -22,9 +23,9 @@ _SHORTEST = 3
 
 
 def best_cue(wording: str) -> str:
-    """The best stretch of plain text in a pattern's wording.
+    """Choose the best stretch of plain text in a pattern's wording.
 
-    Each distinct first character costs one pass over the log, so a cue begins with a space or a colon where it can.
+    A cue begins with a space or a colon where it can, because it then matches only at the start of a word.
     """
     # A curly quote is several bytes, and only its last is folded to a space.
     stretches = wording.replace("'", GAP + " ").encode().translate(_FOLD).decode().split(GAP)
@@ -40,38 +41,18 @@ def best_cue(wording: str) -> str:
 
 class CueSearch:
     def __init__(self, cues: Iterable[str]) -> None:
-        # A regex that begins with fixed text skips ahead to it at C speed, so each first character has its own.
-        by_first_character = groupby(sorted(set(cues)), key=lambda cue: cue[0])
-        self._regexes = [_regex_for(list(group)) for _, group in by_first_character]
+        self._automaton = ahocorasick.Automaton()
+        for cue in cues:
+            self._automaton.add_word(_one_character_a_byte(cue.encode()), cue)
+        self._automaton.make_automaton()
 
-    def find(self, data: bytes, start: int, end: int) -> list[tuple[int, bytes]]:
-        """Each cue that begins in the range, in order: a place inside its line, and its text."""
-        folded = b" " + data.translate(_FOLD) + b" "
-        found = []
-        for regex in self._regexes:
-            # Cues overlap, which finditer would miss.
-            match = regex.search(folded, start)
-            while match and match.start() < end:
-                found.append((match.start(), match[0]))
-                match = regex.search(folded, match.start() + 1)
-        return sorted(found)
+    def find(self, data: bytes, start: int, end: int) -> list[tuple[int, str]]:
+        """List each cue that begins in the range, in order, as a place inside its line and its text."""
+        folded = f" {_one_character_a_byte(data.translate(_FOLD))} "
+        found = ((last - len(cue.encode()) + 1, cue) for last, cue in self._automaton.iter(folded, start))
+        return sorted((place, cue) for place, cue in found if place < end)
 
 
-def _regex_for(cues: list[str]) -> re.Pattern[bytes]:
-    """For sorted cues with one first character. Most places fail the look at the next two, which is the cheapest."""
-    second, third = (re.escape("".join({cue[place] for cue in cues})) for place in (1, 2))
-    rest = _prefix_tree([cue[1:] for cue in cues])
-    return re.compile(f"{re.escape(cues[0][0])}(?=[{second}][{third}]){rest}".encode())
-
-
-def _prefix_tree(words: list[str]) -> str:
-    """A regex for the longest of these sorted words, which reads each letter once: can, cat give `ca(?:n|t)`."""
-    if len(words) == 1:
-        return re.escape(words[0])
-    branches = [
-        re.escape(letter) + _prefix_tree([word[1:] for word in group])
-        for letter, group in groupby(filter(None, words), key=lambda word: word[0])
-    ]
-    if "" in words:
-        branches.append("")
-    return branches[0] if len(branches) == 1 else f"(?:{'|'.join(branches)})"
+def _one_character_a_byte(data: bytes) -> str:
+    """The library searches text, and places in it must equal places in the log's bytes."""
+    return data.decode("latin-1")

@@ -80,9 +80,8 @@ def normalised(line: str) -> str:
 
 
 @cache
-def _rule_numbers(cue: bytes) -> list[int]:
-    """The search reports only the longest cue at a place, so the rules of shorter ones count too."""
-    return [number for number, rule in enumerate(RULES) if cue.decode().startswith(rule.cues)]
+def _rule_numbers(cue: str) -> list[int]:
+    return [number for number, rule in enumerate(RULES) if cue in rule.cues]
 
 
 @lru_cache(maxsize=256)

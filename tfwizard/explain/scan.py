@@ -45,7 +45,7 @@ class Hit:
 class LoggedCommand:
     #: The first hit for each cause or landmark, and whether it is only a hint.
     hits: dict[tuple[str, bool], Hit] = field(default_factory=dict)
-    repeats: Counter[bytes] = field(default_factory=Counter)
+    repeats: Counter[str] = field(default_factory=Counter)
     #: Whether Bazel has reported an error.
     reported: bool = False
     succeeded: bool = False
