@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE
+from typing import IO
 
 from tfwizard.errors import TfwizardError, UsageError
 from tfwizard.system import ProbeResult, cache_dir, probe
@@ -113,28 +114,33 @@ def is_shallow(path: Path) -> bool:
 def run(
     path: Path,
     *arguments: str,
-    given: bytes = b"",
+    given: bytes | IO[bytes] = b"",
+    into: IO[bytes] | None = None,
     env: Mapping[str, str] | None = None,
     fine: Collection[int] = (0,),
     remedy: str = "Repair the checkout, or free its disk.",
 ) -> bytes:
-    """This returns a command's output. It raises a failure, because no output would say that nothing is in the way."""
+    """Run git with `given` as its input, and return its output, or write that to the file `into`.
+
+    Unlike `git`, this has no time limit and raises on failure, since empty output could pass for "nothing found".
+    """
     command = ["git", "-C", str(path), "--no-optional-locks", *arguments]
     variables = environment(path) | dict(env or {})
+    stdin = PIPE if isinstance(given, bytes) else given
     try:
-        child = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=variables)
+        child = subprocess.Popen(command, stdin=stdin, stdout=into or PIPE, stderr=PIPE, env=variables)
     except FileNotFoundError:
         raise TfwizardError("git is not installed.", "Install it.") from None
     with child:
         try:
-            output, complaint = child.communicate(given)
+            output, complaint = child.communicate(given if isinstance(given, bytes) else None)
         finally:
             # If the run is cancelled, this lets git remove its lock files, which a kill would not.
             child.terminate()
     if child.returncode not in fine:
         reason = complaint.decode(errors="replace").strip()[-500:]
         raise TfwizardError(f"`git {arguments[0]}` failed in {path}: {reason}", remedy)
-    return output
+    return output or b""
 
 
 def as_input(lines: Iterable[str]) -> bytes:

@@ -25,6 +25,7 @@ from tfwizard.bundle.making.private_run import Listener, PrivateRun, RecordingRu
 from tfwizard.bundle.making.repositories import BazelDownload, RepositoryCommand
 from tfwizard.bundle.making.wheels import Wheelhouse
 from tfwizard.bundle.manifest import ITSELF, WHEELS, Bundle, BundledSource, Manifest, read_bundle
+from tfwizard.checkout import git
 from tfwizard.checkout.patches import read_bytes
 from tfwizard.checkout.read import read_tree
 from tfwizard.codes import Code
@@ -304,9 +305,9 @@ class _Bundler:
     def _check_out(self, commit: str) -> None:
         private_run.remove(self.checkout)
         self.checkout.mkdir()
-        source_pack.run_git(self.checkout, "init", "--quiet")
+        git.run(self.checkout, "init", "--quiet")
         source_pack.read(self.folder.path / layout.SOURCE, commit, self.checkout)
-        source_pack.run_git(self.checkout, "checkout", "--quiet", "--detach", commit)
+        git.run(self.checkout, "checkout", "--quiet", "--detach", commit)
 
     def _add_answers(self, answers: Answers, build: Build, ref: str) -> None:
         """They name the bundle and its patches from their own folder, so that it can be moved."""
