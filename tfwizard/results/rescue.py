@@ -1,7 +1,6 @@
 """Copies of what tfwizard had to displace and cannot prove its own. Nothing ever deletes them."""
 
 import contextlib
-import hashlib
 import os
 import re
 import shutil
@@ -12,7 +11,8 @@ from pathlib import Path
 
 from tfwizard.codes import Code
 from tfwizard.findings import Finding
-from tfwizard.system import data_dir, read_optional, state_of, write_atomic, writing_to
+from tfwizard.results import hashes
+from tfwizard.system import data_dir, write_atomic, writing_to
 
 
 def rescued_dir() -> Path:
@@ -51,13 +51,13 @@ def keep_bytes(path: Path, content: bytes, label: str) -> Path:
 
 
 def mark_own(path: Path) -> None:
-    """Note that tfwizard wrote what this file now holds."""
-    write_atomic(state_of("written", path), hashlib.sha256(path.read_bytes()).hexdigest(), 0o600)
+    """Note that this file's content is tfwizard's, so that it needs no copy when it is replaced."""
+    hashes.note_own_content(path)
 
 
 def keep_unless_own(path: Path, content: bytes, label: str) -> list[Finding]:
     """For content that is being replaced. The finding says where its copy is, if it needed one."""
-    if not content or read_optional(state_of("written", path)) == hashlib.sha256(content).hexdigest():
+    if not content or hashes.is_own_content(path, content):
         return []
     copy = keep_bytes(path, content, label)
     message = f"{path} was replaced, and tfwizard had not written what it held. That is kept as {copy}."
@@ -69,7 +69,9 @@ def replace(path: Path, content: bytes, label: str, mode: int | None = None) -> 
     before = path.read_bytes() if os.path.isfile(path) else None
     if before == content and (mode is None or path.stat().st_mode & 0o700 == mode & 0o700):
         return []
-    findings = [] if before in (None, content) else keep_unless_own(path, before or b"", label)
+    findings = []
+    if before and before != content:
+        findings = keep_unless_own(path, before, label)
     write_atomic(path, content, mode)
     mark_own(path)
     return findings

@@ -112,9 +112,10 @@ class Backup:
         findings = []
         for path, saved in self.files.items():
             now = _snapshot(path)
-            if _content(saved) not in _content(now):
+            was_replaced = _content(saved) not in _content(now)
+            if was_replaced:
                 findings += rescue.keep_unless_own(path, _content(saved), "before-configure")
-            if "content" in now and now != saved and (not saved or _content(saved) not in _content(now)):
+            if "content" in now and (was_replaced or not saved):
                 rescue.mark_own(path)
         discard(self.run)
         return findings

@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import hashlib
 import http.client
 import os
 import re
@@ -19,6 +18,7 @@ from tfwizard.answers.secrets import without_logins
 from tfwizard.codes import Code
 from tfwizard.decide.compat.tool_packages import DownloadSite
 from tfwizard.errors import CancelledError, TfwizardError, UsageError
+from tfwizard.results import hashes
 from tfwizard.system import NO_ROOM, cache_dir, read_optional, write_atomic
 from tfwizard.tools import network
 
@@ -83,8 +83,7 @@ class DownloadFolder:
 
     def holds(self, download: Download) -> bool:
         try:
-            with self.path(download).open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() == download.sha256
+            return hashes.uncached_sha256(self.path(download)) == download.sha256
         except FileNotFoundError:
             return False
 
@@ -196,9 +195,8 @@ class _Transfer:
     def _complete(self, file: BinaryIO) -> bool:
         """Get the rest. If the whole then has another hash, it is thrown away."""
         _with_retries(self._download.origin, self._url, lambda: self._append(file), lambda: self.done)
-        with self._partial.open("rb") as written:
-            if hashlib.file_digest(written, "sha256").hexdigest() == self._download.sha256:
-                return True
+        if hashes.uncached_sha256(self._partial) == self._download.sha256:
+            return True
         file.truncate(0)
         return False
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from tfwizard.codes import Code
 from tfwizard.decide.compat.tool_packages import READY, PackageGroup, Supplier, ToolPackage
 from tfwizard.errors import TfwizardError, UsageError
+from tfwizard.results import hashes
 from tfwizard.runs import locks
 from tfwizard.system import cache_dir, data_dir, read_optional, runs_programs, write_atomic
 from tfwizard.tools import conda, contents, layouts, nvidia
@@ -40,25 +41,25 @@ def carry_over(folder: Path) -> None:
     earlier = earlier_copy(folder)
     if not earlier.exists():
         return
-    hashes = contents.recorded(earlier)
+    recorded = contents.recorded(earlier)
     lock = read_optional(earlier / READY)
-    if hashes or lock in ("", read_optional(folder / READY)):
-        _merge(earlier, folder, "", hashes)
+    if recorded or lock in ("", read_optional(folder / READY)):
+        _merge(earlier, folder, "", recorded)
         shutil.rmtree(earlier)
     else:
         # Nothing tells the user's files from those of the other packages, so all are kept and none is mixed in.
         earlier.rename(folder.with_name(f"{folder.name}.earlier-{os.urandom(4).hex()}"))
 
 
-def _merge(earlier: Path, folder: Path, subfolder: str, hashes: Mapping[str, str]) -> None:
+def _merge(earlier: Path, folder: Path, subfolder: str, recorded: Mapping[str, str]) -> None:
     for entry in os.listdir(earlier / subfolder):
         name = os.path.join(subfolder, entry)
         old = earlier / name
         new = folder / name
         # A mix of the packages that came with Python and those that pip has put in their place would not work.
         if _is_folder(old) and _is_folder(new) and entry != "site-packages":
-            _merge(earlier, folder, name, hashes)
-        elif name not in (READY, CONTENTS) and (_is_folder(old) or not contents.is_as_recorded(earlier, name, hashes)):
+            _merge(earlier, folder, name, recorded)
+        elif name not in (READY, CONTENTS) and (_is_folder(old) or not hashes.is_as_recorded(earlier, name, recorded)):
             if _is_folder(new):
                 shutil.rmtree(new)
             new.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tfwizard.decide.actions import Plan
 from tfwizard.decide.compat.tool_packages import READY
+from tfwizard.results import hashes
 from tfwizard.runs import locks
 from tfwizard.runs.pruning import size_of
 from tfwizard.runs.run import Run
@@ -78,8 +79,8 @@ def _may_hold_users_files(folder: Path) -> bool:
     """Tell whether a finished folder has any file that no hash shows to be as tfwizard left it."""
     if install.earlier_copy(folder).exists():
         return True
-    hashes = contents.recorded(folder)
-    if not hashes:
+    recorded = contents.recorded(folder)
+    if not recorded:
         return (folder / READY).exists()
-    names = set(contents.names_in(folder)) - {READY, contents.CONTENTS, _USERS}
-    return not all(contents.is_as_recorded(folder, name, hashes) for name in names)
+    names = set(hashes.names_in(folder)) - {READY, contents.CONTENTS, _USERS}
+    return not all(hashes.is_as_recorded(folder, name, recorded) for name in names)
