@@ -8,6 +8,8 @@ import webencodings
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][0-9A-B]|[@-_])")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+#: The escape sequences with which programs colour a log, for readers that work on its bytes.
+COLOURS = re.compile(rb"\x1b(?:\[[0-?]*[@-~]|\(B)")
 #: What `decode` puts in place of bytes that are not text.
 UNREADABLE = "\ufffd"
 

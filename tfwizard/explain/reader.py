@@ -4,12 +4,13 @@ import bz2
 import gzip
 import io
 import lzma
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import webencodings
+
+from tfwizard.text import COLOURS
 
 CHUNK = 1 << 19
 #: What a window holds on each side of its own part, so that no line or context is cut where two meet.
@@ -21,7 +22,6 @@ _UNPACKERS: dict[bytes, Callable[[Any], io.BufferedIOBase]] = {
     **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
 }
 _ARCHIVES = (b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
-_COLOURS = re.compile(rb"\x1b(?:\[[0-?]*[@-~]|\(B)")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _cleaned(data: bytes) -> bytes:
     data = data.replace(b"\0", b"")
     # Looking for one byte first is quicker.
     if b"\x1b" in data:
-        data = _COLOURS.sub(b"", data)
+        data = COLOURS.sub(b"", data)
     return data.replace(b"\xc2\xa0", b" ") if b"\xc2" in data else data
 
 

@@ -9,9 +9,10 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
+from tfwizard.text import COLOURS
+
 BLOCK = 1 << 16
 LONGEST_SHOWN = 4096
-_COLOURS = re.compile(rb"\x1b\[[0-9;]*m")
 _SEARCH_LINES = 2000
 _SEARCH_BYTES = 1 << 22
 
@@ -106,4 +107,4 @@ class LogFile:
         start = self._start(first)
         size = self._start(end) - self._start(first)
         data = self._read(start, size) if size < _SEARCH_BYTES else b"\n".join(map(self.line, range(first, end)))
-        return _COLOURS.sub(b"", data).decode(errors="replace").lower()
+        return COLOURS.sub(b"", data).decode(errors="replace").lower()
