@@ -33,7 +33,7 @@ def test_the_requirements_of_a_wheel_are_read_before_it_is_built(tmp_path):
 def test_a_wheel_fits_a_machine_whose_glibc_is_new_enough():
     target = replace(Target.of(detect()), architecture="x86_64", glibc="2.17")
     tags = {"any": True, "manylinux2014_x86_64": True, "manylinux_2_28_x86_64": False, "manylinux2014_aarch64": False}
-    assert {tag: wheels.fits(Path(f"numpy-2.0-py3-none-{tag}.whl"), target) for tag in tags} == tags
+    assert {tag: wheels.is_installable_on(Path(f"numpy-2.0-py3-none-{tag}.whl"), target) for tag in tags} == tags
 
 
 def test_a_shared_caches_folders_are_as_open_as_the_cache(tmp_path):

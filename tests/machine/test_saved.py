@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.machines import fact, workstation
 from tfwizard.errors import UsageError
-from tfwizard.machine import compilers, runtime, saved
+from tfwizard.machine import c_libraries, compilers, saved
 from tfwizard.machine import facts as f
 from tfwizard.machine.target import Target
 from tfwizard.system import probe
@@ -86,9 +86,9 @@ def test_saving_replaces_only_a_machine_and_another_one_only_on_request(tmp_path
 def test_the_libraries_of_this_machine_are_those_that_its_tools_report(monkeypatch):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     versions = probe("readelf", "-V", probe("gcc", "-print-file-name=libstdc++.so.6").text).stdout
-    patch = int(runtime.libstdcxx().removeprefix("3.4."))
+    patch = int(c_libraries.libstdcxx().removeprefix("3.4."))
     assert f"GLIBCXX_3.4.{patch}\n" in versions and f"GLIBCXX_3.4.{patch + 1}" not in versions
-    assert probe("getconf", "GNU_LIBC_VERSION").text == f"glibc {runtime.glibc()}"
+    assert probe("getconf", "GNU_LIBC_VERSION").text == f"glibc {c_libraries.glibc()}"
     gcc = compilers.describe("/usr/bin/gcc")
-    assert gcc.links_glibcxx == runtime.libstdcxx() and within(gcc.links_glibc, "2.17", runtime.glibc())
+    assert gcc.links_glibcxx == c_libraries.libstdcxx() and within(gcc.links_glibc, "2.17", c_libraries.glibc())
     assert gcc.assembler in probe("as", "--version").stdout and gcc.assembler

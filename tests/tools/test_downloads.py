@@ -75,7 +75,7 @@ def test_an_offline_folder_names_its_damaged_file_and_asks_nobody(mirror, downlo
     moved = DownloadFolder(downloads.folder.rename(tmp_path / "moved"), Reports(), offline=True)
     moved.get([FILE], "Bazel")
     moved.path(FILE).write_bytes(b"damaged")
-    assert "no whole copy of bazel" in refused(moved.get, [FILE], "Bazel").message
+    assert "no complete copy of bazel" in refused(moved.get, [FILE], "Bazel").message
     assert len(mirror.requests) == 1
 
 

@@ -1,14 +1,17 @@
-"""Put changed answers into the text of a file, and leave the rest as the user wrote it."""
+"""Put changed answers into the text of a file, and leave the rest as the user wrote it.
 
-from collections.abc import MutableMapping
-from dataclasses import dataclass
+Change a list in an answer file, and keep its comments.
+"""
+
+import re
+from collections.abc import Callable, MutableMapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 from tomlkit.items import Array, Item
 
-from tfwizard.answers import lists
 from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import clean_key, clean_value
 from tfwizard.answers.variables import owner_of
@@ -103,10 +106,81 @@ def _write(
 def _item(key: str, value: Any, present: Any, spelling: _Spelling) -> Item:
     """Spell a value as TOML. A list keeps the comments of the one that is present."""
     if isinstance(value, tuple):
-        return lists.edited(
+        return _edited_list(
             present if isinstance(present, Array) else tomlkit.array(),
             value,
             read=lambda item: spelling.meaning(key, item),
             spell=lambda word: spelling.toml(key, word),
         )
     return tomlkit.value(spelling.toml(key, value)) if isinstance(value, str) else tomlkit.item(value)
+
+
+_TOKEN = re.compile(
+    r'''#[^\n]*|\n|"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|[^\s,#]+''', re.DOTALL
+)
+
+
+@dataclass(eq=False)
+class _ListEntry:
+    typed: str = ""
+    #: What the item means. One such as "-c dbg" is two words.
+    words: tuple[str, ...] = ()
+    above: list[str] = field(default_factory=list)
+    beside: str = ""
+
+
+def _edited_list(
+    array: Array, wanted: Sequence[str], *, read: Callable[[Any], tuple[str, ...]], spell: Callable[[str], str]
+) -> Item:
+    """`read` gives the meaning of an item, and `spell` the TOML of a word. A removed item leaves its comments."""
+    opening, *old, closing = _entries(array.as_string(), read)
+    new = _matched(old, wanted, spell)
+    orphans: list[str] = []
+    for entry in [*old, closing]:
+        if entry in new or entry is closing:
+            entry.above = orphans + entry.above
+            orphans = []
+        else:
+            orphans += [*entry.above, *filter(None, [entry.beside])]
+    if "\n" not in array.as_string():
+        return tomlkit.value(f"[{', '.join(entry.typed for entry in new)}]")
+    first_indent = re.search(r"\n([ \t]*)[^\s\]]", array.as_string())
+    indent = first_indent[1] if first_indent else "  "
+    rows = [row for entry in new for row in (*entry.above, f"{entry.typed},  {entry.beside}".rstrip())]
+    lines = [f"[  {opening.beside}".rstrip(), *(indent + row for row in [*rows, *closing.above]), "]"]
+    return tomlkit.value("\n".join(lines))
+
+
+def _entries(text: str, read: Callable[[Any], tuple[str, ...]]) -> list[_ListEntry]:
+    """The items, between an entry for each bracket."""
+    entries = [_ListEntry()]
+    above = []
+    on_new_line = False
+    for token in _TOKEN.findall(text.strip()[1:-1]):
+        if token.startswith("#") and on_new_line:
+            above.append(token)
+        elif token.startswith("#"):
+            entries[-1].beside = token
+        elif token != "\n":
+            entries.append(_ListEntry(token, read(tomlkit.value(token).unwrap()), above))
+            above = []
+        on_new_line = token == "\n"
+    return [*entries, _ListEntry(above=above)]
+
+
+def _matched(old: list[_ListEntry], wanted: Sequence[str], spell: Callable[[str], str]) -> list[_ListEntry]:
+    new: list[_ListEntry] = []
+    rest = tuple(wanted)
+    while rest:
+        unused = [entry for entry in old if entry.words and entry not in new]
+        entry = next((entry for entry in unused if entry.words == rest[: len(entry.words)]), None)
+        if not entry:
+            # A flag with a new value is the same flag.
+            name = rest[0].partition("=")[0] + "="
+            changed = (entry for entry in unused if entry.words[0].startswith(name) and entry.words[0] not in rest)
+            entry = next(changed, _ListEntry())
+            entry.typed = spell(rest[0])
+            entry.words = rest[:1]
+        new.append(entry)
+        rest = rest[len(entry.words) :]
+    return new

@@ -135,21 +135,23 @@ def save(answers: Answers, path: Path, *, like: Path | None = None) -> list[AnyK
     """
     if path.exists() and not path.stat().st_mode & 0o222:
         raise UsageError(f"Cannot save {path}: it is read-only.", "Make it writable, or leave it as it is.")
-    model = path if path.exists() else like
-    text = _read(model) if model else ""
-    is_copy = model != path
+    original = path if path.exists() else like
+    text = _read(original) if original else ""
+    is_copy = original != path
     held = () if is_copy else secrets.lift(_interpret(text, path).flat())[1].values()
     answers, withheld = _without_new_secrets(answers, held)
     try:
         # A comment's bytes that are not text pass through as they are.
-        typed = decode(model.read_bytes(), "surrogateescape") if model and model.is_file() else text
+        typed = decode(original.read_bytes(), "surrogateescape") if original and original.is_file() else text
         old = syntax.repair(with_plain_newlines(typed))
-        edited = text.strip() and _faithful_edit(syntax.mask_comments(old) if is_copy else old, answers, path)
+        if is_copy:
+            old = syntax.mask_comments(old)
+        edited = _faithful_edit(old, answers, path) if text.strip() else None
         # An odd layout, such as one section in two spellings, may lose its comments but never an answer.
         new = edited or dumps(answers, path)
         write_atomic(path, new.replace("\n", "\r\n") if "\r\n" in typed else new)
     except UnicodeDecodeError:
-        raise UsageError(f"Cannot save {path}: {model} is not whole UTF-16 text.", SAVE_AS_UTF_8) from None
+        raise UsageError(f"Cannot save {path}: {original} is not valid UTF-16 text.", SAVE_AS_UTF_8) from None
     except OSError as error:
         raise UsageError(f"Cannot save {path}: {error.strerror}.", "Save to a folder that you may write.") from None
     return withheld

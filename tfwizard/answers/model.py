@@ -418,7 +418,6 @@ class ServingAnswers(Section):
         return self.container not in (None, "none")
 
 
-#: Every key, so that the type checker catches a misspelt one.
 class Answers(Section):
     """A tfwizard answer file. A missing key is detected on the machine that replays it."""
 

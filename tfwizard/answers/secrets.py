@@ -70,13 +70,20 @@ def _places(text: str) -> Iterator[tuple[int, int]]:
         yield from (found.span("secret") for found in form.finditer(text))
     for assignment in _NAME_BEFORE_VALUE.finditer(text):
         in_query = text.endswith(("?", "&"), 0, assignment.start())
-        if is_secret_parameter(assignment[1]) if in_query else is_secret_name(assignment[1]):
-            # One flag is one word, spaces and all. Anywhere else a space ends the value.
-            bare = r".*?(?= -|$|\n)" if text.startswith("--") else r"\S*"
-            value = re.match(r"[^\s&]*" if in_query else rf"\"[^\"]*\"|'[^']*'|{bare}", text[assignment.end() :])
-            assert value
-            quoted = bool(re.fullmatch(r"(['\"]).*\1", value[0], re.DOTALL))
-            yield assignment.end() + quoted, assignment.end() + value.end() - quoted
+        is_secret = is_secret_parameter if in_query else is_secret_name
+        if not is_secret(assignment[1]):
+            continue
+        # One flag is one word, spaces and all. Anywhere else a space ends the value.
+        bare = r".*?(?= -|$|\n)" if text.startswith("--") else r"\S*"
+        start = assignment.end()
+        value = re.match(r"[^\s&]*" if in_query else rf"\"[^\"]*\"|'[^']*'|{bare}", text[start:])
+        assert value
+        end = start + value.end()
+        if re.fullmatch(r"(['\"]).*\1", value[0], re.DOTALL):
+            # The quotes are no part of the secret.
+            yield start + 1, end - 1
+        else:
+            yield start, end
 
 
 def _spans(text: str, lead: str) -> list[tuple[int, int]]:
@@ -186,7 +193,9 @@ def _is_folder(value: str) -> bool:
 def references(key: str, value: Any) -> dict[str, bool]:
     """The variables that an answer refers to, and whether each is in the place of a secret."""
     found: dict[str, bool] = {}
-    for text, lead in _texts(key, value) if key.startswith(_EXPANDED) else ():
+    if not key.startswith(_EXPANDED):
+        return found
+    for text, lead in _texts(key, value):
         for reference in REFERENCE.finditer(text):
             is_secret = any(start <= reference.start() < end for start, end in _spans(text, lead))
             found[reference[1]] = is_secret or found.get(reference[1], False)

@@ -32,9 +32,9 @@ def too_deep(text: str) -> bool:
         depth = depth + 1 if bracket in "[{" else max(depth - 1, 0)
         if depth > DEEPEST:
             return True
-    return any(line.partition("=")[0].count(".") > 50 * DEEPEST for line in bare.split("\n")) or bool(
-        re.search(r"(?:\.[\w \t-]*){400}", bare)
-    )
+    if any(line.partition("=")[0].count(".") > 50 * DEEPEST for line in bare.split("\n")):
+        return True
+    return bool(re.search(r"(?:\.[\w \t-]*){400}", bare))
 
 
 def _is_valid(text: str) -> bool:
@@ -57,15 +57,16 @@ def _repair_line(line: str) -> str:
     found = _ASSIGNMENT.fullmatch(line)
     if not found or _is_valid(line):
         return line
-    value, gap, comment = [*re.split(r"([ \t])(?=#)", found[3], maxsplit=1), "", ""][:3]
-    value = value.strip()
+    comment = re.search(r"[ \t]#.*", found[3])
+    ending = comment[0] if comment else ""
+    value = found[3].removesuffix(ending).strip()
     if re.fullmatch(r"\[[^\[\]{}\"']*\]", value):
         repaired = json.dumps([item.strip() for item in value[1:-1].split(",") if item.strip()], ensure_ascii=False)
     elif value and not re.search(r"[\[\]{}\"']", value):
         repaired = json.dumps(value, ensure_ascii=False)
     else:
         return line
-    return found[1] + repaired + gap + comment
+    return found[1] + repaired + ending
 
 
 def mask_comments(text: str) -> str:

@@ -20,9 +20,9 @@ from tfwizard.text import UNREADABLE, plain
 
 #: A terminal silently cuts a longer reply to configure.
 LONGEST = 4000
-_BOOLEANS = dict.fromkeys(("1", "y", "yes", "t", "true", "on"), True) | dict.fromkeys(
-    ("0", "n", "no", "f", "false", "off"), False
-)
+_YES = ("1", "y", "yes", "t", "true", "on")
+_NO = ("0", "n", "no", "f", "false", "off")
+_BOOLEANS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _TAKES_ARGUMENT = ("-mllvm", "-Xclang", "-include", "--param", "-isystem", "-D", "-U", "-I")
 #: A plain value under one of these names is refused. Under other secret-looking names it only gets a warning.
 _REFUSED_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_)(?:API|ACCESS)_?KEY", re.IGNORECASE)
@@ -252,7 +252,9 @@ def _env_value(value: object) -> str:
 
 def _schema(*types: str) -> WithJsonSchema:
     schema: dict[str, Any] = {"type": list(types)}
-    return WithJsonSchema(schema | ({"items": {"type": ["string", "number"]}} if "array" in types else {}))
+    if "array" in types:
+        schema["items"] = {"type": ["string", "number"]}
+    return WithJsonSchema(schema)
 
 
 _LIST = _schema("array", "string")

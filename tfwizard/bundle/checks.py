@@ -56,7 +56,8 @@ def with_defaults(answers: Answers) -> Answers:
         manifest = read_bundle(Path(answers.downloads.bundle)).manifest
         source = answers.source
         defaults = _open_defaults(answers, manifest.defaults)
-        if not (source.ref or (is_checkout(Path(source.path)) if source.path else enclosing_checkout(Path.cwd()))):
+        has_checkout = is_checkout(Path(source.path)) if source.path else enclosing_checkout(Path.cwd())
+        if not (source.ref or has_checkout):
             defaults["source.ref"] = manifest.source.refs[0]
         answers = changed(answers, defaults)
     return for_no_network(answers)
@@ -80,8 +81,8 @@ def made_for(build: Build) -> dict[str, Any]:
     values["source.patches"] = [_patch_name(Path(path)) for path in answers.source.patches or ()]
     values["bazel.targets"] = answers.bazel.targets or build.product.targets(build.tree)
     values["python.versions"] = answers.python.versions or series(toolchain.python.version)
-    values["compiler.kind"] = toolchain.compiler.origin == "downloaded" and "downloaded"
-    values["bazel.source"] = not answers.bazel.path and answers.bazel.source
+    values["compiler.kind"] = "downloaded" if toolchain.compiler.origin == "downloaded" else None
+    values["bazel.source"] = None if answers.bazel.path else answers.bazel.source
     if toolchain.cuda.origin == "installed":
         values["cuda.version"] = None
     if toolchain.cudnn.origin == "installed":
@@ -110,7 +111,7 @@ def findings(decision: Decision) -> Iterator[Finding]:
     problems += _lacking_tools(bundle, decision)
     yield from problems
     if not problems:
-        yield Code.PASSED.info(f"The bundle's {count(len(bundle.manifest.files), 'file')} are whole.")
+        yield Code.PASSED.info(f"The bundle's {count(len(bundle.manifest.files), 'file')} are intact.")
 
 
 def fault_of(folder: Path, entry: BundleFile) -> str:
@@ -186,14 +187,16 @@ def _other_answers(bundle: Bundle, decision: Decision) -> Iterator[Finding]:
         if may_matter:
             yield Code.BUNDLE_MISMATCH.warning(message, "It may lack a download. The fetch step will tell.", key=key)
         else:
-            yield Code.BUNDLE_MISMATCH.error(message, MAKE_AGAIN, key=key, fix=_back_to(key, had, now))
+            yield Code.BUNDLE_MISMATCH.error(message, MAKE_AGAIN, key=key, fix=_fix_to_match(key, had, now))
 
 
 def _lacking_tools(bundle: Bundle, decision: Decision) -> Iterator[Finding]:
-    actions = decision.draft.plan.steps["tools"] if decision.draft else []
+    if not decision.draft:
+        return
+    actions = decision.draft.plan.steps["tools"]
     optional = [action.supply for action in actions if isinstance(action, Provide) and action.optional]
     held = {Path(entry.path).name for entry in bundle.entries("locks")}
-    for supply in decision.supplies if decision.draft else ():
+    for supply in decision.supplies:
         if supply.id not in held and supply.folder not in decision.build.surroundings.supplied:
             yield Code.BUNDLE_INCOMPLETE.finding(
                 "warning" if supply in optional else "error",
@@ -204,7 +207,7 @@ def _lacking_tools(bundle: Bundle, decision: Decision) -> Iterator[Finding]:
             )
 
 
-def _back_to(key: Key, had: list[Any], now: list[Any]) -> Fix:
+def _fix_to_match(key: Key, had: list[Any], now: list[Any]) -> Fix:
     if not had:
         return {key: False} if now == [True] else {}
     if key == "python.versions":

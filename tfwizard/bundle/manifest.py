@@ -19,7 +19,7 @@ SOURCE = "source.pack"
 BAZEL = "bazel"
 CLONES = "clones"
 WHEELS = "wheels"
-ITSELF = "tfwizard"
+OWN_WHEELS = "tfwizard"
 MAKE_AGAIN = "Run `tfwizard bundle` with these answers on a connected machine, and copy the whole folder again."
 
 
@@ -83,7 +83,7 @@ def read_bundle(folder: Path) -> Bundle:
             raise ValueError
         return Bundle(folder, manifest)
     except FileNotFoundError:
-        message = f"{file} is missing, so {folder} is no bundle, or an unfinished one."
+        message = f"{file} is missing, so {folder} is not a bundle, or is an unfinished one."
     except OSError as error:
         message = f"Cannot read {file}: {error.strerror}."
     except (ValueError, LookupError, TypeError, RecursionError):

@@ -40,8 +40,10 @@ def split_line(line: str) -> list[str]:
     for character in characters:
         if character == "\\":
             word += next(characters, "")
+        elif character == quote:
+            quote = ""
         elif quote:
-            quote, word = ("", word) if character == quote else (quote, word + character)
+            word += character
         elif character == "#":
             break
         elif character in "'\"":
@@ -82,14 +84,18 @@ def files_read(workspace: Path, own_files: Iterable[Path], startup: Iterable[str
     """Every rc file that Bazel reads with these startup flags, in its order."""
     options = list(options_in(startup))
     switches = {option.name for option in options}
+    if "ignore_all_rc_files" in switches:
+        return []
+    files = []
+    if "nosystem_rc" not in switches:
+        files.append(Path("/etc/bazel.bazelrc"))
+    if "noworkspace_rc" not in switches:
+        files.extend(own_files)
+    if "nohome_rc" not in switches:
+        files.append(home / ".bazelrc")
     named = (option.value for option in options if option.name == "bazelrc")
-    files = [
-        *([] if "nosystem_rc" in switches else [Path("/etc/bazel.bazelrc")]),
-        *([] if "noworkspace_rc" in switches else own_files),
-        *([] if "nohome_rc" in switches else [home / ".bazelrc"]),
-        *(workspace / name for name in takewhile(lambda name: name != "/dev/null", named)),
-    ]
-    return [] if "ignore_all_rc_files" in switches else list(dict.fromkeys(files))
+    files.extend(workspace / name for name in takewhile(lambda name: name != "/dev/null", named))
+    return list(dict.fromkeys(files))
 
 
 def defined_configs(lines: Iterable[RcLine]) -> set[str]:
@@ -129,8 +135,10 @@ class Effective:
     def is_unoptimised(self) -> bool:
         """Say whether the last -O flag turns optimisation off, or there is none and Bazel's mode has none either."""
         levels = [flag for flag in self.compiler_flags if flag.startswith("-O")]
+        if levels:
+            return levels[-1] == "-O0"
         mode = self.last("compilation_mode")
-        return levels[-1] == "-O0" if levels else bool(mode and mode.value != "opt")
+        return bool(mode and mode.value != "opt")
 
     def last(self, name: str) -> Option | None:
         return next(reversed(self.all(name)), None)
@@ -175,5 +183,8 @@ def evaluate(lines: Sequence[RcLine], flags: Iterable[str], client_env: Mapping[
     if switches and "linux" in defined:
         switch = options[switches[-1]]
         if switch.name == _PLATFORM_SWITCH and switch.value.lower() not in ("0", "false", "no"):
-            options[switches[-1] + 1 : switches[-1] + 1] = expand([Option("config", "linux", switch.origin)], ())
+            # Bazel puts the platform's config right after the switch.
+            after = switches[-1] + 1
+            linux = expand([Option("config", "linux", switch.origin)], ())
+            result.options = [*options[:after], *linux, *options[after:]]
     return result

@@ -44,7 +44,9 @@ def bazel_need(path: Path, script: str, wanted: str = "") -> BazelNeed:
 
 def rc_files(path: Path, need: BazelNeed) -> tuple[Path, ...]:
     reads_old_place = not within(need.wanted or need.lowest, WORKSPACE_RC_FROM) or not (path / ".bazelrc").exists()
-    return (*([path / "tools/bazel.rc"] if reads_old_place else []), path / ".bazelrc")
+    if reads_old_place:
+        return path / "tools/bazel.rc", path / ".bazelrc"
+    return (path / ".bazelrc",)
 
 
 def own_lines(path: Path, files: Iterable[Path]) -> list[bazelrc.RcLine]:
@@ -55,11 +57,11 @@ def own_lines(path: Path, files: Iterable[Path]) -> list[bazelrc.RcLine]:
 
 def config_cpus(lines: list[bazelrc.RcLine]) -> dict[str, str]:
     # Only the lines that set a processor, or name a config that may, since each evaluation reads them all.
-    telling = [
+    relevant = [
         line for line in lines if line.config and any(word.startswith(("--cpu", "--config")) for word in line.words)
     ]
-    configs = bazelrc.defined_configs(telling)
-    options = {name: bazelrc.evaluate(telling, [f"--config={name}"]).last("cpu") for name in configs}
+    configs = bazelrc.defined_configs(relevant)
+    options = {name: bazelrc.evaluate(relevant, [f"--config={name}"]).last("cpu") for name in configs}
     return {name: option.value for name, option in options.items() if option}
 
 

@@ -166,7 +166,7 @@ def staged_files(path: Path) -> list[str]:
     return names(path, "diff", "--cached", "--name-only", "--no-renames")
 
 
-def suspects(path: Path) -> dict[str, CommittedFile]:
+def possibly_changed(path: Path) -> dict[str, CommittedFile]:
     """This returns what HEAD has for each tracked file that may differ from it, and for each submodule."""
     found = {}
     # Each line is a tag, a mode, an id, a stage and a name. git does not look at a file whose tag is h, s or S.

@@ -119,7 +119,13 @@ def local_changes(root: Path) -> LocalChanges:
 
 def _add_changes(root: Path, prefix: str, unpatched: FilesByName, changes: LocalChanges) -> None:
     repository = root / prefix
-    committed = git.suspects(repository)
+
+    def read_unpatched(name: str) -> File | None:
+        if prefix + name in unpatched:
+            return unpatched[prefix + name]
+        return _read(repository / name)
+
+    committed = git.possibly_changed(repository)
     for name, entry in committed.items():
         if entry.mode == git.SUBMODULE or (repository / name / ".git").exists():
             if (commit := git.commit(repository / name)) and commit != entry.id:
@@ -127,7 +133,7 @@ def _add_changes(root: Path, prefix: str, unpatched: FilesByName, changes: Local
             if commit:
                 _add_changes(root, f"{prefix}{name}/", unpatched, changes)
             continue
-        file = unpatched[prefix + name] if prefix + name in unpatched else _read(repository / name)
+        file = read_unpatched(name)
         file = file and ledger.without_own_lines(file)
         if not _is_committed(repository, name, file, entry):
             changes.edited[prefix + name] = file
@@ -135,7 +141,7 @@ def _add_changes(root: Path, prefix: str, unpatched: FilesByName, changes: Local
     patched = [name.removeprefix(prefix) for name in unpatched if name.startswith(prefix)]
     removed = [name for name in patched if not os.path.lexists(repository / name)]
     for name in {*_untracked(repository, patched)[0], *removed} - committed.keys():
-        if file := unpatched[prefix + name] if prefix + name in unpatched else _read(repository / name):
+        if file := read_unpatched(name):
             is_in_submodule = any(f"{name}/".startswith(f"{other}/") for other in committed)
             if not is_in_submodule:
                 changes.untracked[prefix + name] = file
@@ -157,7 +163,7 @@ def _is_committed(repository: Path, name: str, file: File | None, entry: git.Com
 def _untracked(repository: Path, always: list[str]) -> tuple[list[str], list[str]]:
     """This returns the untracked source files and the rest. The files in `always` are source wherever they lie."""
     tops = git.names(repository, "ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
-    source, others = source_files.sort_out(repository, tops)
+    source, others = source_files.classify(repository, tops)
     if any(name.endswith("/") for name in tops):
         # A new folder may hold ignored files too.
         ignored = git.ignored(repository, source)
@@ -211,7 +217,7 @@ NO_LOCAL_CHANGES = "none"
 
 def some_of(names: Iterable[str]) -> str:
     listed = list(names)
-    return ", ".join(listed[:3]) + (" and more" if listed[3:] else "")
+    return ", ".join(listed[:3]) + (" and more" if len(listed) > 3 else "")
 
 
 def local_change_findings(tree: Checkout, pinned: str | None) -> Iterator[Finding]:

@@ -111,8 +111,10 @@ def _hunks(path: Path, content: bytes) -> tuple[Hunk, ...]:
     follows_hunk = False
     for number, line in enumerate(content.split(b"\n"), 1):
         if old_lines > 0 or new_lines > 0:
-            old_lines -= not line.startswith((b"+", b"\\"))
-            new_lines -= not line.startswith((b"-", b"\\"))
+            if not line.startswith((b"+", b"\\")):
+                old_lines -= 1
+            if not line.startswith((b"-", b"\\")):
+                new_lines -= 1
             continue
         problem = next((problem for pattern, problem in _MISREAD if pattern.match(line)), "")
         if _ENDS_HUNKS.match(line):
@@ -202,7 +204,7 @@ def patched(root: Path, start: FilesByName, patches: Sequence[Patch]) -> FilesBy
         elif _git_apply(patch, given, "-R", "--check")[0].ok:
             raise _already_applied(patch, patches)
         else:
-            raise _misfit(patch, output.stderr)
+            raise _does_not_apply(patch, output.stderr)
     return result
 
 
@@ -230,13 +232,13 @@ def _already_applied(patch: Patch, patches: Sequence[Patch]) -> PatchError:
     return error
 
 
-def _misfit(patch: Patch, complaint: str) -> PatchError:
+def _does_not_apply(patch: Patch, complaint: str) -> PatchError:
     if failed := re.search(r"^error: patch failed: (.*):(\d+)$", complaint, re.MULTILINE):
         name, line = failed.groups()
         problem = f"hunk {_hunk_number(patch, name, int(line))} of {name}, at line {line}, does not match"
     else:
-        problem = "; ".join(re.findall(r"^error: (.*)", complaint, re.MULTILINE)[:1]) or "git refuses it"
-        problem = problem.replace(" in working directory", "")
+        first_error = re.search(r"^error: (.+)", complaint, re.MULTILINE)
+        problem = first_error[1].replace(" in working directory", "") if first_error else "git refuses it"
     sought = re.search(r"while searching for:\n(.*?)\nerror: ", complaint, re.DOTALL)
     return PatchError(
         f"The patch {patch.name} does not apply: {problem}.",

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from tfwizard.checkout import bazelrc, common, serving, tensorflow
+from tfwizard.checkout.configure_script import read_script
 from tfwizard.checkout.features import Checkout, ConfigureScript
-from tfwizard.checkout.script import read_script
 from tfwizard.codes import Code
 from tfwizard.errors import UsageError
 from tfwizard.system import read_optional
@@ -40,7 +40,7 @@ def read_tree(path: Path) -> Checkout:
     version = tensorflow.read_version(path)
     if not version and "PYTHON_BIN_PATH" not in script.variables:
         message = f"{path} has a configure script, but it is not TensorFlow's."
-        raise UsageError(message, "Check that the clone is whole, with `git status`.", code=Code.NOT_A_CHECKOUT)
+        raise UsageError(message, "Check that the clone is complete, with `git status`.", code=Code.NOT_A_CHECKOUT)
     return tensorflow.read(path, script, version)
 
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from tfwizard.checkout import bazelrc, common
 from tfwizard.checkout.common import first_match
+from tfwizard.checkout.configure_script import read_script
 from tfwizard.checkout.features import SERVER_TARGET, SERVERS, Checkout, ConfigureScript, CudaDownloads
-from tfwizard.checkout.script import read_script
 from tfwizard.checkout.tensorflow import read_version as read_tensorflow_version
 from tfwizard.system import read_optional
 
@@ -45,6 +45,9 @@ def read(path: Path) -> Checkout:
     locked = common.locked_pythons([workspace])
     has_server = 'name = "tensorflow_model_server"' in servers
     downloads_python = bool(locked) or "python_register_toolchains" in workspace
+    programs = ["git", "zip", "unzip"]
+    if script and "SWIG_PATH" in script.variables:
+        programs.append("swig")
     return Checkout(
         path=path,
         project="serving",
@@ -67,7 +70,7 @@ def read(path: Path) -> Checkout:
         python_variable="HERMETIC_PYTHON_VERSION" if locked else "",
         pythons=locked,
         requirements=() if downloads_python else ("numpy<2", "six"),
-        programs=("git", "zip", "unzip", *(["swig"] if script and "SWIG_PATH" in script.variables else [])),
+        programs=tuple(programs),
         result_dir=f"bazel-bin/{SERVERS}" if has_server else "",
         xla_gpu_jit=_xla_gpu_jit(servers),
         image_cuda=first_match(r"^FROM \S*nvidia/cuda:([\d.]+)", gpu_devel),

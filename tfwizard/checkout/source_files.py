@@ -38,7 +38,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)))
 
 
-def sort_out(root: Path, names: Iterable[str]) -> tuple[list[str], list[str]]:
+def classify(root: Path, names: Iterable[str]) -> tuple[list[str], list[str]]:
     """This splits untracked files and folders into the source files and the rest, and drops the leftovers of tools."""
     own_folders = {
         os.path.realpath(path) for path in (cache_dir(), config_dir(), data_dir(), state_dir(), folders().bazel)
@@ -58,9 +58,9 @@ def sort_out(root: Path, names: Iterable[str]) -> tuple[list[str], list[str]]:
                 continue
             if is_never_source(entry) or f"{entry}.build.json" in entries or path in own_folders:
                 others.append(name)
-            elif not is_folder:
-                (source if folder or _any_of(*_TOP_FOLDER_SOURCE).match(entry) else others).append(name)
-            elif not folder and entry.startswith("."):
+            elif not is_folder and (folder or _any_of(*_TOP_FOLDER_SOURCE).match(entry)):
+                source.append(name)
+            elif not is_folder or (not folder and entry.startswith(".")):
                 others.append(name)
             elif (inner := _entries(path)).keys().isdisjoint(_FOLDER_MARKS):
                 visit(name, inner)
@@ -78,7 +78,7 @@ def sort_out(root: Path, names: Iterable[str]) -> tuple[list[str], list[str]]:
 
 def in_folder(root: Path) -> tuple[list[str], list[str]]:
     """This returns the source files of a folder that has no git, and the rest."""
-    return sort_out(root, [f"{name}/" if is_folder else name for name, is_folder in _entries(str(root)).items()])
+    return classify(root, [f"{name}/" if is_folder else name for name, is_folder in _entries(str(root)).items()])
 
 
 def _entries(folder: str) -> dict[str, bool]:

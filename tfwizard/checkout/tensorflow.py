@@ -69,7 +69,7 @@ def read(path: Path, script: ConfigureScript, version: str) -> Checkout:
         configs=frozenset(bazelrc.defined_configs(lines)),
         config_cpus=common.config_cpus(lines),
         rules=common.rules(path, "tensorflow", *parts, "tensorflow/lite/c", "tensorflow/lite/experimental/c"),
-        platforms=("cuda", *(["rocm"] if "TF_NEED_ROCM" in asks else []), "none"),
+        platforms=("cuda", "rocm", "none") if "TF_NEED_ROCM" in asks else ("cuda", "none"),
         cuda="hermetic" if hermetic_cuda else local_cuda,
         cuda_compilers=("clang", "nvcc") if "TF_CUDA_CLANG" in asks else ("nvcc",),
         downloads=common.downloads(path, lines) if hermetic_cuda else CudaDownloads(),
@@ -123,8 +123,8 @@ def _programs(path: Path, script: ConfigureScript, packing: str, defaults: bazel
         "patchelf": "patchelf" in packing and not skips_patching,
         "rsync": "\n  rsync" in packing,
         "swig": "SWIG_PATH" in text,
+        "xxd": "xxd -i" in read_optional(path / _EMBEDDING_RULE),
     }
-    wanted["xxd"] = "xxd -i" in read_optional(path / _EMBEDDING_RULE)
     return ("git", "perl", "zip", "unzip", *(name for name, needed in wanted.items() if needed))
 
 

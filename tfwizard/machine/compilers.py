@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 from functools import partial
 
+from tfwizard.machine.c_libraries import linked_by
 from tfwizard.machine.facts import Compiler, Fact
-from tfwizard.machine.runtime import linked_by
 from tfwizard.machine.search import ask, describe_all, distinct, expand, macros, on_path
 from tfwizard.system import is_program
 from tfwizard.versions import series

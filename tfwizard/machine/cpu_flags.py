@@ -23,7 +23,9 @@ def nearest_known(name: str, architecture: str, features: Collection[str]) -> st
     if (spelt := name.lower().replace("-", "_")) in archspec.cpu.TARGETS:
         return spelt
     # /proc/cpuinfo calls SSE3 pni.
-    has = {*features, *(["sse3"] if "pni" in features else [])}
+    has = set(features)
+    if "pni" in has:
+        has.add("sse3")
     levels = [
         cpu for cpu in archspec.cpu.TARGETS.values() if cpu.vendor == "generic" and str(cpu.family) == architecture
     ]

@@ -29,7 +29,8 @@ _LIBDEVICE_DIRS = ("nvvm/libdevice", "lib/cuda/nvvm/libdevice", "lib/nvidia-cuda
 def python_prefixes() -> list[str]:
     """Active environments, which may hold conda's or pip's CUDA packages."""
     # The folder is resolved, since /bin may be /usr/bin. The program is not, since a venv's is a link.
-    on_search_path = [str(Path(python).parent.resolve().parent) for python in filter(None, [shutil.which("python3")])]
+    python = shutil.which("python3")
+    on_search_path = [str(Path(python).parent.resolve().parent)] if python else []
     return distinct([*from_environment("CONDA_PREFIX", "VIRTUAL_ENV"), *on_search_path])
 
 
@@ -72,9 +73,12 @@ def describe(path: str) -> Toolkit | None:
     libraries = inside(path, *(f"{folder}/lib{name}.so*" for name in ("cudart", "cupti") for folder in places))
     library_dirs = tuple(dict.fromkeys(os.path.realpath(os.path.dirname(file)) for file in libraries))
     libdevice = next(iter(inside(path, *(f"{folder}/libdevice*.bc" for folder in _LIBDEVICE_DIRS))), "")
-    missing = (*_missing_headers(path, version), *([] if libdevice else ["libdevice"]))
+    missing = _missing_headers(path, version)
+    if not libdevice:
+        missing.append("libdevice")
     absent = [name for name in _LATER_HEADERS if not inside(path, *(f"{folder}/{name}" for folder in INCLUDE_DIRS))]
-    absent += [] if os.path.isdir(f"{path}/nvml") else ["nvml/"]
+    if not os.path.isdir(f"{path}/nvml"):
+        absent.append("nvml/")
     solver = inside(path, *(f"{folder}/cusolver_common.h" for folder in INCLUDE_DIRS))
     if solver and re.search(r"(?m)^[ \t]+#define CUSOLVER_VER_MAJOR", read_optional(solver[0])):
         absent.append("cusolver-version")
@@ -82,7 +86,7 @@ def describe(path: str) -> Toolkit | None:
         path,
         version,
         nvcc=nvcc,
-        missing=missing,
+        missing=tuple(missing),
         library_dirs=library_dirs,
         libdevice=libdevice,
         has_lib_dir=os.path.isdir(f"{path}/lib"),

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import archspec.cpu
 
-from tfwizard.machine import runtime
+from tfwizard.machine import c_libraries
 from tfwizard.machine.cpu_flags import concrete_flags
 from tfwizard.machine.facts import Disk, Fact, Host
 from tfwizard.system import folders, probe, read_optional, runs_programs
@@ -95,8 +95,8 @@ def describe(root: Path = Path("/")) -> Host:
         families=tuple(f"{release.get('ID', '')} {release.get('ID_LIKE', '')}".split()),
         kills_at_logout=_kills_at_logout(root),
         evidence=limits if (usable_cores, usable_memory) != (cores, memory) else "the kernel",
-        glibc=runtime.glibc(),
-        libstdcxx=runtime.libstdcxx(),
+        glibc=c_libraries.glibc(),
+        libstdcxx=c_libraries.libstdcxx(),
     )
 
 

@@ -22,7 +22,7 @@ def installs() -> Fact[Python]:
     # A version manager's shim is a slow shell script. One is enough to learn which Python is the default.
     versioned = [path for path in on_path(r"python(?:[23]\.\d+)?") if "/shims/" not in path]
     candidates = [*active, *on_path("python3"), *versioned, *conda, *expand(*_OFF_PATH)]
-    found = describe_all(_behind, distinct(filter(is_program, candidates), _identity))
+    found = describe_all(_describe_through_shim, distinct(filter(is_program, candidates), _identity))
     kept = distinct((python.path for python in found), _identity)
     return Fact(tuple(next(python for python in found if python.path == path) for path in kept), found.error)
 
@@ -32,7 +32,7 @@ def _identity(path: str) -> tuple[str, str]:
     return os.path.realpath(os.path.dirname(path)), os.path.realpath(path)
 
 
-def _behind(path: str) -> Python | None:
+def _describe_through_shim(path: str) -> Python | None:
     python = describe(path)
     return replace(python, path=python.evidence) if python and "/shims/" in path else python
 
@@ -48,7 +48,9 @@ def describe(path: str) -> Python | None:
         kind = "conda"
     packages = {}
     for folder in reversed(about.pop("search_path")):
-        for entry in inside(folder, "*.dist-info", "*.egg-info") if folder != str(_SCRIPT.parent) else ():
+        if folder == str(_SCRIPT.parent):
+            continue
+        for entry in inside(folder, "*.dist-info", "*.egg-info"):
             name, _, version = Path(entry).stem.partition("-")
             packages[re.sub(r"[_.]+", "-", name).lower()] = version.partition("-")[0]
     return Python(path, kind=kind, packages=packages, **about)

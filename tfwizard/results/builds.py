@@ -90,9 +90,12 @@ def with_kept_patches(record: BuildRecord) -> BuildRecord:
     paths = []
     for name in record.answers.get("source.patches", ()):
         original = Path(name)
-        digest = hashes.sha256(original) if original.is_file() else ""
-        copy = _patch_folder(digest) / original.name if digest else original
-        if digest and hashes.condition(copy, digest) != "kept":
+        if not original.is_file():
+            paths.append(str(original))
+            continue
+        digest = hashes.sha256(original)
+        copy = _patch_folder(digest) / original.name
+        if hashes.condition(copy, digest) != "kept":
             write_atomic(copy, original.read_bytes(), 0o600)
         paths.append(str(copy))
     return record.model_copy(update={"answers": record.answers | {"source.patches": paths}}) if paths else record

@@ -44,26 +44,26 @@ def append(path: Path, name: str, /, **fields: Any) -> Event:
 
 
 def read(path: Path, offset: int = 0) -> tuple[list[Event], int]:
-    """This returns the whole lines after an offset, and where to read next. Damaged lines are passed over."""
+    """This returns the complete lines after an offset, and where to read next. Damaged lines are passed over."""
     try:
         with path.open("rb") as file:
             file.seek(offset)
             data = file.read()
     except FileNotFoundError:
         return [], offset
-    whole = data[: data.rfind(b"\n") + 1]
+    complete = data[: data.rfind(b"\n") + 1]
     events = []
-    for line in whole.splitlines():
+    for line in complete.splitlines():
         try:
             event = json.loads(line)
         except (ValueError, RecursionError):
             continue
-        if _is_whole(event):
+        if _is_valid(event):
             events.append(event)
-    return events, offset + len(whole)
+    return events, offset + len(complete)
 
 
-def _is_whole(event: Any) -> bool:
+def _is_valid(event: Any) -> bool:
     if not (_has(event, {"event": str, "time": _NUMBER}) and _has(event, _FIELDS.get(event["event"], {}))):
         return False
     if event["event"] == "finished":
@@ -78,6 +78,7 @@ def _has(table: Any, fields: dict[str, Any]) -> bool:
         return False
     for name, wanted in fields.items():
         value = table.get(name)
-        if not (value in wanted if isinstance(wanted, tuple) else isinstance(value, wanted)):
+        is_allowed = value in wanted if isinstance(wanted, tuple) else isinstance(value, wanted)
+        if not is_allowed:
             return False
     return True

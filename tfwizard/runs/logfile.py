@@ -63,7 +63,8 @@ class LogFile:
         if line == 0:
             return 0
         block = bisect_left(self._totals, line)
-        return self._newlines(block, self._totals[block])[line - 1 - (self._totals[block - 1] if block else 0)]
+        lines_before_block = self._totals[block - 1] if block else 0
+        return self._newlines(block, self._totals[block])[line - 1 - lines_before_block]
 
     def line(self, number: int) -> bytes:
         """A line, counted from 0, cut to what a screen could show."""
@@ -74,14 +75,18 @@ class LogFile:
         """The last lines, which need no index."""
         size = self._indexed + self.behind
         start = max(size - 4 * BLOCK, 0)
-        whole_lines = self._read(start, size - start).split(b"\n")[bool(start) : -1]
-        return [line[:LONGEST_SHOWN] for line in whole_lines[-count:]]
+        *lines, _unfinished = self._read(start, size - start).split(b"\n")
+        if start > 0:
+            # The read began in the middle of a line.
+            lines = lines[1:]
+        return [line[:LONGEST_SHOWN] for line in lines[-count:]]
 
     def search(self, words: str, after: int, *, backwards: bool, cancelled: Callable[[], bool]) -> int | None:
         """The next line with these words in any letter case, going round the end."""
         needle = words.lower()
         total = self.lines
-        split = min(max(after + (not backwards), 0), total)
+        split = after if backwards else after + 1
+        split = min(max(split, 0), total)
         spans = [
             (first, min(first + _SEARCH_LINES, end))
             for begin, end in ((split, total), (0, split))
@@ -91,7 +96,8 @@ class LogFile:
             if cancelled():
                 break
             text = self._searchable(first, end)
-            if (at := text.rfind(needle) if backwards else text.find(needle)) >= 0:
+            at = text.rfind(needle) if backwards else text.find(needle)
+            if at >= 0:
                 return first + text.count("\n", 0, at)
         return None
 

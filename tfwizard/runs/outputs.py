@@ -10,6 +10,7 @@ from tfwizard.runs.state import RunState
 
 def refresh(state: RunState, run: str) -> None:
     """This follows each result to where it is now, and moves what another has replaced from `outputs` to `lost`."""
+    # The venv comes last, because its fate depends on the wheel's.
     for kind, output in sorted(state.outputs.items(), key=lambda item: item[0] == "venv"):
         if kind == "venv":
             if _holds_another_build(state, output, run):

@@ -33,9 +33,9 @@ def recover(run: Run) -> tuple[int, list[Finding]]:
     if configure_backup.is_pending(run) or run.status == "interrupted":
         with locks.trying(store.checkout_lock(source)) as is_free:
             if is_free:
-                return stray_processes.stop(source), configure_backup.restore_checkout(
-                    source
-                ) or configure_backup.restore(run)
+                stopped = stray_processes.stop(source)
+                findings = configure_backup.restore_checkout(source) or configure_backup.restore(run)
+                return stopped, findings
     return 0, []
 
 
@@ -62,9 +62,10 @@ def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pru
         for build in known
         if build.run not in needed and (build.run in made_here or build.path.is_relative_to(folders().builds))
     ]
-    with builds.changing() if with_builds and not dry_run else contextlib.nullcontext():
-        _prune_builds(old, pruned, delete=with_builds and not dry_run)
-        if with_builds and not dry_run:
+    delete = with_builds and not dry_run
+    with builds.changing() if delete else contextlib.nullcontext():
+        _prune_builds(old, pruned, delete=delete)
+        if delete:
             builds.remove_patches([build for build in old if build.path in pruned.builds], store.all_builds())
     offered = {venv.get("path") for venv in in_use}
     old_venvs = [
@@ -73,7 +74,7 @@ def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pru
         if places.is_default(venv) and str(venv) not in offered and venvs.build_run(venv) not in needed - {""}
         if any(venv.glob("*"))
     ]
-    _prune_venvs(old_venvs, pruned, delete=with_builds and not dry_run)
+    _prune_venvs(old_venvs, pruned, delete=delete)
     return pruned
 
 

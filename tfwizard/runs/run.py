@@ -112,7 +112,8 @@ class Run:
             alive = self.alive
             new, end = events.read(self.events_path, offset or 0)
             if offset is None:
-                new = new[max((at for at, event in enumerate(new) if event["event"] == "started"), default=0) :]
+                starts = [at for at, event in enumerate(new) if event["event"] == "started"]
+                new = new[max(starts, default=0) :]
             offset = end
             yield from new
             if not alive:

@@ -19,10 +19,12 @@ _CHECK_STATUSES = ("failed", "passed", "skipped")
 def headline(state: RunState) -> str:
     where = f" in {state.step}" if state.step else ""
     if state.status == "succeeded" and state.proof:
-        return f"{'✓' if state.proof['outcome'] == 'proven' else '!'} {state.proof['headline']}"
+        symbol = "✓" if state.proof["outcome"] == "proven" else "!"
+        return f"{symbol} {state.proof['headline']}"
     if state.status == "succeeded":
         last = f", through {next(reversed(state.steps))}" if state.steps else ""
-        return f"✓ Done{last}.{' Nothing was verified.' if 'build' in state.steps else ''}"
+        caveat = " Nothing was verified." if "build" in state.steps else ""
+        return f"✓ Done{last}.{caveat}"
     if state.exit_code == BlockedError.exit_code:
         return f"✗ Stopped by a finding{where}."
     symbol = {"running": "▸", "failed": "✗"}.get(state.status, "■")
@@ -89,7 +91,8 @@ def facts(run: Run, state: RunState) -> Iterator[SummaryLine]:
         if kind == "venv":
             yield from _activation(state)
         else:
-            yield from ((kind.capitalize(), tilde(output["path"])), ("Record", tilde(output["record"])))
+            yield kind.capitalize(), tilde(output["path"])
+            yield "Record", tilde(output["record"])
             if kind in ("server", "image") and not elsewhere:
                 yield "Try it", "tfwizard serve MODEL_DIR"
             elif (link_name := output.get("link_name")) and state.status != "failed":
@@ -126,9 +129,12 @@ def _each_python(state: RunState) -> Iterable[tuple[str, RunState | PythonState]
 
 def _activation(state: RunState) -> Iterator[SummaryLine]:
     for suffix, python in _each_python(state):
-        has_failed = python.proof and python.proof["outcome"] == "failed"
-        lines = () if has_failed else python.outputs.get("venv", {}).get("activate", ())
-        yield from (("" if at else f"Activate{suffix}", line) for at, line in enumerate(lines))
+        if python.proof and python.proof["outcome"] == "failed":
+            continue
+        label = f"Activate{suffix}"
+        for line in python.outputs.get("venv", {}).get("activate", ()):
+            yield label, line
+            label = ""
 
 
 def _proving_elsewhere(state: RunState) -> Iterator[SummaryLine]:

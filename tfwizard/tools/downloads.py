@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar, cast
 
+from rich import filesize
+
 from tfwizard.answers.secrets import without_logins
 from tfwizard.codes import Code
 from tfwizard.decide.compat.tool_packages import DownloadSite
@@ -96,7 +98,9 @@ class DownloadFolder:
     def require_network(self, what: str) -> None:
         if self.offline:
             remedy = "Gather it again on a machine that has a network."
-            raise TfwizardError(f"{self.folder} has no whole copy of {what}.", remedy, code=Code.DOWNLOAD_UNREACHABLE)
+            raise TfwizardError(
+                f"{self.folder} has no complete copy of {what}.", remedy, code=Code.DOWNLOAD_UNREACHABLE
+            )
 
     def read(self, origin: DownloadSite, path: str) -> bytes:
         """A small index, which gives the hashes of other files and has none itself."""
@@ -116,7 +120,7 @@ class DownloadFolder:
             return
         self.require_network(missing[0].name)
         total = sum(download.size for download in missing)
-        size = f", {total / 1e6:,.0f} MB" if total >= 1e6 else ""
+        size = f", {filesize.decimal(total)}" if total >= 1e6 else ""
         origins = dict.fromkeys(without_logins(network.base_url(download.origin)) for download in missing)
         self.reporter.log(f"tfwizard: downloading {what}{size}, from {' and '.join(origins)}")
         stop = threading.Event()
@@ -152,8 +156,8 @@ def _with_retries(
                 raise
             failures = 0 if received() > furthest else failures + 1
             furthest = max(furthest, received())
-            if failures == _TRIES or not network.may_pass(error):
-                raise network.refusal(origin, url, error) from None
+            if failures == _TRIES or not network.is_temporary(error):
+                raise network.download_error(origin, url, error) from None
             time.sleep(failures / 2)
 
 
@@ -178,7 +182,11 @@ class _Transfer:
                 self.done = self.size
                 return
             resumed = file.seek(0, os.SEEK_END) > 0
-            if not self._complete(file) and not (resumed and self._complete(file)):
+            matches = self._complete(file)
+            if resumed and not matches:
+                # The fault may have been in what an earlier attempt left, so start again from nothing.
+                matches = self._complete(file)
+            if not matches:
                 remedy = "Nothing was kept. Try again, or check the mirror."
                 message = f"{without_logins(self._url)} does not match its SHA-256."
                 raise TfwizardError(message, remedy, code=Code.DOWNLOAD_CHECKSUM_MISMATCH)
@@ -227,7 +235,7 @@ class _Transfer:
         try:
             while data:
                 written = file.write(data)
-                self.done = self.done + written
+                self.done += written
                 data = data[written:]
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self._partial)) from None

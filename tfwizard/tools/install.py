@@ -125,7 +125,10 @@ def _install(supply: ToolPackage, downloads: DownloadFolder, descriptor: int) ->
 
 def provide_bazel(choices: list[ToolPackage], downloads: DownloadFolder) -> tuple[ToolPackage, list[str]]:
     """The one that is there, or else the first that can be reached."""
-    *preferred, last = [supply for supply in choices if is_ready(supply)][:1] or choices
+    installed = next(filter(is_ready, choices), None)
+    if installed:
+        return installed, provide(installed, downloads)
+    *preferred, last = choices
     for supply in preferred:
         try:
             return supply, provide(supply, downloads)
@@ -150,7 +153,7 @@ def gather(supply: ToolPackage, downloads: DownloadFolder) -> list[str]:
 def _choose(supply: ToolPackage, part: PackageGroup, downloads: DownloadFolder) -> list[str]:
     if part.origin == "conda-forge":
         return list(map(str, conda.choose(supply, part, downloads)))
-    if part.origin != "bazel":
+    if part.origin in ("cuda", "cudnn"):
         return list(map(str, nvidia.choose(supply, part, downloads)))
     path = f"{supply.version}/bazel-{supply.version}-linux-{supply.architecture.replace('aarch64', 'arm64')}"
     if not (found := re.search(rb"[0-9a-f]{64}", downloads.read("bazel", f"{path}.sha256").lower())):
@@ -178,7 +181,9 @@ def _unpack(supply: ToolPackage, parts: list[list[Download]], downloads: Downloa
     total = sum(file.size for files in parts for file in files)
     for part, files in zip(supply.parts, parts, strict=True):
         folder = Path(supply.folder, part.subfolder)
-        for batch in [files] if part.origin == "conda-forge" else [[file] for file in files]:
+        # conda's packages are unpacked together, and other files one by one.
+        batches = [files] if part.origin == "conda-forge" else [[file] for file in files]
+        for batch in batches:
             downloads.reporter.progress(f"Unpacking {supply.title}", done, total)
             paths = [downloads.path(file) for file in batch]
             if part.origin == "conda-forge":

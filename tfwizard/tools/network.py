@@ -10,6 +10,8 @@ import urllib.request
 from functools import cache
 from urllib.parse import unquote, urlsplit
 
+from rich import filesize
+
 from tfwizard.answers.connection import CA_VARIABLES
 from tfwizard.answers.secrets import with_quoted_password, without_logins
 from tfwizard.checkout.bazel_flags import RELEASES_URL
@@ -96,13 +98,13 @@ def read_url(url: str) -> bytes:
         while piece := response.read(1 << 20):
             content += piece
             if len(content) > LARGEST_OF_UNKNOWN_SIZE:
-                raise ValueError(f"it is longer than {LARGEST_OF_UNKNOWN_SIZE >> 20} MB")
+                raise ValueError(f"it is longer than {filesize.decimal(LARGEST_OF_UNKNOWN_SIZE)}")
         if response.length:
             raise ConnectionError("the connection broke off")
     return bytes(content)
 
 
-def refusal(origin: DownloadSite, url: str, error: Exception) -> TfwizardError:
+def download_error(origin: DownloadSite, url: str, error: Exception) -> TfwizardError:
     """Whether it was a proxy that wants a password, an untrusted certificate, or no route."""
     cause = error if isinstance(error, urllib.error.HTTPError) else getattr(error, "reason", error)
     start = f"Cannot download {without_logins(url)}"
@@ -117,12 +119,12 @@ def refusal(origin: DownloadSite, url: str, error: Exception) -> TfwizardError:
     if origin == "bazel":
         remedy = (
             "Set BAZELISK_BASE_URL to a mirror, or name a Bazel in bazel.path. "
-            "From Bazel 3 on, bazel.source = conda-forge serves too."
+            "From Bazel 3 on, bazel.source = conda-forge works too."
         )
     return TfwizardError(f"{start}: {without_logins(str(cause))}.", remedy, code=Code.DOWNLOAD_UNREACHABLE)
 
 
-def may_pass(error: Exception) -> bool:
+def is_temporary(error: Exception) -> bool:
     """Whether it is worth trying again at once: a server's trouble, or a connection that broke."""
     if isinstance(error, urllib.error.HTTPError):
         return error.code >= 500 or error.code == 429

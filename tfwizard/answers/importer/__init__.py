@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfwizard.answers.importer import notes, shell, transcript
-from tfwizard.answers.importer.account import account_for_the_rest
 from tfwizard.answers.importer.collected import UNKNOWN, Collected, How, brief, shown
 from tfwizard.answers.importer.convert import to_answers
-from tfwizard.answers.importer.flags import BazelInvocation, builds_of, take_builds
-from tfwizard.answers.importer.parts import is_script, keep_one_build
-from tfwizard.answers.importer.pasted import without_prefixes
-from tfwizard.answers.importer.rc import LOG_LINE, take_rc
-from tfwizard.answers.importer.references import note_secret_variables
+from tfwizard.answers.importer.flags import LOG_LINE, BazelInvocation, builds_of, take_builds, take_rc
+from tfwizard.answers.importer.left_out import report_left_out
+from tfwizard.answers.importer.secret_references import note_secret_variables
 from tfwizard.answers.importer.source import NamedCheckout, take_source
+from tfwizard.answers.importer.trimming import is_script, keep_one_build, without_prefixes
 from tfwizard.answers.importer.variables import take_assignments
 from tfwizard.answers.model import Answers
 from tfwizard.answers.secrets import masked
@@ -87,15 +85,15 @@ def import_text(text: str, name: str) -> Imported:
 
 def _read(collected: Collected, text: str, name: str) -> None:
     """Every reader sees every file, since people mix the forms. The exact ones go first."""
-    whole = shell.parse(text, name)
-    kept = keep_one_build(collected, whole, text, name)
-    script = whole if kept == text else shell.parse(kept, name)
+    entire = shell.parse(text, name)
+    kept = keep_one_build(collected, entire, text, name)
+    script = entire if kept == text else shell.parse(kept, name)
     builds = builds_of(script)
     note_secret_variables(collected, script)
     understood = take_assignments(collected, script, text) | {build.command.within.number for build in builds}
     take_rc(collected, script, configs={flag.removeprefix("--config=") for build in builds for flag in build.flags})
     prompt_lines, run = transcript.read(collected, kept, build_lines=[build.line for build in builds])
-    preferred = builds if is_script(text, name) else _with_these_answers(collected, builds, run)
+    preferred = builds if is_script(text, name) else _builds_matching_answers(collected, builds, run)
     build = take_builds(collected, builds, preferred)
     lines = [(line.number, line.text) for line in script.lines if not LOG_LINE.search(line.text)]
     loose = [(number, line) for number, line in lines if number not in understood]
@@ -104,15 +102,18 @@ def _read(collected: Collected, text: str, name: str) -> None:
     notes.read_questions(collected, questions, expand=script.expand)
     checkout = NamedCheckout(script, build)
     taken = take_source(collected, script, checkout, beside=Path(name).parent)
-    account_for_the_rest(collected, script, whole=whole, checkout=checkout, taken=taken)
+    report_left_out(collected, script, entire=entire, checkout=checkout, taken=taken)
     if not collected.is_complete:
         # A guide's /home/<user>/bin has the shape of a path, but names nothing.
         for variable, entry in collected.variables.items():
             collected.variables[variable] = replace(entry, value=_PLACEHOLDER.sub(UNKNOWN, entry.value))
 
 
-def _with_these_answers(collected: Collected, builds: list[BazelInvocation], run: range) -> list[BazelInvocation]:
+def _builds_matching_answers(collected: Collected, builds: list[BazelInvocation], run: range) -> list[BazelInvocation]:
     """Of a guide's commands, those that follow the run of configure that was taken, and suit its platform."""
     following = [build for build in builds if build.line in run] or builds
     cuda = collected.known().get("TF_NEED_CUDA")
-    return [build for build in following if cuda == str(int(build.uses_cuda))] or following
+    if cuda not in ("0", "1"):
+        return following
+    wants_cuda = cuda == "1"
+    return [build for build in following if build.uses_cuda == wants_cuda] or following

@@ -8,7 +8,7 @@ from typing import Any
 from tfwizard.answers import files
 from tfwizard.answers.importer.collected import UNKNOWN, Collected, Entry, brief
 from tfwizard.answers.importer.flags import take_flag
-from tfwizard.answers.importer.references import with_references
+from tfwizard.answers.importer.secret_references import with_references
 from tfwizard.answers.model import SETTINGS, Answers
 from tfwizard.answers.validate import AnswerError, build, clean_value
 from tfwizard.answers.values import yes_or_no
@@ -113,12 +113,13 @@ def _relevant(collected: Collected) -> dict[str, Entry]:
     if _switch(collected, "TF_NEED_CLANG") is False:
         unused |= {"CLANG_COMPILER_PATH"}
     if names := sorted(unused & collected.variables.keys()):
-        message = f"This build does not read {', '.join(names)}, so the answers do without."
+        message = f"This build does not read {', '.join(names)}, so the answers leave that out."
         collected.note(collected.variables[names[0]].line, Code.IMPORT_UNUSED, message, severity="info")
     # tfwizard works these out from the Python.
     unused |= {"USE_DEFAULT_PYTHON_LIB_PATH", *_PYTHON_VERSIONS}
     # And this from the compiler.
-    if ("CLANG_COMPILER_PATH" if with_clang else "GCC_HOST_COMPILER_PATH") in collected.variables:
+    host_compiler = "CLANG_COMPILER_PATH" if with_clang else "GCC_HOST_COMPILER_PATH"
+    if host_compiler in collected.variables:
         unused |= {"TF_ROCM_CLANG"}
     names = sorted(collected.variables.keys() - unused, key=lambda name: (not name.startswith(("HERM", "LOCAL")), name))
     return {name: collected.variables[name] for name in names}

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from tfwizard.answers.importer.collected import UNKNOWN, Collected, Entry, brief
-from tfwizard.answers.importer.replies import leading_value, whole_value, without_remark
-from tfwizard.answers.importer.transcript import ANSWER_MARK, ENTER, OPENING
+from tfwizard.answers.importer.transcript import ANSWER_MARK, ENTER, OPENING, exact_value, leading_value, without_remark
 from tfwizard.answers.questions import QUESTIONS, VARIABLES
 from tfwizard.codes import Code
 
@@ -38,7 +37,9 @@ def read_questions(collected: Collected, lines: Iterable[tuple[int, str]], *, ex
         if echoed := _ECHOED.match(line):
             reply = expand(echoed[1])
             if name := _question(re.split(r"[?\[]", echoed[2])[0], reply.replace(UNKNOWN, "")):
-                _take(collected, name, reply if UNKNOWN in reply else whole_value(name, reply) or reply, number)
+                if UNKNOWN not in reply:
+                    reply = exact_value(name, reply) or reply
+                _take(collected, name, reply, number)
             continue
         if _SPEAKS.search(line[:200]):
             continue
@@ -50,11 +51,12 @@ def read_questions(collected: Collected, lines: Iterable[tuple[int, str]], *, ex
             continue
         label = text[: breaks[0].start()] if breaks else text
         replies = [text[found.end() :].strip(" |") for found in breaks]
-        if not any(replies[-1:]) and not is_comment and not _REST_OF_PROMPT.search(below):
+        has_reply = replies and replies[-1]
+        if not has_reply and not is_comment and not _REST_OF_PROMPT.search(below):
             replies.append(ANSWER_MARK.sub("", below))
         for reply in replies:
             if not _REST_OF_PROMPT.search(reply) and (name := _question(label, reply)):
-                _take(collected, name, whole_value(name, reply) or "", number)
+                _take(collected, name, exact_value(name, reply) or "", number)
                 break
         else:
             if not is_comment and (is_worded or (not ENTER.fullmatch(replies[0]) and _question(label, None))):
@@ -70,7 +72,7 @@ def _question(label: str, reply: str | None) -> str | None:
         (len(own - words) - 10 * len(own & words), name)
         for name, own, asked in _vocabulary()
         if words <= asked and words & (own | {"optimization", "gpu", "base"}) - {"path", "version", "compiler"}
-        if reply is None or whole_value(name, reply)
+        if reply is None or exact_value(name, reply)
     ]
     return min(fitting, key=lambda pair: pair[0])[1] if fitting else None
 

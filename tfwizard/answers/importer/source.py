@@ -210,7 +210,7 @@ def _take_ref(collected: Collected, refs: list[tuple[Entry, str]]) -> None:
 
 
 def _patch_files(command: ShellCommand, git: Git | None) -> list[str]:
-    """The files that a command applies as `git apply` would. Any other way of patching is left to the account."""
+    """The files that a command applies as `git apply` would. Any other way of patching is reported as left out."""
     if git and git.verb in ("apply", "am"):
         named = git.operands
         unusual = r"-R|-p[^1]|--(?:rev|check|stat|dir|exclude|include)"

@@ -1,4 +1,7 @@
-"""Pasted runs of configure, recognised by the same table as the dialogue."""
+"""What a reply to each question looks like, so that it can be told from the words around it.
+
+Pasted runs of configure, recognised by the same table as the dialogue.
+"""
 
 import re
 from bisect import bisect
@@ -7,9 +10,44 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tfwizard.answers.importer.collected import UNKNOWN, Collected, Entry, brief
-from tfwizard.answers.importer.replies import leading_value, whole_value, without_remark
-from tfwizard.answers.questions import QUESTIONS, REJECTION, Question
+from tfwizard.answers.questions import QUESTIONS, REJECTION, YES_NO_VARIABLES, Question
+from tfwizard.answers.values import boolean
 from tfwizard.codes import Code
+
+_PATH = r"(?:[/~$]|\.\.?/|[A-Za-z]:[\\/])\S*(?:(?: [\w()]+){0,6} [\w()]+[\\/]\S*)*"
+_SHAPES = (
+    (r"^USE_|^TF_IGNORE|_CLANG$", r"[01]\b"),
+    (r"CAPABILITIES$", r"(?:sm_?|compute_?)?[0-9][\w.+]*(?:[,; ]+(?:sm_?|compute_?)?[0-9][\w.+]*)*"),
+    (r"TARGETS$", r"gfx[\w:+-]+(?:[,; ]+gfx[\w:+-]+)*"),
+    (r"(?:VERSION|LEVEL)$", r"[0-9]+(?:\.[0-9]+)*(?![\w/])"),
+    (r"FLAGS$", r"[-/][-\w]\S*(?: +[-/][-\w]\S*)*"),
+    (r"(?:PATHS?|HOME|DIR|COMPILER)$", _PATH),
+    (r"", r"[\w,/@.-]+"),
+)
+_YES_OR_NO = re.compile(r"(?:yes|no|y|n|true|false|on|off|[01])(?![\w/]|\.\w)", re.IGNORECASE)
+_REMARK = re.compile(r"(?:^|\s)(?:#|//\s|<-|←|\((?!x86))|[（，]")
+
+
+def without_remark(text: str) -> str:
+    return _REMARK.split(text[:4000], maxsplit=1)[0].strip()
+
+
+def leading_value(variable: str, text: str) -> tuple[str, str] | None:
+    """The value with which the text starts, and what follows it."""
+    text = re.sub(r"""(?:\\[rn])?["']\)?|[`*]""", "", without_remark(text)).strip()
+    if variable in YES_NO_VARIABLES:
+        found = _YES_OR_NO.match(text := text.partition(", ")[0])
+        if not found:
+            return None
+        return "1" if boolean(found[0]) else "0", text[found.end() :].strip(" .,")
+    found = re.match(next(shape for names, shape in _SHAPES if re.search(names, variable)), text)
+    return (found[0].replace(", ", ","), text[found.end() :].strip(" .,")) if found else None
+
+
+def exact_value(variable: str, text: str) -> str | None:
+    found = leading_value(variable, text)
+    return found[0] if found and not found[1] else None
+
 
 OPENING = re.compile(r"please\s+(?:specify|input)\s|do\s+you\s+(?:wish|want)\s|would\s+you\s+like\s", re.IGNORECASE)
 _SAID_NO = r"No [\w -]{1,40} will be enabled|(?:nvcc|GCC) will be used|Clang will not be|Not configuring|jemalloc disab"
@@ -48,7 +86,7 @@ def read(collected: Collected, text: str, *, build_lines: list[int]) -> tuple[se
     runs: list[dict[str, Entry]] = [{}]
     finished = set()
     lines: set[int] = set()
-    turned_down: set[str] = set()
+    rejected: set[str] = set()
     previous = ""
     for prompt in _prompts(text + "\n"):
         lines.update(range(prompt.line, prompt.line + prompt.words.count("\n") + 1))
@@ -60,20 +98,23 @@ def read(collected: Collected, text: str, *, build_lines: list[int]) -> tuple[se
         # In a comment or a string, a prompt with nothing after it was not answered with Enter.
         if prompt.is_quoted and entry.how != "set":
             continue
-        is_asked_again = name in runs[-1] and (name not in turned_down or previous != name == "PYTHON_BIN_PATH")
+        # Every run begins with the question about Python.
+        is_first_question = name == "PYTHON_BIN_PATH" and previous != name
+        is_asked_again = name in runs[-1] and (name not in rejected or is_first_question)
         follows_a_build = previous and bisect(build_lines, runs[-1][previous].line) < bisect(build_lines, prompt.line)
         if is_asked_again or follows_a_build:
             runs.append({})
-            turned_down = set()
+            rejected = set()
         runs[-1][name] = entry
         previous = name
         if _REFUSAL.search(after) or REJECTION.search(after) or _SEARCH_FAILED.search(after):
-            turned_down = set(runs[-1])
+            rejected = set(runs[-1])
         if "Configuration finished" in after:
-            turned_down = set()
+            rejected = set()
             finished.add(len(runs) - 1)
-    # Of two finished runs, the later one wrote the rc file.
-    chosen = max(range(len(runs)), key=lambda at: (at in finished, len(runs[at]), at * (at in finished)))
+    # The longest run is taken. Of two such that finished, the later one wrote the rc file.
+    candidates = sorted(finished, reverse=True) or range(len(runs))
+    chosen = max(candidates, key=lambda at: len(runs[at]))
     starts = [min((entry.line for entry in run.values()), default=0) for run in runs]
     fullest = runs[chosen]
     start = starts[chosen]
@@ -93,7 +134,7 @@ def _prompts(text: str) -> Iterator[_Prompt]:
     line = 1
     counted = 0
     for start, end in pairwise([*starts, len(text)]):
-        line = line + text.count("\n", counted, start)
+        line += text.count("\n", counted, start)
         counted = start
         chunk = text[start : min(end, start + 8000)]
         unfolded = chunk[:1500].translate(_UNFOLD)
@@ -120,10 +161,10 @@ def _reply(collected: Collected, prompt: _Prompt) -> Entry:
     typed = without_remark(ANSWER_MARK.sub("", _OUTPUT.split(typed, maxsplit=1)[0].strip(" |")))
     # What shares a line with the next prompt, such as the `1.` of a list, is no reply to this one.
     lower = ANSWER_MARK.sub("", below[0]) if below and f"\n{below[0]}\n" in after else ""
-    if ENTER.fullmatch(typed[:200]) and whole_value(name, lower):
+    if ENTER.fullmatch(typed[:200]) and exact_value(name, lower):
         typed = lower
     if _REFUSAL.search("\n".join([first, *below])):
-        return Entry(f"{UNKNOWN}{typed or 'the default'}, which configure turned down", line)
+        return Entry(f"{UNKNOWN}{typed or 'the default'}, which configure rejected", line)
     if (found := leading_value(name, typed)) and not found[1].startswith("or "):
         if found[1]:
             message = f"{name} was read as {brief(found[0])}, without the {brief(found[1])} after it."

@@ -23,9 +23,13 @@ class BundleFolder:
         #: Where the bundle is gathered and proven. It is on the destination's disk, so no file is copied twice.
         self.path = destination / _UNFINISHED / "bundle"
         self.entries: dict[str, BundleFile] = {}
-        #: The manifest of an earlier run, and those of its files that are still whole.
+        #: The manifest of an earlier run, and those of its files that are still intact.
         self.earlier: Manifest | None = None
-        self.whole: dict[str, BundleFile] = {}
+        self.intact: dict[str, BundleFile] = {}
+
+    @property
+    def _earlier_files(self) -> list[BundleFile]:
+        return self.earlier.files if self.earlier else []
 
     def begin(self) -> list[str]:
         """Take over the whole files of an earlier bundle, and return what is to be said of the others."""
@@ -38,10 +42,10 @@ class BundleFolder:
             raise UsageError(f"{destination} is neither empty nor a bundle.", "Name a new folder after -o.")
         self.path.mkdir(parents=True, exist_ok=True)
         notes = []
-        for entry in self.earlier.files if self.earlier else ():
+        for entry in self._earlier_files:
             file = destination / entry.path
             if not (fault := fault_of(destination, entry)):
-                self.whole[entry.path] = entry
+                self.intact[entry.path] = entry
                 self._take_over(entry.path)
             elif file.exists() and (entry.path == ANSWERS or entry.path.startswith("patches/")):
                 notes.append(f"{entry.path} was edited. A copy is kept as {rescue.keep_copy(file, 'bundle')}.")
@@ -94,7 +98,7 @@ class BundleFolder:
         for name in (*self.entries, MANIFEST):
             (self.destination / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).replace(self.destination / name)
-        for entry in self.earlier.files if self.earlier else ():
+        for entry in self._earlier_files:
             if entry.path not in self.entries:
                 (self.destination / entry.path).unlink(missing_ok=True)
                 with contextlib.suppress(OSError):

@@ -24,7 +24,7 @@ from tfwizard.bundle.making.folder import BundleFolder
 from tfwizard.bundle.making.private_run import Listener, PrivateRun, RecordingRun
 from tfwizard.bundle.making.repositories import BazelDownload, RepositoryCommand
 from tfwizard.bundle.making.wheels import Wheelhouse
-from tfwizard.bundle.manifest import ITSELF, WHEELS, Bundle, BundledSource, Manifest, read_bundle
+from tfwizard.bundle.manifest import OWN_WHEELS, WHEELS, Bundle, BundledSource, Manifest, read_bundle
 from tfwizard.checkout import git
 from tfwizard.checkout.patches import read_bytes
 from tfwizard.checkout.read import read_tree
@@ -56,7 +56,8 @@ from tfwizard.workflow.source import needs_fetching
 def pip_users(plan: Plan) -> Iterator[tuple[str, actions.RunCommand | actions.Install]]:
     """The actions that will ask pip for packages, each after its Python."""
     for action in (action for step in plan.steps.values() for action in step):
-        for pip_user in action.postponed if isinstance(action, actions.Unproven) else [action]:
+        candidates = action.postponed if isinstance(action, actions.Unproven) else [action]
+        for pip_user in candidates:
             if isinstance(pip_user, actions.Install):
                 yield pip_user.python, pip_user
             elif isinstance(pip_user, actions.RunCommand) and "/build-venvs/" in pip_user.argv[0]:
@@ -94,7 +95,7 @@ def gather(run: RecordingRun, build: Build, folder: BundleFolder, work: Path) ->
     wheelhouse.list_files()
 
     run.stage("Taking tfwizard")
-    own_wheels.add(folder, Wheelhouse(run, folder, ITSELF, python=sys.executable, work=work), build.target)
+    own_wheels.add(folder, Wheelhouse(run, folder, OWN_WHEELS, python=sys.executable, work=work), build.target)
     shutil.rmtree(work / "staging", ignore_errors=True)
     return needs
 
@@ -112,7 +113,7 @@ def _requirements(run: RecordingRun, build: Build, action: actions.RunCommand | 
     if isinstance(action, actions.RunCommand):
         return [word for word in action.argv[action.argv.index("install") + 1 :] if not word.startswith("-")]
     (compiling,) = (action for action in run.plan.steps["build"] if isinstance(action, actions.BazelBuild))
-    return wheels.of_install(run, build.tree, compiling, action)
+    return wheels.install_requirements(run, build.tree, compiling, action)
 
 
 def _mirrors(build: Build) -> str:
@@ -175,7 +176,7 @@ class _Bundler:
         commit, refs = self._add_source()
         request = self._fingerprint(answers, commit)
         earlier = self.folder.earlier
-        if earlier and earlier.request == request and len(self.folder.whole) == len(earlier.files):
+        if earlier and earlier.request == request and len(self.folder.intact) == len(earlier.files):
             self._stage("Nothing is missing")
             self.folder.save(earlier)
         else:
@@ -219,7 +220,7 @@ class _Bundler:
         origin = self.asked.answers.source
         checkout = self.asked.source
         earlier = self.folder.earlier
-        packed = self.folder.whole.get(layout.SOURCE)
+        packed = self.folder.intact.get(layout.SOURCE)
         where = f"the checkout {checkout.name}"
         if needs_fetching(checkout, origin):
             url = origin.url or REPOSITORIES[origin.project or "tensorflow"]
@@ -279,7 +280,7 @@ class _Bundler:
         run = RecordingRun(self.work / "gathering", local, self.listener, force=self.force)
         run.repository_cache = self.work / "repository-cache"
         shared = shared_cache.bazel_files(Path(answers.downloads.cache)) if answers.downloads.cache else ()
-        using.link_into_cache([*shared, *repositories.at_hand(self.folder)], run.repository_cache)
+        using.link_into_cache([*shared, *repositories.already_gathered(self.folder)], run.repository_cache)
         with self._running(run):
             build = prepare(Asked(files.load(run.run.resolved_path)), read_tree(self.checkout), run.machine()).build
             if not within(build.toolchain.bazel.version, _OLDEST_BAZEL):
@@ -288,12 +289,15 @@ class _Bundler:
             needs = gather(run, build, self.folder, self.work)
             defaults = _defaults(build, tools.bazel_of(run))
         self._add_answers(answers, build, refs[0])
+        made_for = checks.made_for(build)
+        if "bazel.source" in defaults:
+            made_for["bazel.source"] = [defaults["bazel.source"]]
         self.folder.save(
             Manifest(
                 source=BundledSource(commit=commit, refs=refs, title=build.tree.name),
                 architecture=platform.machine(),
                 request=request,
-                made_for=checks.made_for(build) | {key: [defaults[key]] for key in defaults.keys() & {"bazel.source"}},
+                made_for=made_for,
                 defaults=defaults,
                 requirements=needs,
                 left_out=[str(tool) for tool in vars(build.toolchain).values() if tool.origin == "installed"],
@@ -340,9 +344,12 @@ class _Bundler:
 def _defaults(build: Build, bazel: ToolPackage | None) -> dict[str, Any]:
     """What another machine might choose otherwise, and would then have to download."""
     keys: list[Key] = ["tools.source", "cuda.compiler"]
-    keys += ["compiler.kind"] if build.toolchain.compiler.origin != "installed" else []
-    keys += ["cuda.version"] if build.toolchain.cuda.origin != "installed" else []
-    keys += ["cuda.cudnn_version"] if build.toolchain.cudnn.origin != "installed" else []
+    if build.toolchain.compiler.origin != "installed":
+        keys.append("compiler.kind")
+    if build.toolchain.cuda.origin != "installed":
+        keys.append("cuda.version")
+    if build.toolchain.cudnn.origin != "installed":
+        keys.append("cuda.cudnn_version")
     defaults: dict[str, Any] = {key: value for key in keys if (value := build.answers.get(key))}
     for key in PATH_KEYS.values():
         if supply := build.supplied(build.answers.get(key)):

@@ -18,8 +18,8 @@ from packaging.utils import canonicalize_name
 import tfwizard
 from tfwizard.answers.files import bundled_dir
 from tfwizard.bundle.making.folder import BundleFolder
-from tfwizard.bundle.making.wheels import Wheelhouse, fits
-from tfwizard.bundle.manifest import INSTALLER, ITSELF
+from tfwizard.bundle.making.wheels import Wheelhouse, is_installable_on
+from tfwizard.bundle.manifest import INSTALLER, OWN_WHEELS
 from tfwizard.machine.target import Target
 from tfwizard.results.hashes import sha256
 from tfwizard.versions import series, within
@@ -63,19 +63,19 @@ def add(folder: BundleFolder, wheelhouse: Wheelhouse, target: Target) -> None:
         elif not (wheelhouse.path / _wheel_name(dependency)).exists():
             _write_wheel(folder, dependency, _installed_files(dependency))
         wheel = Path(_wheel_name(dependency))
-        if not target.is_here and not (fits(wheel, target) and re.search("-(none|abi3)-", wheel.name)):
+        if not target.is_here and not (is_installable_on(wheel, target) and re.search("-(none|abi3)-", wheel.name)):
             for version in _pythons_there(target):
                 wheelhouse.gather_for(target, ["--no-deps", f"--python-version={version}", pin])
     pip = _bundled_pip()
     if pip:
         # Debian's Python makes a venv without pip unless an administrator has added python3-venv.
-        folder.copy(pip, f"{ITSELF}/{pip.name}")
+        folder.copy(pip, f"{OWN_WHEELS}/{pip.name}")
     for stale in set(wheelhouse.path.glob("tfwizard-*.whl")) - {wheelhouse.path / name}:
         stale.unlink()
     wheelhouse.list_files()
-    folder.add(f"{ITSELF}/{name}", "the installed tfwizard")
+    folder.add(f"{OWN_WHEELS}/{name}", "the installed tfwizard")
     script = _SCRIPT.format(
-        subfolder=ITSELF,
+        subfolder=OWN_WHEELS,
         commands=" ".join(f"python{version}" for version in versions),
         versions=" ".join(versions),
         alternatives=" or ".join(versions),
@@ -149,8 +149,9 @@ def _write_wheel(folder: BundleFolder, distribution: metadata.Distribution, file
     name = _wheel_name(distribution)
     by_name = dict(sorted(files))
     record = io.StringIO()
-    record_name = next(path for path in by_name if re.fullmatch(r"[^/]+\.dist-info/METADATA", path))[:-8] + "RECORD"
-    with folder.writing(f"{ITSELF}/{name}") as target, zipfile.ZipFile(target, "w") as wheel:
+    metadata_name = next(path for path in by_name if re.fullmatch(r"[^/]+\.dist-info/METADATA", path))
+    record_name = metadata_name.removesuffix("METADATA") + "RECORD"
+    with folder.writing(f"{OWN_WHEELS}/{name}") as target, zipfile.ZipFile(target, "w") as wheel:
         for path, file in by_name.items():
             member = zipfile.ZipInfo(path)
             content = file.read_bytes()

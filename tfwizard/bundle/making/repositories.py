@@ -47,7 +47,7 @@ def read(log: bytes) -> Iterator[BazelDownload | RepositoryCommand]:
     position = 0
     while position < len(log):
         try:
-            size, position = _number(log, position)
+            size, position = _varint(log, position)
             event = _fields(log[position : position + size])
         except IndexError:
             # A Bazel that was killed leaves half an event.
@@ -69,13 +69,13 @@ def _texts(fields: dict[int, list[bytes]], number: int) -> tuple[str, ...]:
     return tuple(value.decode(errors="replace") for value in fields[number])
 
 
-def _number(data: bytes, position: int) -> tuple[int, int]:
+def _varint(data: bytes, position: int) -> tuple[int, int]:
     """A protobuf varint, and the position after it."""
     value = shift = 0
     while data[position] & 0x80:
-        value = value | (data[position] & 0x7F) << shift
-        shift = shift + 7
-        position = position + 1
+        value |= (data[position] & 0x7F) << shift
+        shift += 7
+        position += 1
     return value | data[position] << shift, position + 1
 
 
@@ -84,8 +84,8 @@ def _fields(message: bytes) -> dict[int, list[bytes]]:
     fields: dict[int, list[bytes]] = defaultdict(list)
     position = 0
     while position < len(message):
-        key, position = _number(message, position)
-        value, position = _number(message, position)
+        key, position = _varint(message, position)
+        value, position = _varint(message, position)
         if key & 7 == 2:
             if position + value > len(message):
                 raise IndexError
@@ -97,7 +97,7 @@ def _fields(message: bytes) -> dict[int, list[bytes]]:
 _CLONING = re.compile(r"^\S*(git|bash) .*\b(fetch|clone)\b", re.DOTALL)
 
 
-def at_hand(folder: BundleFolder) -> Iterator[tuple[str, Path]]:
+def already_gathered(folder: BundleFolder) -> Iterator[tuple[str, Path]]:
     """The downloads that an earlier run gathered, finished or not, each with its SHA-256."""
     return ((file.parent.name, file) for file in folder.path.glob(f"{BAZEL}/*/*") if sha256(file) == file.parent.name)
 
@@ -106,14 +106,16 @@ def add_downloads(
     folder: BundleFolder, downloads: Sequence[BazelDownload], cache: Path, mirrors: str, log: Callable[[str], None]
 ) -> None:
     """`mirrors` is the text of the user's own downloader config."""
-    files = dict(at_hand(folder))
-    earlier = {url: entry.sha256 for entry in folder.whole.values() for url in entry.urls}
+    files = dict(already_gathered(folder))
+    earlier = {url: entry.sha256 for entry in folder.intact.values() for url in entry.urls}
     addresses: dict[str, dict[str, None]] = defaultdict(dict)
     for download in sorted(set(downloads), key=lambda download: download.urls):
         urls = list(map(without_secrets, download.urls))
-        digest = download.sha256 or earlier.get("".join(urls[:1])) or _fetch_unpinned(download, cache, mirrors, log)
+        if not urls:
+            continue
+        digest = download.sha256 or earlier.get(urls[0]) or _fetch_unpinned(download, cache, mirrors, log)
         # A rule may try for a file that it can do without.
-        if urls and digest and (digest in files or cached_file(cache, digest).exists()):
+        if digest and (digest in files or cached_file(cache, digest).exists()):
             addresses[digest] |= dict.fromkeys(urls)
     for digest, (origin, *others) in addresses.items():
         file_name = re.sub(r"[^A-Za-z0-9_.+-]", "_", Path(urlsplit(origin).path).name[-100:]).strip(".")

@@ -114,11 +114,8 @@ def _add_files(changed: FilesByName, scratch: Path, env: dict[str, str]) -> None
         for number, file in enumerate(present.values()):
             Path(copies, str(number)).write_bytes(file.content)
         paths = "".join(f"{number}\n" for number in range(len(present))).encode()
-        ids = (
-            git.run(Path(copies), "hash-object", "-w", "--no-filters", "--stdin-paths", given=paths, env=env)
-            .decode()
-            .split()
-        )
+        output = git.run(Path(copies), "hash-object", "-w", "--no-filters", "--stdin-paths", given=paths, env=env)
+    ids = output.decode().split()
     entries = [f"0 {'0' * 40}\t{name}" for name in changed if name not in present]
     entries += [f"{file.git_mode} {blob}\t{name}" for (name, file), blob in zip(present.items(), ids, strict=True)]
     git.run(scratch, "update-index", "-z", "--index-info", given=git.as_input(entries), env=env)
@@ -145,11 +142,9 @@ def _lines_with_secrets(name: str, content: bytes) -> Iterator[tuple[int, str]]:
         text = line[:_LONGEST_LINE]
         if _SETTINGS_FILE.search(name):
             pieces = [re.sub(r"(?<=\w) += +", "=", text)]
+        elif re.search(r"(?i)authorization.{0,4}(?:bearer|basic) \w", text):
+            pieces = [text]
         else:
-            pieces = (
-                [text]
-                if re.search(r"(?i)authorization.{0,4}(?:bearer|basic) \w", text)
-                else re.split(r"[\s\"'=]+", text)
-            )
+            pieces = re.split(r"[\s\"'=]+", text)
         if any(secrets.plain_spans(piece) for piece in pieces):
             yield number, line

@@ -33,7 +33,8 @@ def add(context: Context, folder: BundleFolder, supply: ToolPackage, target: Tar
         lock = list(supply.lock) or bundled.saved_lock(supply.id) or cache.saved_lock(supply.id)
     else:
         # The packages that were chosen for this machine may need a newer glibc than that one has.
-        supply, lock = replace(supply, host_glibc=target.glibc), bundled.saved_lock(supply.id)
+        supply = replace(supply, host_glibc=target.glibc)
+        lock = bundled.saved_lock(supply.id)
     for file in _files(lock):
         if not bundled.holds(file) and cache.holds(file):
             folder.copy(cache.path(file), str(bundled.path(file).relative_to(folder.path)))

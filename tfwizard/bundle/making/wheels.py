@@ -35,7 +35,7 @@ from tfwizard.worker.process import call
 _SCRIPT = Path(__file__).parent / "scripts/read_requirements.py"
 
 
-def of_install(context: Context, tree: Checkout, build: BazelBuild, install: Install) -> list[str]:
+def install_requirements(context: Context, tree: Checkout, build: BazelBuild, install: Install) -> list[str]:
     if tree.project == "sample":
         # It has no setup.py, and is built in seconds.
         bazel.perform(context, build)
@@ -64,7 +64,10 @@ def read_setup(setup: Path, python: str, extra: str) -> list[str]:
 
 def _flattened(requirements: Any) -> Iterator[str]:
     for item in filter(None, requirements):
-        yield from [item] if isinstance(item, str) else _flattened(item)
+        if isinstance(item, str):
+            yield item
+        else:
+            yield from _flattened(item)
 
 
 _OLD_NAMES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
@@ -74,12 +77,14 @@ _FIXED_DATE = {"SOURCE_DATE_EPOCH": "946684800"}
 
 def platforms(target: Target) -> list[str]:
     """The platform tags that pip accepts there."""
-    newest = (*numbers(target.glibc), 0, 0)[1] or 17
+    glibc = numbers(target.glibc)
+    # Where the target's glibc is unknown, assume that of manylinux2014.
+    newest = glibc[1] if len(glibc) > 1 and glibc[1] else 17
     names = [name for minor in range(newest, 4, -1) for name in (f"manylinux_2_{minor}", _OLD_NAMES.get(minor)) if name]
     return [f"{name}_{target.architecture}" for name in (*names, "linux")]
 
 
-def fits(wheel: Path, target: Target) -> bool:
+def is_installable_on(wheel: Path, target: Target) -> bool:
     return any(tag.platform in ("any", *platforms(target)) for tag in parse_wheel_filename(wheel.name)[3])
 
 
@@ -124,7 +129,7 @@ class Wheelhouse:
             return
         if not self._has(["--only-binary=:all:", *requirements]):
             self._get("wheel", requirements)
-        if not target.is_here and not all(fits(wheel, target) for wheel in self.path.glob("*.whl")):
+        if not target.is_here and not all(is_installable_on(wheel, target) for wheel in self.path.glob("*.whl")):
             self.gather_for(target, requirements)
 
     def gather_for(self, target: Target, arguments: Sequence[str]) -> None:
@@ -151,7 +156,7 @@ class Wheelhouse:
                     continue
                 if not (self.path / wheel.name).exists():
                     self._folder.copy(wheel, f"{self._subfolder}/{wheel.name}")
-                if not target.is_here and not fits(wheel, target):
+                if not target.is_here and not is_installable_on(wheel, target):
                     python = max(re.sub(r"\D", "", tag.interpreter) for tag in tags)
                     self.gather_for(target, ["--no-deps", f"--python-version={python}", pin])
 

@@ -62,7 +62,8 @@ class Scope:
         redirection = ""
         while at < len(line) and line[at] != "#":
             if line[at].isspace():
-                command.start += command.start == at
+                if command.start == at:
+                    command.start += 1
                 at += 1
             elif operator := _OPERATOR.match(line, at):
                 at = operator.end()
@@ -128,9 +129,13 @@ def _closed_at(line: str, start: int) -> int:
     if not line.startswith(("$(", "${"), start):
         return start + 1
     opening = line[start + 1]
+    closing = ")" if opening == "(" else "}"
     depth = 0
     for at in range(start + 1, len(line)):
-        depth += (line[at] == opening) - (line[at] == (")" if opening == "(" else "}"))
+        if line[at] == opening:
+            depth += 1
+        elif line[at] == closing:
+            depth -= 1
         if not depth:
             return at + 1
     return len(line)

@@ -1,4 +1,7 @@
-"""Which parts of a file belong to the one build that is imported: Docker stages, a guide's sections, what follows."""
+"""Text as it was before a log, an e-mail or a listing put something in front of each line.
+
+Which parts of a file belong to the one build that is imported: Docker stages, a guide's sections, what follows.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +13,45 @@ from tfwizard.answers.importer.flags import BazelInvocation, builds_of, rivals_a
 from tfwizard.answers.importer.shell import ShellCommand, ShellScript
 from tfwizard.answers.importer.transcript import OPENING
 from tfwizard.codes import Code
+
+_TIME = r"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_PREFIXES = (
+    # `gh run view --log` names the job and the step.
+    rf"[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t(?={_TIME})",
+    rf"(?:{_TIME}(?: \d\d[OE]\+?)?|\[{_TIME}\]|\[ *\d+\.?\d*s\])(?: |$)",
+    r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT ?",
+    # BuildKit, Docker's classic builder, Podman, Cloud Build and Compose.
+    r"(?:#\d+| ?=>(?: CACHED)?) \[[\w .-]{0,80}\d+/\d+\] ",
+    r"#\d+ \d+\.\d+(?: |$)",
+    r" ?=> => # ",
+    r"(?:\[\d+/\d+\] )?(?:Step \d+(?:/\d+)? : |STEP \d+(?:/\d+)?: )",
+    r'Step #\d+(?: - "[^"\n]{1,80}")?: ',
+    r"[\w.-]{1,80}[-_]\d+ +\|(?: |$)",
+    r"##\[(?:group\]Run |command\]|debug\])",
+)
+_PREFIX = re.compile(rf"^(?:{'|'.join(_PREFIXES)})+", re.MULTILINE)
+#: These also start ordinary lines, so they count only in a run of lines that all have them.
+_MARGINS = (
+    re.compile(r" {0,3}(?:[A-Z]{2,3}(?=>))?(?:> ?)+"),
+    re.compile(r"\d+\.\d{2,3}(?: |$)"),
+    re.compile(r" *\d+(?:\t| \|(?: >>>)? ?|$)"),
+)
+
+
+def without_prefixes(text: str) -> str:
+    """Every line keeps its number."""
+    lines = _PREFIX.sub("", text).split("\n")
+    for margin in _MARGINS:
+        found = [None, *(margin.match(line) for line in lines), None]
+        for at, line in enumerate(lines):
+            before, here, after = found[at : at + 3]
+            # Alone, a > is a redirection if it continues a command.
+            is_quoted = line.startswith(">") and not lines[at - 1].endswith("\\")
+            # A number alone on its line may be a reply.
+            if here and (before or after or is_quoted) and (line[here.end() :] or ">" in line or (before and after)):
+                lines[at] = line[here.end() :]
+    return _PREFIX.sub("", "\n".join(lines))
+
 
 _SCRIPT_NAME = re.compile(r"\.(?:sh|bash|zsh|sbatch|slurm)$|PKGBUILD|APKBUILD")
 _FUNCTION = re.compile(r"(\s*)(?:function\s+[\w:-]+|[\w:-]+\s*\(\))")
@@ -47,12 +89,13 @@ def keep_one_build(collected: Collected, script: ShellScript, text: str, name: s
     else:
         parts = list(_other_sections(script, build_lines, lines))
     for part in parts:
-        left_out = [
-            (what, number)
-            for number in part.lines
-            if not lines[number].lstrip().startswith("#")
-            for what in [*SETS_VARIABLE.findall(lines[number]), *["bazel build"] * (number in build_lines)]
-        ]
+        left_out = []
+        for number in part.lines:
+            if lines[number].lstrip().startswith("#"):
+                continue
+            left_out += [(variable, number) for variable in SETS_VARIABLE.findall(lines[number])]
+            if number in build_lines:
+                left_out.append(("bazel build", number))
         listed = ", ".join(f"{what} (line {number})" for what, number in left_out[:30])
         message = f"{part.reason} Left out: {listed or 'all of it'}."
         first = left_out[0][1] if left_out else part.lines.start
@@ -164,7 +207,8 @@ def _sections(lines: list[str]) -> Iterator[tuple[str, range]]:
     is_code = False
     level = 0
     for number, line in enumerate(lines):
-        is_code ^= line.lstrip().startswith("```")
+        if line.lstrip().startswith("```"):
+            is_code = not is_code
         found = _HEADING.fullmatch(line.strip()[:200])
         if not found or re.search(r"will be|^\W*(?:Found|Please|sudo|cd|git|pip|conda|bazel|module)\b| -\w", line):
             continue
@@ -174,7 +218,11 @@ def _sections(lines: list[str]) -> Iterator[tuple[str, range]]:
         if platform and (found[1].strip() or line.rstrip().endswith(":") or len(line.split()) < 6):
             if not (headings and headings[-1][1] == platform):
                 headings.append((number, platform))
-                level = depth or (level and 7)
+                if depth:
+                    level = depth
+                elif level:
+                    # A title without # marks ranks below every Markdown heading.
+                    level = 7
         elif 1 < depth <= level:
             headings.append((number, ""))
     for (start, platform), (end, _) in pairwise([*headings, (len(lines), "")]):

@@ -1,15 +1,105 @@
-"""Line by line through a script, keeping its variables, its folder and its open conditions."""
+"""Text as whole lines of shell.
+
+Which `if` or `case` a command stands under.
+
+Line by line through a script, keeping its variables, its folder and its open conditions.
+"""
 
 import posixpath
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import PurePath
 
 from tfwizard.answers.importer.collected import UNKNOWN, How
-from tfwizard.answers.importer.shell.conditions import Branch, decide
-from tfwizard.answers.importer.shell.lines import BATCH, logical_lines
 from tfwizard.answers.importer.shell.script import Assignment, ShellCommand, ShellLine, ShellScript, WrittenRcLine
 from tfwizard.answers.importer.shell.words import ASSIGNMENT, Scope, ShellWords
+
+BATCH = re.compile(r'(if\s.{0,200}\s)?set\s+(")?(\w+)=(.*)(?(2)")', re.IGNORECASE | re.ASCII)
+#: The rest of a command that YAML folds, with no backslash.
+_FOLDED = re.compile(r"\s+(?:--|//)\w")
+#: A quoted list with one item on each line, as conda recipes write TF_SYSTEM_LIBS.
+_LIST = re.compile(r'^([ \t]*(?:export )?\w+=")((?:\n[\w \t,.=/+-]*){1,200})"$', re.MULTILINE)
+_QUOTED_SCRIPT = re.compile(r"""\b(?:ba|z|da)?sh(?: -\w+){0,4} -\w*c (?:'([^']*+)'|"((?:[^"\\]|\\.)*+)")""", re.DOTALL)
+
+
+def logical_lines(text: str) -> Iterator[ShellLine]:
+    text = _LIST.sub(lambda found: f'{found[1]}{" ".join(found[2].split())}"' + "\n" * found[2].count("\n"), text)
+    text = _QUOTED_SCRIPT.sub(_unquoted, text)
+    parts: dict[int, str] = {}
+    for number, (line, following) in enumerate(pairwise([*text.split("\n"), "", ""]), 1):
+        is_comment = line.lstrip().startswith("#")
+        if line.rstrip().endswith("\\") and not is_comment and not BATCH.match(line.lstrip()):
+            parts[number] = line.rstrip()[:-1]
+        elif _FOLDED.match(following) and not is_comment and "bazel " in next(iter(parts.values()), line):
+            parts[number] = line + " "
+        elif not (parts and is_comment):
+            yield _joined(parts | {number: line})
+            parts = {}
+
+
+def _unquoted(found: re.Match[str]) -> str:
+    """A script of several lines that is given to `bash -c` is read where it stands."""
+    body = found[1] or re.sub(r'\\(["$`])', r"\1", found[2] or "")
+    return f"true; {body}" if re.search(r"(?<!\\)\n", body) else found[0]
+
+
+def _joined(parts: dict[int, str]) -> ShellLine:
+    text = "".join(parts.values()).rstrip()
+    starts = []
+    remaining = len(text)
+    for number, part in parts.items():
+        starts.append((number, remaining))
+        remaining -= len(part)
+    return ShellLine(starts[0][0], text.lstrip(), tuple(starts))
+
+
+@dataclass
+class Branch:
+    text: str
+    #: None if the file does not decide it.
+    holds: bool | None
+    #: Whether one of the earlier branches of the same `if` holds.
+    earlier_holds: bool | None = False
+    assigned: set[str] = field(default_factory=set)
+
+    def join(self, operator: str, holds: bool | None) -> None:
+        """One more test, after && or ||."""
+        outcomes = (self.holds, holds)
+        if operator == "||" and True in outcomes:
+            self.holds = True
+        elif operator == "&&" and False in outcomes:
+            self.holds = False
+        elif operator == "|" or holds is None:
+            self.holds = None
+
+    def move_on(self, text: str, holds: bool | None) -> None:
+        """To the next `elif` or `else`."""
+        if self.holds is not False:
+            self.earlier_holds = self.holds
+        self.text = text
+        if self.earlier_holds or holds is False:
+            self.holds = False
+        else:
+            self.holds = None if self.earlier_holds is None else holds
+
+
+def evaluate_test(words: list[str]) -> bool | None:
+    """The outcome of one comparison of known values."""
+    if any(UNKNOWN in word or "*" in word for word in words):
+        return None
+    match [word for word in words if word not in ("]", "]]")]:
+        case ["true" | "false" as word]:
+            return word == "true"
+        case ["[" | "[[" | "test", left, "=" | "==" | "-eq", right]:
+            return left == right
+        case ["[" | "[[" | "test", left, "!=" | "-ne", right]:
+            return left != right
+        case ["[" | "[[" | "test", "-n" | "-z" as test, value]:
+            return bool(value) == (test == "-n")
+    return None
+
 
 _PROMPT = r"(?:\(\S+\) )?(?:\[?[\w.-]+@[^$#]{1,200}|[\w.-]+:\S{1,200} \w+|~\S{0,200})[$#] |\(\S+\) [$#] "
 #: What stands before a command in a guide, a notebook, a CI file or a pasted terminal.
@@ -124,7 +214,8 @@ class _Reader:
                 continue
             if parsed.after == "||" or words[0] in ("[", "[[", "test"):
                 condition = text[:400] if len(self._line.starts) == 1 else written
-            pairs, arguments = _leading_assignments(words[words[0] in _DECLARES :])
+            is_declared = words[0] in _DECLARES
+            pairs, arguments = _leading_assignments(words[1:] if is_declared else words)
             command = ShellCommand(
                 words=arguments,
                 text=written,
@@ -138,7 +229,6 @@ class _Reader:
             )
             previous = arguments
             inner = _inner_script(arguments) if depth < 3 else ""
-            is_declared = words[0] in _DECLARES
             for name, plus, value in pairs:
                 if words[0] != "ARG" or name not in self._scope.values:
                     self._assign(
@@ -156,11 +246,13 @@ class _Reader:
     def _after_keywords(self, parsed: ShellWords, text: str) -> list[str]:
         """Opens and closes branches. Returns the words from the program on."""
         if self._pending and parsed.after in ("&&", "||", "|"):
-            self._pending.join(parsed.after, decide(parsed.words[:10]))
+            self._pending.join(parsed.after, evaluate_test(parsed.words[:10]))
         for at, word in enumerate(parsed.words):
             rest = parsed.words[at + 1 : at + 10]
             if word in ("if", "elif"):
-                self._pending = Branch(re.sub(r"(?<=then)\s.*", "", text[max(text.find(word), 0) :]), decide(rest))
+                self._pending = Branch(
+                    re.sub(r"(?<=then)\s.*", "", text[max(text.find(word), 0) :]), evaluate_test(rest)
+                )
             elif word == "then" and self._pending:
                 if self._pending.text.startswith("elif") and self._branches:
                     self._branches[-1].move_on(self._pending.text, self._pending.holds)

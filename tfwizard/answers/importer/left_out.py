@@ -40,10 +40,15 @@ _CHOOSES_PYTHON = Code.IMPORT_NOT_TAKEN.warning(
 )
 
 
-def account_for_the_rest(
-    collected: Collected, script: ShellScript, *, whole: ShellScript, checkout: NamedCheckout, taken: list[ShellCommand]
+def report_left_out(
+    collected: Collected,
+    script: ShellScript,
+    *,
+    entire: ShellScript,
+    checkout: NamedCheckout,
+    taken: list[ShellCommand],
 ) -> None:
-    """`script` is the part of `whole` that belongs to the imported build."""
+    """`script` is the part of `entire` that belongs to the imported build."""
     done = {id(command) for command in taken}
     for command in script.commands:
         if id(command) not in done and (remark := _remark(command, checkout)):
@@ -54,10 +59,10 @@ def account_for_the_rest(
             message = f"{brief(text)} was left out: with the file's own values, {brief(condition)} does not hold."
             collected.note(line, Code.IMPORT_UNUSED, message, severity="info")
     _unread_lines(collected, script, checkout)
-    for whole_line in whole.lines:
-        if not whole_line.text.startswith("#") and (found := _PACKAGING.search(whole_line.text)):
+    for line_of_file in entire.lines:
+        if not line_of_file.text.startswith("#") and (found := _PACKAGING.search(line_of_file.text)):
             message = f"{brief(found[1])} for build_pip_package was left out."
-            number = whole_line.number_at(len(whole_line.text) - found.start())
+            number = line_of_file.number_at(len(line_of_file.text) - found.start())
             collected.note(number, Code.IMPORT_NOT_TAKEN, message, "The wheel's name is package.name.")
 
 
@@ -95,9 +100,8 @@ def _other_file(command: ShellCommand, checkout: NamedCheckout) -> Finding | Non
         if any(_SETTINGS_FILE.search(name) or _TREE_FILE.search(name) for name in operands) or is_into_tree:
             return Code.IMPORT_NOT_FOLLOWED.warning("copies in files that were not read", _IMPORT_IT)
     script = first if program in ("bash", "sh", "expect") else command.words[0]
-    if re.search(r"\.(?:sh|bash|exp)$|/configured$", script) and not re.search(
-        r"(?i)conda|forge|install|pip_pack", script
-    ):
+    is_installer = re.search(r"(?i)conda|forge|install|pip_pack", script)
+    if re.search(r"\.(?:sh|bash|exp)$|/configured$", script) and not is_installer:
         severity: Severity = "info" if checkout.is_elsewhere(command.folder) else "warning"
         return Code.IMPORT_NOT_FOLLOWED.finding(severity, "runs a script that was not read", _IMPORT_IT)
     return None
@@ -141,7 +145,8 @@ def _written(command: ShellCommand) -> list[str]:
         edits = any(re.match(r"-[a-zA-Z0-9]*i|--in-place", word) for word in command.words)
         return command.outputs + (operands[1:] if edits else [])
     if program in ("cp", "mv", "ln", "install", "rsync"):
-        return [] if "bazel-" in command.text else operands[1:][-1:]
+        has_destination = len(operands) > 1 and "bazel-" not in command.text
+        return [operands[-1]] if has_destination else []
     if program in ("curl", "wget"):
         return [word for word in operands if "://" not in word]
     if program in ("find", "xargs") and {"sed", "perl"} & set(operands):
