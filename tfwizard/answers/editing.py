@@ -1,6 +1,6 @@
 """Put changed answers into the text of a file, and leave the rest as the user wrote it.
 
-Change a list in an answer file, and keep its comments.
+Lists are edited as text, because tomlkit's arrays drop the comment of an item that is moved or removed.
 """
 
 import re
@@ -22,7 +22,7 @@ _VERBATIM = ("compiler.native_cpu", "bazel.flags", "bazel.startup_flags", "bazel
 
 
 def edited(text: str, before: Answers, after: Answers, folder: Path | None) -> str:
-    """`before` is what the text means in `folder`, where the file will be."""
+    """Return the text changed to mean `after`. `before` is what it means now in `folder`, where the file will be."""
     document = tomlkit.parse(text if text.endswith("\n") else text + "\n")
     spelling = _Spelling(folder)
     old = before.flat()
@@ -56,7 +56,7 @@ class _Spelling:
         return tomlkit.string(self._portable(key, text)).as_string()
 
     def _portable(self, key: str, text: str) -> str:
-        """A path as another machine can read it."""
+        """Return a path in a form that also works on another machine: relative to the file, or starting with ~."""
         folder = self.folder
         path = Path(text)
         if key.startswith(("configure.", "replies.")) or key in _VERBATIM:
@@ -132,7 +132,10 @@ class _ListEntry:
 def _edited_list(
     array: Array, wanted: Sequence[str], *, read: Callable[[Any], tuple[str, ...]], spell: Callable[[str], str]
 ) -> Item:
-    """`read` gives the meaning of an item, and `spell` the TOML of a word. A removed item leaves its comments."""
+    """Return the array with the wanted words, keeping every comment, even those of a removed item.
+
+    `read` gives the meaning of an item, and `spell` gives the TOML for a word.
+    """
     opening, *old, closing = _entries(array.as_string(), read)
     new = _matched(old, wanted, spell)
     orphans: list[str] = []
@@ -152,7 +155,7 @@ def _edited_list(
 
 
 def _entries(text: str, read: Callable[[Any], tuple[str, ...]]) -> list[_ListEntry]:
-    """The items, between an entry for each bracket."""
+    """Parse an array into its items, with an extra entry for the comments at each bracket."""
     entries = [_ListEntry()]
     above = []
     on_new_line = False

@@ -28,14 +28,14 @@ def bundled_dir() -> Path:
 
 
 def named_files() -> dict[str, Path]:
-    """Saved and bundled files by name. A saved file hides a bundled one."""
+    """Return the saved and the bundled answer files by name. A saved file hides a bundled one."""
     saved, bundled = (sorted(folder.glob("*.toml")) for folder in (saved_dir(), bundled_dir()))
     files = {path.stem: path for path in saved}
     return files | {path.stem: path for path in bundled if path.stem not in files}
 
 
 def summary(path: Path) -> str:
-    """The comment with which a file opens."""
+    """Return the comment on a file's first line."""
     try:
         first = read_user_file(path, LARGEST, errors="replace").partition("\n")[0]
     except UsageError as error:
@@ -57,7 +57,7 @@ def locate(name: str | Path) -> Path:
 
 
 def destination(name: str | Path) -> Path:
-    """Where to save: a bare name goes among the saved files, anything else is a path."""
+    """Return the path to save to. A bare name goes among the saved files, and anything else is a path."""
     if re.fullmatch(r"[^/~][^/]*(?<!\.toml)", str(name)):
         return saved_dir() / f"{name}.toml"
     path = Path(os.path.expanduser(name))
@@ -181,7 +181,7 @@ def _faithful_edit(text: str, answers: Answers, path: Path) -> str | None:
 
 
 def dumps(answers: Answers, path: Path | None = None) -> str:
-    """A new file, secrets and all. With its path, what lies beside it is named from there."""
+    """Return the text of a new file, secrets included. Given its path, write nearby paths relative to it."""
     from tfwizard.answers import editing
 
     return editing.edited(_NEW_FILE, Answers(), answers, path.absolute().parent if path else None)

@@ -21,7 +21,7 @@ class Remote:
 
 
 def remote(url: str, environ: Mapping[str, str]) -> Remote:
-    """Split the login off a URL. Raises TfwizardError for a variable that is not set, or a secret that would show."""
+    """Split the login off a URL. Raise TfwizardError for a variable that is not set, or a secret that would show."""
     secrets.require("source.url", url, environ)
     address = secrets.expand(url, environ)
     options: tuple[str, ...] = ()

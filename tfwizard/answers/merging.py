@@ -1,4 +1,4 @@
-"""Repeat the change that was made to one list of an answer on another list."""
+"""A three-way merge for an answer that is a list."""
 
 from collections.abc import Sequence
 

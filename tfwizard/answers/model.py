@@ -414,7 +414,7 @@ class ServingAnswers(Section):
 
     @property
     def builds_image(self) -> bool:
-        """The image then supplies Python, the compiler, CUDA and Bazel."""
+        """Say whether the build runs in an image, which then supplies Python, the compiler, CUDA and Bazel."""
         return self.container not in (None, "none")
 
 
@@ -447,11 +447,11 @@ class Answers(Section):
 
     @classmethod
     def empty(cls) -> "Answers":
-        """`Answers()` would build every validator, which the wizard's first page need not wait for."""
+        """Return empty answers. Unlike `Answers()`, this builds no validators, which would delay the first page."""
         return cls.model_construct()
 
     def flat(self) -> dict[Any, Any]:
-        """The answers that are set, by `section.key`. The keys are data here, so their type is left open."""
+        """Return the answers that are set, by `section.key`. The keys are data here, so their type is left open."""
         return {
             f"{name}.{key}": value
             for name, section in vars(self).items()
@@ -466,7 +466,7 @@ class Answers(Section):
         return section.get(key) if isinstance(section, dict) else getattr(section, key)
 
     def put(self, dotted_key: AnyKey, value: Any) -> "Answers":
-        """A copy with one value that is already in its clean form. None removes it."""
+        """Return a copy with one value set, which must already be validated. None removes the answer."""
         name, _, key = dotted_key.partition(".")
         section = getattr(self, name)
         if isinstance(section, dict):

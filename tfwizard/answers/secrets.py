@@ -61,7 +61,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def is_secret_parameter(name: str) -> bool:
-    """Whether this name in a URL's query is that of a secret."""
+    """Say whether a parameter of this name in a URL's query holds a secret."""
     return name.lower() == "key" or is_secret_name(name)
 
 
@@ -87,7 +87,7 @@ def _places(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _spans(text: str, lead: str) -> list[tuple[int, int]]:
-    """Where the text has the place of a secret. `lead` is what comes before it: a variable's name, or a flag."""
+    """Return the spans where a secret or a reference to one stands. `lead` is the `NAME=` or flag before the text."""
     if lead.endswith("=") and is_secret_name(lead[:-1]):
         return [(0, len(text))]
     spans: list[tuple[int, int]] = []
@@ -100,7 +100,7 @@ def _spans(text: str, lead: str) -> list[tuple[int, int]]:
 
 
 def plain_spans(text: str, lead: str = "") -> list[tuple[int, int]]:
-    """Where the text holds a secret that is written out."""
+    """Return the spans of the text that hold a secret in plain text."""
     return [
         (start, end)
         for start, end in _spans(text, lead)
@@ -109,7 +109,7 @@ def plain_spans(text: str, lead: str = "") -> list[tuple[int, int]]:
 
 
 def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
-    """Each piece of text in an answer, with its lead."""
+    """Yield each string in an answer, with the `NAME=` or the flag that comes before it."""
     if isinstance(value, str):
         section, _, name = key.partition(".")
         yield value, f"{name}=" if section in ("env", "configure", "replies") else ""
@@ -121,7 +121,7 @@ def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
 
 
 def hidden(key: str, value: Any, stand_in: Callable[[str], str] = lambda _: "***") -> Any:
-    """Any answer, fit to be shown: `***`, or another stand-in, takes the place of each plain secret."""
+    """Return an answer with `***`, or another stand-in, in place of each plain secret."""
     if not isinstance(value, str | tuple | list):
         return value
     texts = tuple(_replaced(text, lead, stand_in) for text, lead in _texts(key, value))
@@ -142,7 +142,7 @@ def plain_secrets(key: str, value: Any) -> list[str]:
 
 
 def lift(values: Mapping[str, Any]) -> tuple[dict[Any, Any], dict[str, str]]:
-    """The answers that hold a plain secret, with a reference in its place, and the variables that those refer to."""
+    """Replace each plain secret with a reference. Return the changed answers, and the variables that they refer to."""
     taken = {name for key, value in values.items() for name in references(key, value)}
     free = (name for number in count(1) if (name := f"{LIFTED}{number}") not in taken)
     names: dict[str, str] = {}
@@ -161,7 +161,7 @@ def lift(values: Mapping[str, Any]) -> tuple[dict[Any, Any], dict[str, str]]:
 
 
 def lifted(answers: "Answers", environ: Mapping[str, str]) -> tuple["Answers", dict[str, str]]:
-    """Answers that may be shown and written, and the environment in which they mean the same."""
+    """Return answers with references in place of their secrets, and the environment in which they mean the same."""
     changes, variables = lift(answers.flat())
     for key, value in changes.items():
         answers = answers.put(key, value)
@@ -178,7 +178,7 @@ def with_folders(answers: "Answers", environ: Mapping[str, str]) -> "Answers":
 
 
 def restored(answers: "Answers", variables: Mapping[str, str]) -> "Answers":
-    """The answers with these lifted secrets written out again."""
+    """Return the answers with the references to these variables replaced by their secrets again."""
     for key, value in answers.flat().items():
         if references(key, value).keys() & variables.keys():
             texts = tuple(expand(text, variables) for text, _ in _texts(key, value))
@@ -191,7 +191,7 @@ def _is_folder(value: str) -> bool:
 
 
 def references(key: str, value: Any) -> dict[str, bool]:
-    """The variables that an answer refers to, and whether each is in the place of a secret."""
+    """Return the variables that an answer refers to, and whether each stands in the place of a secret."""
     found: dict[str, bool] = {}
     if not key.startswith(_EXPANDED):
         return found
@@ -203,7 +203,7 @@ def references(key: str, value: Any) -> dict[str, bool]:
 
 
 def missing(key: str, value: Any, environ: Mapping[str, str]) -> list[str]:
-    """The variables without which this answer cannot be used."""
+    """List the variables that this answer needs and the environment lacks."""
     return [
         name
         for name, is_secret in references(key, value).items()
@@ -220,14 +220,14 @@ def require(key: str, value: Any, environ: Mapping[str, str]) -> None:
 
 
 def expanded_table(section: str, table: Mapping[str, str], environ: Mapping[str, str]) -> dict[str, str]:
-    """[env], [configure] or [replies] as a program must get it. Raises TfwizardError."""
+    """Return [env], [configure] or [replies] with its references expanded. Raise TfwizardError if one is unset."""
     for name, value in table.items():
         require(f"{section}.{name}", value, environ)
     return {name: expand(value, environ) for name, value in table.items()}
 
 
 def in_use(values: Mapping[str, Any], environ: Mapping[str, str]) -> set[str]:
-    """Every secret that these answers give to a build, written out or by reference."""
+    """Return every secret that these answers give to a build, in plain text or by reference."""
     found = {secret for key, value in values.items() for secret in plain_secrets(key, value)}
     for key, value in values.items():
         for name, is_secret in references(key, value).items():
@@ -239,7 +239,7 @@ def in_use(values: Mapping[str, Any], environ: Mapping[str, str]) -> set[str]:
 
 
 def expand(text: str, environ: Mapping[str, str]) -> str:
-    """The text with the value of each reference that is set."""
+    """Return the text with each reference replaced by its value, if that variable is set."""
 
     def value(found: re.Match[str]) -> str:
         if found[1] not in environ:
@@ -255,7 +255,7 @@ def expand(text: str, environ: Mapping[str, str]) -> str:
 
 
 def spellings(secrets: Iterable[str]) -> list[str]:
-    """What to mask in a program's output, the longest first."""
+    """Return every form in which a program might print these secrets, the longest first."""
     forms = {form for secret in map(str.strip, secrets) for form in _forms(secret)}
     return sorted((form for form in forms if len(form) >= _SHORTEST_MASKED), key=len, reverse=True)
 
@@ -265,7 +265,7 @@ def _forms(secret: str) -> tuple[str, ...]:
 
 
 def masked(text: str, known: Iterable[str] = ()) -> str:
-    """The text without these secrets, nor any other that it writes out."""
+    """Return the text with `***` in place of the known secrets, and of any other that it holds."""
     for secret in spellings(known):
         text = text.replace(secret, "***")
     return _replaced(text, "", lambda _: "***")
@@ -286,7 +286,7 @@ def without_secrets(url: str) -> str:
 
 
 def with_quoted_password(url: str) -> str:
-    """Escape a password that holds `/`, `@` or `#`, which a URL parser would take in part for the host, and quote."""
+    """Percent-encode a URL's password, since a parser would take the part around `/`, `@` or `#` for the host."""
     for start, end in plain_spans(url):
         if url.startswith("@", end):
             return url[:start] + quote(unquote(url[start:end]), safe="") + url[end:]

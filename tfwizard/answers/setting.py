@@ -1,4 +1,4 @@
-"""What is declared of an answer. The wizard, the importer, the resolver and the plan all follow from it."""
+"""The declaration of one answer, from which the wizard, the importer, the resolver and the plan all work."""
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field

@@ -25,7 +25,7 @@ def parse(text: str) -> dict[str, Any]:
 
 
 def too_deep(text: str) -> bool:
-    """Whether brackets or dotted keys nest further than any answer does. The parser is slow or fails on those."""
+    """Say whether brackets or dotted keys nest deeper than any answer does. The parser is slow or fails on those."""
     bare = _STRINGS.sub("", text)
     depth = 0
     for bracket in re.findall(r"[\[\]{}]", bare):
@@ -46,7 +46,7 @@ def _is_valid(text: str) -> bool:
 
 
 def repair(text: str) -> str:
-    """The text with each line that is not TOML, yet has only one possible meaning, rewritten as TOML."""
+    """Rewrite as TOML each line that is invalid, yet has only one possible meaning."""
     return text if _is_valid(text) else "\n".join(map(_repair_line, text.split("\n")))
 
 
@@ -70,7 +70,7 @@ def _repair_line(line: str) -> str:
 
 
 def mask_comments(text: str) -> str:
-    """The text without the secrets of lines that were commented out."""
+    """Return the text with the secrets in its comments masked."""
 
     def masked(token: re.Match[str]) -> str:
         if not token[0].startswith("#"):
@@ -91,7 +91,7 @@ def flatten(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def line_numbers(text: str) -> dict[str, int]:
-    """The line on which each key, or each section, is last set."""
+    """Return the line on which each key, or each section, is last set."""
     lines = {}
     section = ""
     for number, line in enumerate(text.split("\n"), 1):

@@ -1,4 +1,4 @@
-"""From loose `section.key` values to Answers, with every problem reported at once."""
+"""Turning typed `section.key` values into `Answers`, with every problem reported at once."""
 
 import shlex
 from collections.abc import Iterable, Mapping
@@ -45,7 +45,7 @@ def clean_key(typed: str) -> str:
 
 
 def clean_value(key: str, value: Any, base: Path | None = None) -> Any:
-    """One value in its clean form, with relative paths taken from `base`. Raises ValueError."""
+    """Validate and normalise one value, resolving relative paths from `base`. Raise ValueError if it is invalid."""
     try:
         return _cleaned(key, value, base)
     except ValueError as error:
@@ -93,7 +93,7 @@ def _hint(key: str) -> str:
 
 
 def build(loose: Mapping[str, Any], base: Path | None = None) -> Answers:
-    """Answers from values as they were typed. Raises AnswerError."""
+    """Return the answers for values as they were typed. Raise AnswerError with every problem among them."""
     cleaned: dict[Any, Any] = {}
     typed_as: dict[str, str] = {}
     problems = []
@@ -119,7 +119,7 @@ def build(loose: Mapping[str, Any], base: Path | None = None) -> Answers:
 
 
 def _owner(key: str, value: Any, variables: Mapping[str, Any]) -> tuple[str, Any]:
-    """A variable in [configure] or [env] that has an answer of its own is that answer, on every release."""
+    """Return the key and value to store. A variable in [configure] or [env] may stand for an answer of its own."""
     owner = owner_of(key)
     if owner != key and owner in SETTINGS and value is not None:
         return owner, as_answer(key.partition(".")[2], value, variables)
@@ -137,7 +137,7 @@ def _contradictions(cleaned: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
 
 
 def changed(answers: Answers, changes: Mapping[str, Any]) -> Answers:
-    """The answers with some values replaced; None or "" removes one. Raises AnswerError."""
+    """Return the answers with some values replaced; None or "" removes one. Raise AnswerError if any is invalid."""
     loose = answers.flat()
     for typed_key, value in changes.items():
         key = clean_key(typed_key)
@@ -156,7 +156,7 @@ def changed(answers: Answers, changes: Mapping[str, Any]) -> Answers:
 
 
 def as_text(value: Any, home: Path | None = None) -> str:
-    """A value as it would be typed into a field or after --set."""
+    """Return a value as it would be typed into a field or after --set."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, tuple | list):
@@ -165,6 +165,6 @@ def as_text(value: Any, home: Path | None = None) -> str:
 
 
 def set_options(changes: Mapping[str, Any]) -> str:
-    """The --set options that make these changes."""
+    """Return the --set options that make these changes."""
     texts = {key: "[]" if value in ((), []) else as_text(value) for key, value in changes.items()}
     return " ".join("--set " + shlex.quote(f"{key}={text}") for key, text in texts.items())

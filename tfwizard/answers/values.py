@@ -50,7 +50,7 @@ def text(value: object) -> str:
 
 
 def yes_or_no(value: object) -> bool | None:
-    """None if it is neither."""
+    """Read a value as yes or no, or return None if it is neither."""
     return _BOOLEANS.get(str(value).strip().lower())
 
 
@@ -61,7 +61,7 @@ def boolean(value: object) -> bool:
 
 
 class OneOf:
-    """Reads one of a Literal's values, or a synonym of one."""
+    """A validator that accepts one of a Literal's values, or a synonym of one."""
 
     def __init__(self, **synonyms: str) -> None:
         self._synonyms = synonyms
@@ -104,7 +104,7 @@ def _path(value: object, info: ValidationInfo) -> str:
 
 
 def _program(value: object, info: ValidationInfo) -> str:
-    """A bare name stays bare, to be looked up on PATH."""
+    """Read a program's path, and leave a bare name as it is, to be looked up on PATH."""
     return text(value) if re.fullmatch(r"\w[\w.+-]*", text(value)) else _path(value, info)
 
 
@@ -206,7 +206,7 @@ def _url(*schemes: str) -> BeforeValidator:
 
 
 def _reader(pattern: str, what: str) -> Callable[[object], str]:
-    """Reads text of this shape. If the pattern has a group `kept`, only that part is kept."""
+    """Return a validator for text that matches a pattern. If the pattern has a group `kept`, only that is kept."""
 
     def read(value: object) -> str:
         if not (found := re.fullmatch(pattern, typed := text(value))):

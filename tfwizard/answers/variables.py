@@ -13,12 +13,12 @@ _SWITCHES = {name: values for setting in SETTINGS.values() for name, values in s
 
 
 def key_of(variable: str) -> Key | None:
-    """The answer that stands for a variable, or None if it belongs in [configure]."""
+    """Return the answer that stands for a variable, or None if the variable belongs in [configure]."""
     return _KEYS.get(variable)
 
 
 def owner_of(key: str) -> str:
-    """The key that this one really sets: each of configure's variables has one place, wherever it is written."""
+    """Return the key that this one really sets. Each of configure's variables has one, wherever it is written."""
     section, _, name = key.partition(".")
     if section in ("configure", "env") and name in VARIABLES:
         return key_of(name) or f"configure.{name}"
@@ -26,7 +26,7 @@ def owner_of(key: str) -> str:
 
 
 def as_answer(variable: str, value: Any, others: Mapping[str, Any]) -> Any:
-    """The value for `key_of(variable)`, or None if the variable says nothing. Raises ValueError."""
+    """Convert a variable's value to that of `key_of(variable)`, or to None if it says nothing. May raise ValueError."""
     if variable not in _SWITCHES:
         return None if value == "" else value
     when_yes, when_no = _SWITCHES[variable]

@@ -1,4 +1,4 @@
-"""Building from a bundle: the answers that it supplies, and whether it is whole and fits the others."""
+"""The answers that a bundle supplies, and the checks that it is intact and suits the other answers."""
 
 import contextlib
 from collections.abc import Iterator
@@ -42,14 +42,14 @@ _MOST_NAMED = 10
 
 
 def for_no_network(answers: Answers) -> Answers:
-    """Without what serves only to reach the network, and would ask for its passwords."""
+    """Return the answers without those that only serve to reach the network, and would need its passwords."""
     for name in (*filter(is_about_connection, answers.env), "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):
         answers = answers.put(table_key("env", name), None)
     return answers.put("source.url", answers.source.url and secrets.without_secrets(answers.source.url))
 
 
 def with_defaults(answers: Answers) -> Answers:
-    """The answers as they apply with their bundle. `findings` reports one that cannot be read."""
+    """Return the answers with their bundle's defaults. A bundle that cannot be read is left to `findings`."""
     if not answers.downloads.bundle:
         return answers
     with contextlib.suppress(BlockedError):
@@ -64,7 +64,7 @@ def with_defaults(answers: Answers) -> Answers:
 
 
 def _open_defaults(answers: Answers, defaults: dict[str, Any]) -> dict[str, Any]:
-    """A tool about which the answers say something else gets none of its defaults."""
+    """Return the defaults that still apply, leaving out every tool for which the answers say something else."""
     given = {key: value for key, value in answers.flat().items() if key in defaults or key in _CHOOSING}
     # Where Bazel comes from was decided when the bundle was made.
     given.pop("bazel.source", None)
@@ -73,7 +73,7 @@ def _open_defaults(answers: Answers, defaults: dict[str, Any]) -> dict[str, Any]
 
 
 def made_for(build: Build) -> dict[str, Any]:
-    """The values of the answers that decide what this build downloads, each as a list."""
+    """Return the answers that decide what this build downloads, each as a list of values."""
     answers = build.answers
     toolchain = build.toolchain
     values = {key: secrets.hidden(key, answers.get(key)) for key in (*_MUST_EQUAL, *_MUST_BE_COVERED, *_MAY_MATTER)}
@@ -97,7 +97,7 @@ def _patch_name(path: Path) -> str:
 
 
 def findings(decision: Decision) -> Iterator[Finding]:
-    """Too slow for each key in the wizard: every file is read."""
+    """Check the bundle against the build. This reads every file, so it is too slow to run at each key press."""
     build = decision.build
     if not build.answers.downloads.bundle:
         yield from remedies.unwritable(build, "downloads.cache", "tools")
@@ -115,7 +115,7 @@ def findings(decision: Decision) -> Iterator[Finding]:
 
 
 def fault_of(folder: Path, entry: BundleFile) -> str:
-    """What is wrong with a file. Empty if it is whole."""
+    """Say what is wrong with a file of a bundle, or return an empty string if it is intact."""
     path = folder / entry.path
     try:
         if path.stat().st_size != entry.size:

@@ -1,4 +1,4 @@
-"""One commit as one file. git reads it whoever owns it, unlike a repository, and it needs no history."""
+"""One commit as one pack file. Unlike a repository, git reads it whoever owns it, and it needs no history."""
 
 from pathlib import Path
 from typing import IO
@@ -7,7 +7,7 @@ from tfwizard.checkout import git
 
 
 def write(repository: Path, commit: str, pack: IO[bytes]) -> None:
-    """The same commit gives the same bytes, however the repository stores it."""
+    """Pack a commit. The same commit gives the same bytes, however the repository stores it."""
     objects = git.run(repository, "rev-list", "--objects", "--no-walk", commit)
     options = ("--stdout", "--quiet", "--threads=1", "--window=0", "--no-reuse-object", "--compression=3")
     git.run(repository, "pack-objects", *options, given=objects, into=pack)

@@ -35,7 +35,7 @@ class BazelDownloads:
 
 
 def pip_variables(wheels: Path) -> dict[str, str]:
-    """rules_python runs pip too, and by default hides the environment from it."""
+    """Return the variables that confine pip to this folder, also where rules_python would isolate it."""
     settings = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels.as_uri(), "PIP_CONFIG_FILE": os.devnull}
     return settings | {"RULES_PYTHON_PIP_ISOLATED": "0"}
 
@@ -49,7 +49,7 @@ def cached_file(repository_cache: Path, sha256: str) -> Path:
 
 
 def link_into_cache(files: Iterable[tuple[str, Path]], repository_cache: Path) -> None:
-    """Bazel writes to its cache, so it gets one of links to these files, each given with its SHA-256."""
+    """Fill a repository cache with links to these files, each given with its SHA-256, since Bazel writes there."""
     for sha256, file in files:
         link = cached_file(repository_cache, sha256)
         link.parent.mkdir(parents=True, exist_ok=True)
@@ -59,7 +59,10 @@ def link_into_cache(files: Iterable[tuple[str, Path]], repository_cache: Path) -
 
 @contextmanager
 def for_bazel(bundle: Bundle, scratch: Path, bazel_version: str) -> Iterator[BazelDownloads]:
-    """A cache cannot answer for a download that has no checksum, so every address leads to a server on loopback."""
+    """Serve the bundle to Bazel while the block runs, and yield the flags and variables that point Bazel at it.
+
+    A cache cannot answer for a download that has no checksum, so every address leads to a server on loopback.
+    """
     scratch.mkdir(parents=True, exist_ok=True)
     link_into_cache(((entry.sha256, bundle.folder / entry.path) for entry in bundle.entries(BAZEL)), scratch)
     flags = [f"--repository_cache={scratch}"]
@@ -92,7 +95,7 @@ def _unpacked(bundle: Bundle, clone: BundleFile) -> Path:
 
 
 def _without_scheme(url: str) -> str:
-    """As the manifest has it, with no secret."""
+    """Return a URL without its scheme and its secrets, so that it can be compared with the manifest's."""
     rest = url.removeprefix("/").removeprefix("https://").removeprefix("http://")
     return without_secrets(f"https://{rest}").removeprefix("https://")
 
@@ -122,4 +125,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_error(HTTPStatus.NOT_FOUND, "Not in the bundle")
 
     def log_message(self, format: str, *args: object) -> None:
-        """The log has Bazel's own account."""
+        """Log nothing, since Bazel reports its own downloads."""

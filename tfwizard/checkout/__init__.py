@@ -1,1 +1,1 @@
-"""What a source tree supports, read from its own files."""
+"""A source tree: what it supports, its rc files, its git repository, its patches and its identity."""

@@ -1,4 +1,4 @@
-"""The Bazel release in which each thing that tfwizard relies on begins. Source: Bazel's changelog."""
+"""The first Bazel release with each feature that tfwizard relies on, from Bazel's changelog."""
 
 ACTION_ENV_FROM = "0.4.5"
 WORKSPACE_RC_FROM = "0.18"

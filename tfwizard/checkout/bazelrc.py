@@ -32,7 +32,7 @@ class Option(NamedTuple):
 
 
 def split_line(line: str) -> list[str]:
-    """Words as Bazel's client splits them: quotes group, a backslash escapes anywhere, and # ends the line."""
+    """Split a line into words as Bazel does: quotes group, a backslash escapes anywhere, and # ends the line."""
     words = []
     word = ""
     quote = ""
@@ -63,7 +63,7 @@ def _split_lines(text: str) -> list[list[str]]:
 
 
 def read(files: Iterable[Path], workspace: Path, text_of: Callable[[Path], str]) -> list[RcLine]:
-    """The lines of these rc files, with imports in place."""
+    """Return the lines of these rc files, with each import replaced by the lines of the imported file."""
 
     def lines_of(path: Path, importers: tuple[Path, ...]) -> Iterator[RcLine]:
         if path in importers:
@@ -81,7 +81,7 @@ def read(files: Iterable[Path], workspace: Path, text_of: Callable[[Path], str])
 
 
 def files_read(workspace: Path, own_files: Iterable[Path], startup: Iterable[str], home: Path) -> list[Path]:
-    """Every rc file that Bazel reads with these startup flags, in its order."""
+    """Return every rc file that Bazel reads with these startup flags, in its order."""
     options = list(options_in(startup))
     switches = {option.name for option in options}
     if "ignore_all_rc_files" in switches:
@@ -128,7 +128,7 @@ class Effective:
 
     @property
     def compiler_flags(self) -> list[str]:
-        """Those that reach the compiler for every C++ file. Bazel puts every --cxxopt after every --copt."""
+        """Return the flags that reach the compiler for every C++ file: each --copt, then each --cxxopt."""
         return [option.value for name in ("copt", "cxxopt") for option in self.all(name)]
 
     @property
@@ -144,7 +144,7 @@ class Effective:
         return next(reversed(self.all(name)), None)
 
     def assigned(self, option_name: str, variable: str) -> Option | None:
-        """The last `--option NAME=value` for a variable. A bare `--repo_env NAME` takes the client's value."""
+        """Return the last `--option NAME=value` for a variable. A bare `--repo_env NAME` takes the client's value."""
         for option in reversed(self.all(option_name)):
             name, equals, value = option.value.partition("=")
             if name == variable and (equals or (option_name == "repo_env" and variable in self.client_env)):

@@ -1,4 +1,4 @@
-"""What TensorFlow's and Serving's trees say in the same way."""
+"""Readers for what TensorFlow's and Serving's trees declare in the same way."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ def first_match(pattern: str, *texts: str) -> str:
 
 
 def declared_version(header: Path, prefix: str, setup: Path) -> str:
-    """From a header's macros, such as PREFIX_MAJOR_VERSION, or else from a setup.py."""
+    """Return the version from a header's macros, such as PREFIX_MAJOR_VERSION, or else from a setup.py."""
     text = read_optional(header)
     parts = [first_match(rf"^#define {prefix}_{part}_VERSION (\d+)", text) for part in ("MAJOR", "MINOR", "PATCH")]
     return ".".join(parts) if all(parts) else first_match(r"^_VERSION = '([\d.]+)", read_optional(setup))
@@ -50,7 +50,7 @@ def rc_files(path: Path, need: BazelNeed) -> tuple[Path, ...]:
 
 
 def own_lines(path: Path, files: Iterable[Path]) -> list[bazelrc.RcLine]:
-    """The tree's rc lines without what an earlier configure wrote, or the user added."""
+    """Return the tree's rc lines, without those that an earlier configure wrote or the user added."""
     added = (path / ".tf_configure.bazelrc", path / ".bazelrc.user")
     return bazelrc.read(files, path, lambda file: "" if file in added else read_optional(file))
 

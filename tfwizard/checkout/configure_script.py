@@ -19,7 +19,7 @@ _WRITTEN = (
 
 
 def read_script(folder: Path) -> ConfigureScript | None:
-    """configure.py is run directly: its wrapper may lack an execute bit or have CRLF line ends."""
+    """Describe a folder's configure script. Prefer configure.py, whose wrapper may not be executable or have CRLF."""
     file = next((folder / name for name in ("configure.py", "configure") if (folder / name).is_file()), None)
     if not file:
         return None
@@ -49,13 +49,13 @@ def read_script(folder: Path) -> ConfigureScript | None:
 
 
 def _is_shipped(rc_file: Path) -> bool:
-    """Whether the tree brings its own .bazelrc, which the script has not added its import line to yet."""
+    """Say whether the tree brings its own .bazelrc, to which the script has not added its import line yet."""
     text = read_optional(rc_file)
     return "build" in text and ".tf_configure.bazelrc" not in text
 
 
 def _reachable_variables(text: str) -> set[str]:
-    """Scripts keep the functions of questions that they no longer ask, so only what the program can reach counts."""
+    """Return the variables in the code that can run on Linux. Scripts keep functions that they no longer call."""
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(text)

@@ -1,4 +1,4 @@
-"""A checkout's features. Nothing above this layer needs its version number to know how to build it."""
+"""The features of a checkout, which tell the other layers how to build it without its version number."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -59,7 +59,7 @@ class ConfigureScript:
 
     @property
     def rc_template(self) -> Path:
-        """The first scripts copy this to tools/bazel.rc, and add their answers."""
+        """Return the file that the earliest scripts copy to tools/bazel.rc before they add their answers."""
         return self.file.parent / "tools/bazel.rc.template"
 
 
@@ -74,7 +74,7 @@ class BazelNeed:
         return within(version, self.lowest, self.highest)
 
     def suits(self, version: str) -> bool:
-        """Whether to choose it unasked."""
+        """Say whether this version may be chosen when the user has named none."""
         return self.allows(version) and (bool(self.highest) or not self.wanted or agree(version, self.wanted))
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""This module holds files as values, so that a change can be worked out in full before any of it is written."""
+"""Files as values, so that a change can be worked out in full before any of it is written."""
 
 import contextlib
 import os
@@ -34,7 +34,7 @@ FilesByName = dict[str, File | None]
 
 
 class ConflictError(Exception):
-    """Two changes to a file cannot both be had."""
+    """Two changes to a file conflict."""
 
 
 def read(path: str | Path) -> File | None:
@@ -70,7 +70,7 @@ def write(root: Path, name: str, file: File | None) -> None:
 
 
 def merge(current: File | None, old: File | None, new: File | None) -> File | None:
-    """This returns the current file with the change from `old` to `new`, keeping whatever else has been done to it."""
+    """Apply the change from `old` to `new` to the current file, keeping its other changes, or raise ConflictError."""
     if current in (old, new):
         return new
     if old == new:

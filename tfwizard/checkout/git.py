@@ -1,4 +1,4 @@
-"""This module asks git about a checkout, and about a repository's releases."""
+"""Running git, and asking it about a checkout or a repository's releases."""
 
 import os
 import re
@@ -33,14 +33,14 @@ _OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 @dataclass(frozen=True)
 class CommittedFile:
-    """This is what a commit holds under a name."""
+    """The mode and the object that a commit holds under a name."""
 
     mode: str
     id: str
 
 
 def environment(path: Path) -> dict[str, str]:
-    """git must never prompt, nor take a tarball for part of a repository that it was unpacked in."""
+    """Return an environment in which git never prompts, and never looks for a repository above this folder."""
     inherited = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
     supplied = map(str, cache_dir().glob("tools/git-*/bin"))
     return inherited | {
@@ -60,22 +60,22 @@ def ask(path: Path, *arguments: str) -> str:
 
 
 def commit(path: Path, ref: str = "HEAD") -> str:
-    """The result is empty if the folder is not a repository, or does not know the ref."""
+    """Return the commit of a ref, or an empty string if the folder is not a repository or does not know the ref."""
     return ask(path, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
 
 
 def commit_of_ref(path: Path, ref: str) -> str:
-    """This also knows the refs that tfwizard has fetched."""
+    """Return the commit of a ref, looking also among the refs that tfwizard has fetched."""
     return commit(path, ref) or commit(path, f"{FETCHED}/{ref}")
 
 
 def current_branch(path: Path) -> str:
-    """The result is empty if HEAD is on no branch."""
+    """Return the current branch, or an empty string if HEAD is detached."""
     return ask(path, "symbolic-ref", "--short", "HEAD")
 
 
 def position(path: Path) -> str:
-    """This returns the branch, or else the start of the commit."""
+    """Return the current branch, or else the abbreviated commit."""
     return current_branch(path) or commit(path)[:12]
 
 
@@ -92,18 +92,18 @@ def is_at(path: Path, ref: str, is_wanted_url: Callable[[str], bool]) -> bool:
 
 
 def fetched_from(ref: str) -> str:
-    """This returns the key in git's config under which a fetched ref's URL is kept."""
+    """Return the key in git's config under which a fetched ref's URL is kept."""
     return f"tfwizard.{ref}.url"
 
 
 def in_git_dir(path: Path, name: str) -> Path:
-    """In a worktree or a submodule, `.git` is a file that names the real folder."""
+    """Return the path of a file in git's own folder, also in a worktree or a submodule, where `.git` is a file."""
     elsewhere = (path / ".git").is_file() and ask(path, "rev-parse", "--absolute-git-dir")
     return Path(elsewhere or path / ".git") / name
 
 
 def cloning_mark(path: Path) -> Path:
-    """This file is present while a clone is under way. It names the commit whose files are being written."""
+    """Return the file that exists while a clone is under way, and names the commit being written."""
     return path / ".git/tfwizard-cloning"
 
 
@@ -148,7 +148,7 @@ def as_input(lines: Iterable[str]) -> bytes:
 
 
 def names(path: Path, command: str, *arguments: str) -> list[str]:
-    """This returns what a git command lists."""
+    """Return the entries that a git command lists with `-z`."""
     return os.fsdecode(run(path, command, "-z", *arguments, env={"GIT_LITERAL_PATHSPECS": "1"})).split("\0")[:-1]
 
 
@@ -158,7 +158,7 @@ def ignored(path: Path, files: Iterable[str]) -> set[str]:
 
 
 def changed_files(path: Path) -> list[str]:
-    """This lists the tracked files that differ from HEAD."""
+    """List the tracked files that differ from HEAD."""
     return [entry[3:] for entry in names(path, "status", "--porcelain", "--no-renames", "--untracked-files=no")]
 
 
@@ -167,7 +167,7 @@ def staged_files(path: Path) -> list[str]:
 
 
 def possibly_changed(path: Path) -> dict[str, CommittedFile]:
-    """This returns what HEAD has for each tracked file that may differ from it, and for each submodule."""
+    """Return what HEAD has for each tracked file that may differ from it, and for each submodule."""
     found = {}
     # Each line is a tag, a mode, an id, a stage and a name. git does not look at a file whose tag is h, s or S.
     for line in names(path, "ls-files", "--stage", "-v"):
@@ -188,7 +188,7 @@ def possibly_changed(path: Path) -> dict[str, CommittedFile]:
 
 
 def as_committed(path: Path, files: Collection[str]) -> set[str]:
-    """This returns those of the files that are as HEAD has them, which includes their being in neither."""
+    """Return those of the files that match HEAD, including any that are neither in HEAD nor on disk."""
     if not files or not commit(path):
         return set()
     result: set[str] = set()
@@ -204,7 +204,7 @@ def as_committed(path: Path, files: Collection[str]) -> set[str]:
 
 
 def has_own_commits(path: Path, target: str) -> bool:
-    """This tells whether a switch to the target would leave commits that were made here, or that no release has."""
+    """Say whether a switch to the target would leave behind commits that were made here, or that no release has."""
     held = [known] if (known := commit_of_ref(path, target)) else []
     if not ask(path, "rev-list", "--max-count=1", "HEAD", "--not", *held):
         return False
@@ -219,14 +219,14 @@ def has_own_commits(path: Path, target: str) -> bool:
 
 
 def rescue_branch(path: Path) -> str:
-    """This returns a name for a branch at HEAD if a switch would strand that commit, and otherwise nothing."""
+    """Return a name for a branch at HEAD if no ref holds that commit, and otherwise an empty string."""
     holders = ("--branches", "--tags", "--remotes", f"--glob={FETCHED}")
     stranded = git(path, "rev-list", "--max-count=1", "HEAD", "--not", *holders).stdout
     return f"tfwizard-kept-{stranded[:12]}" if stranded else ""
 
 
 def submodules(path: Path) -> list[tuple[str, Path]]:
-    """This lists the name and folder of each submodule that is checked out, at any depth."""
+    """List the name and folder of each submodule that is checked out, at any depth."""
     if not (path / ".gitmodules").exists():
         return []
     show = r'printf "%s\0%s\0" "$name" "$displaypath"'
@@ -235,7 +235,7 @@ def submodules(path: Path) -> list[tuple[str, Path]]:
 
 
 def releases(url: str) -> list[str]:
-    """This lists the newest tag of each minor release, newest first, or none if the repository is out of reach."""
+    """List the newest tag of each minor release, newest first, or none if the repository cannot be reached."""
     listing = git(Path("/"), "ls-remote", "--tags", "--refs", "--", url, timeout=8).stdout
     tags = sorted(re.findall(r"refs/tags/(v?\d+\.\d+\.\d+)$", listing, re.MULTILINE), key=numbers)
     return list({numbers(tag)[:2]: tag for tag in tags}.values())[::-1]

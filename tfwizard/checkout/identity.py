@@ -1,8 +1,6 @@
-"""This module takes the identity of a checkout's source: its commit, tfwizard's patches, and the user's own changes.
+"""The identity of a checkout's source: its commit, tfwizard's patches, and the user's own changes.
 
-It writes nothing, not even to git's index.
-
-This module reports the changes to a checkout that are the user's own, and not tfwizard's.
+Nothing here writes to the checkout, not even to git's index.
 """
 
 import hashlib
@@ -37,7 +35,7 @@ class SourceIdentity:
     local_changes: str | None = None
 
     def is_same(self, other: "SourceIdentity") -> bool:
-        """A patch counts by its content, whatever its file is called."""
+        """Say whether two identities are of the same source. Patches are compared by content, not by name."""
         same_patches = [patch.sha256 for patch in self.patches] == [patch.sha256 for patch in other.patches]
         return same_patches and self.commit == other.commit and self.local_changes == other.local_changes
 
@@ -51,7 +49,7 @@ class SourceSnapshot:
 
 @dataclass(frozen=True)
 class LocalChanges:
-    """These are the differences from the commit that are the user's own, each file as it is without tfwizard's."""
+    """The user's own differences from the commit, with each file as it would be without tfwizard's patches."""
 
     edited: FilesByName
     untracked: FilesByName
@@ -104,13 +102,13 @@ def _ledger(root: Path) -> ledger.Ledger:
 
 
 def without_own_changes(root: Path) -> FilesByName:
-    """This returns the files that tfwizard has patched, as they would be without that."""
+    """Return the files that tfwizard has patched, as they would be without its changes."""
     unpatched, _ = ledger.without_patches(root, _ledger(root))
     return {name: file and ledger.without_own_lines(file) for name, file in unpatched.items()}
 
 
 def local_changes(root: Path) -> LocalChanges:
-    """A folder that has no git has no commit to differ from, and so no changes."""
+    """Return the user's changes since the commit. A folder without git has no commit, and so no changes."""
     changes = LocalChanges({}, {}, {})
     if git.commit(root):
         _add_changes(root, "", without_own_changes(root), changes)
@@ -161,7 +159,7 @@ def _is_committed(repository: Path, name: str, file: File | None, entry: git.Com
 
 
 def _untracked(repository: Path, always: list[str]) -> tuple[list[str], list[str]]:
-    """This returns the untracked source files and the rest. The files in `always` are source wherever they lie."""
+    """Return the untracked source files, and the other untracked files. Those in `always` count as source."""
     tops = git.names(repository, "ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
     source, others = source_files.classify(repository, tops)
     if any(name.endswith("/") for name in tops):
@@ -172,7 +170,7 @@ def _untracked(repository: Path, always: list[str]) -> tuple[list[str], list[str
 
 
 def listing(root: Path) -> tuple[list[str], list[str]]:
-    """This returns every source file, and the other files and folders that git neither tracks nor ignores."""
+    """Return every source file, and the other files and folders that git neither tracks nor ignores."""
     patched = list(_ledger(root).changes)
     if not git.commit(root):
         source, others = source_files.in_folder(root)
@@ -188,7 +186,7 @@ def listing(root: Path) -> tuple[list[str], list[str]]:
 
 
 def change_times(root: Path) -> dict[str, int]:
-    """This returns when each source file last changed. An edit that was taken back shows here, and in no hash."""
+    """Return when each source file last changed. This shows even an edit that was undone, which no hash does."""
     return {name: status.st_ctime_ns for name, status in _statuses(root)}
 
 
@@ -221,7 +219,10 @@ def some_of(names: Iterable[str]) -> str:
 
 
 def local_change_findings(tree: Checkout, pinned: str | None) -> Iterator[Finding]:
-    """`pinned` is `source.local_changes`. git looks at every file, which is too slow for each key."""
+    """Report the user's changes, or an error if they differ from `pinned`, the answer `source.local_changes`.
+
+    git looks at every file, so this is too slow to run at each key press.
+    """
     if not tree.present:
         return
     changed = some_of(local_changes(tree.path).names)

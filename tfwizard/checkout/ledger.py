@@ -1,4 +1,4 @@
-"""The ledger notes what tfwizard's patches did to a checkout, so that they can be taken out at any later time."""
+"""The ledger of what tfwizard's patches did to a checkout, by which they are applied and later taken out."""
 
 import contextlib
 import os
@@ -34,13 +34,13 @@ class Ledger(BaseModel):
     written: dict[str, int] = {}
 
     def apart_from(self, patches: Sequence[Patch]) -> list[str]:
-        """This lists the names of the applied patches that are not among these."""
+        """List the names of the applied patches that are not among these."""
         return [name for name, sha256 in self.patches if all(patch.sha256 != sha256 for patch in patches)]
 
 
 @dataclass(frozen=True)
 class Update:
-    """This holds the writes that bring a checkout to a list of patches."""
+    """The writes that bring a checkout to a list of patches."""
 
     ledger: Ledger
     writes: dict[str, Change]
@@ -49,7 +49,7 @@ class Update:
 
 
 def location(root: Path) -> Path:
-    """The ledger lies inside the repository if there is one, so that it moves with the checkout and goes with it."""
+    """Return the ledger's path, which is inside the repository if there is one, so that it moves with the checkout."""
     inside = git.in_git_dir(root, "tfwizard-patches.json")
     if inside.parent.is_dir():
         return inside
@@ -66,7 +66,7 @@ def load(root: Path) -> Ledger:
 
 
 def without_patches(root: Path, ledger: Ledger) -> tuple[FilesByName, list[str]]:
-    """This returns the patched files as they would be without the patches, and names those with edits in the way."""
+    """Return the patched files as they would be without the patches, and the names of those whose edits conflict."""
     result: FilesByName = {}
     edited = []
     is_adopted = False
@@ -107,14 +107,14 @@ def _unpatched(current: File | None, before: File | None, after: File | None) ->
 
 
 def without_own_lines(file: File) -> File:
-    """The configure step adds its marked lines anew on each run, so they are no change and in no patch's way."""
+    """Return a file without the marked lines that the configure step adds anew on each run."""
     if _OWN_LINE not in file.content:
         return file
     return replace(file, content=re.sub(rb"(?m)^.*%s\r?\n" % _OWN_LINE, b"", file.content))
 
 
 def written_again(root: Path, ledger: Ledger) -> list[str]:
-    """This lists the files that are just as the patches made them, but that someone else has written since."""
+    """List the files that are exactly as the patches made them, but that someone else has written since."""
     same = [
         name
         for name, (_, after) in ledger.changes.items()
@@ -125,7 +125,7 @@ def written_again(root: Path, ledger: Ledger) -> list[str]:
 
 
 def work_out(root: Path, patches: Sequence[Patch]) -> Update:
-    """This writes nothing, and raises PatchError unless all of it can be done."""
+    """Return the update that gives the checkout these patches, or raise PatchError. Nothing is written yet."""
     old = load(root)
     listed = [(patch.name, patch.sha256) for patch in patches]
     hashes = [patch.sha256 for patch in patches]
@@ -150,7 +150,7 @@ def work_out(root: Path, patches: Sequence[Patch]) -> Update:
 
 
 def carry_out(root: Path, update: Update) -> None:
-    """The ledger is written first, so that the next run can finish or take back whatever a kill leaves."""
+    """Write an update. The ledger goes first, so that the next run can finish or undo it after a kill."""
     path = location(root)
     if update.writes:
         intent = update.ledger.model_copy(update={"pending": update.writes, "commit": git.commit(root)})

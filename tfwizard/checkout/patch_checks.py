@@ -1,4 +1,4 @@
-"""This module tells `check` and `plan` what `source.patches` would do, by the rules that the worker follows."""
+"""What `source.patches` would do, worked out for `check` and `plan` by the rules that the worker follows."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ def work_out(root: Path, paths: Sequence[str]) -> Update:
 
 
 def check_files(paths: Sequence[str]) -> None:
-    """This raises what can be told of the patches without the source."""
+    """Raise PatchError for any fault of the patch files that shows without the source."""
     for path in paths:
         touched_files(read_patch(Path(path)))
 
@@ -41,7 +41,7 @@ def findings(tree: Checkout, paths: Sequence[str]) -> list[Finding]:
 
 
 def taken_out(root: Path, paths: Sequence[str]) -> list[Finding]:
-    """This says which earlier patches come out. It raises PatchError if the user may have applied them since."""
+    """Report which earlier patches will be taken out. Raise PatchError if the user may have reapplied them."""
     applied = ledger.load(root)
     dropped = applied.apart_from([read_patch(Path(path)) for path in paths])
     if dropped and (rewritten := ledger.written_again(root, applied)):
@@ -63,7 +63,7 @@ def _remarks(update: Update) -> Iterator[Finding]:
 
 
 def script_lines(root: Path, paths: Sequence[str]) -> list[str]:
-    """This returns shell commands that apply the patches in the checkout's folder, and do nothing when run again."""
+    """Return shell commands that apply the patches in the checkout's folder, and do nothing when run again."""
     if not paths:
         return []
     work_out(root, paths)

@@ -1,4 +1,7 @@
-"""This module reads patch files, and has `git apply` work out what they make of a checkout. It writes only copies."""
+"""Reading patch files, and applying them with `git apply` to copies of a checkout's files.
+
+`ledger.py` writes the result into the checkout.
+"""
 
 import functools
 import hashlib
@@ -68,7 +71,7 @@ class Patch:
 
     @functools.cached_property
     def strip_option(self) -> str:
-        """A patch is -p1 if its old and new names begin with different folders, such as a/ and b/, and else -p0."""
+        """Return -p1 if the old and new names begin with different folders, such as a/ and b/, and else -p0."""
         pairs = {(hunk.old_name, hunk.new_name) for hunk in self.hunks}
         pairs = pairs or set(re.findall(rb'^diff --git ("?[^/\s]+/).* ("?[^/\s]+/)', self.content, re.MULTILINE))
         for pair in pairs:
@@ -104,7 +107,7 @@ def _parse(path: Path, saved: bytes) -> Patch:
 
 
 def _hunks(path: Path, content: bytes) -> tuple[Hunk, ...]:
-    """This lists the hunks, and refuses a patch that holds a change outside them."""
+    """List a patch's hunks, and raise PatchError for any line that git would skip or misread."""
     hunks = []
     old_name = new_name = b""
     old_lines = new_lines = 0
@@ -140,7 +143,7 @@ def _hunks(path: Path, content: bytes) -> tuple[Hunk, ...]:
 def _git_apply(
     patch: Patch, given: tuple[tuple[str, File | None], ...], *options: str
 ) -> tuple[ProbeResult, FilesByName]:
-    """This returns what git says, and what copies of the given files have become."""
+    """Run `git apply` on copies of the given files, and return its output and the resulting files."""
     with tempfile.TemporaryDirectory(prefix="tfwizard-") as scratch:
         tree = Path(scratch, "tree")
         tree.mkdir()
@@ -167,12 +170,12 @@ def _write_copy(path: Path, file: File) -> None:
 
 
 def _with_mode_of(old: File | None, new: File | None) -> File | None:
-    """git knows only whether a file is executable, and would lose the rest of its mode."""
+    """Give the new file the old one's permissions, of which git keeps only whether a file is executable."""
     return replace(new, mode=old.mode) if old and new and old.git_mode == new.git_mode else new
 
 
 def touched_files(patch: Patch) -> list[str]:
-    """This lists the files that a patch names. It raises PatchError if git cannot read the patch."""
+    """List the files that a patch names. Raise PatchError if git cannot read the patch."""
     forward, _ = _git_apply(patch, (), "--numstat", "-z")
     if not forward.stdout:
         complaint = plain(forward.stderr.strip())
@@ -194,7 +197,7 @@ def _outside(patch: Patch, name: str) -> PatchError:
 
 
 def patched(root: Path, start: FilesByName, patches: Sequence[Patch]) -> FilesByName:
-    """This returns files as they would be with the patches. Those in `start` stand in for the checkout's own."""
+    """Return the files as they would be with the patches. Those in `start` stand in for the checkout's own."""
     result = dict(start)
     for patch in patches:
         given = tuple((name, _before_patch(root, result, patch, name)) for name in touched_files(patch))
@@ -249,7 +252,7 @@ def _does_not_apply(patch: Patch, complaint: str) -> PatchError:
 
 
 def _hunk_number(patch: Patch, name: str, line: int) -> int:
-    """git names the line at which a hunk starts, where people count a file's hunks."""
+    """Return the number, within its file, of the hunk that git names by its first line."""
     starts = [hunk.start for hunk in patch.hunks if name in _plain_names(patch, hunk)]
     return starts.index(line) + 1 if line in starts else 1
 

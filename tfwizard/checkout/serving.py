@@ -20,7 +20,7 @@ _SUBMODULE_VARIABLES = frozenset(
 
 
 def _versions(path: Path) -> tuple[str, str]:
-    """The release's number, which master lacks, and that of the TensorFlow whose ways it has."""
+    """Return Serving's version, which is empty on master, and the version of TensorFlow that it builds like."""
     setup = path / "tensorflow_serving/tools/pip_package/setup.py"
     version = common.declared_version(path / SERVERS / "version.h", "TF_MODELSERVER", setup)
     if version == "0.0.0":

@@ -1,4 +1,4 @@
-"""This module tells which of the files that git does not track are source.
+"""Which of the files that git does not track are source.
 
 Logs, results, venvs and caches often lie in a checkout and change while it is built. They are not source.
 """
@@ -39,7 +39,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 def classify(root: Path, names: Iterable[str]) -> tuple[list[str], list[str]]:
-    """This splits untracked files and folders into the source files and the rest, and drops the leftovers of tools."""
+    """Split untracked files and folders into the source files and the rest, and drop the leftovers of tools."""
     own_folders = {
         os.path.realpath(path) for path in (cache_dir(), config_dir(), data_dir(), state_dir(), folders().bazel)
     }
@@ -50,7 +50,7 @@ def classify(root: Path, names: Iterable[str]) -> tuple[list[str], list[str]]:
     others: list[str] = []
 
     def visit(folder: str, entries: dict[str, bool]) -> None:
-        """`entries` says of each name in the folder whether it is a folder itself."""
+        """Classify a folder's entries. `entries` says of each name whether it is a folder itself."""
         for entry, is_folder in entries.items():
             name = os.path.join(folder, entry)
             path = f"{top}/{name}"
@@ -77,12 +77,12 @@ def classify(root: Path, names: Iterable[str]) -> tuple[list[str], list[str]]:
 
 
 def in_folder(root: Path) -> tuple[list[str], list[str]]:
-    """This returns the source files of a folder that has no git, and the rest."""
+    """Return the source files of a folder that has no git, and its other files."""
     return classify(root, [f"{name}/" if is_folder else name for name, is_folder in _entries(str(root)).items()])
 
 
 def _entries(folder: str) -> dict[str, bool]:
-    """Sockets and pipes are left out, and so is what cannot be read, which no build can read either."""
+    """Map each name in a folder to whether it is a folder. Skip sockets, pipes and folders that cannot be read."""
     try:
         with os.scandir(folder) as entries:
             return {

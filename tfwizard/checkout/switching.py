@@ -1,4 +1,4 @@
-"""This module fills a new clone and switches a checkout, once the commit has been fetched. It forces nothing."""
+"""Filling a new clone and switching a checkout, once the commit has been fetched. Nothing is forced."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -24,7 +24,7 @@ def mark_finished(path: Path) -> None:
 
 
 def begin_clone(path: Path, url: str) -> None:
-    """This makes the empty repository, or takes up one whose clone was cut off."""
+    """Create the empty repository, or reuse one whose clone was interrupted."""
     mark = git.cloning_mark(path)
     mark.parent.mkdir(parents=True, exist_ok=True)
     mark.touch()
@@ -35,7 +35,7 @@ def begin_clone(path: Path, url: str) -> None:
 
 
 def fill_clone(path: Path, ref: str, commit: str, keep_copy: Callable[[str], None]) -> None:
-    """This writes the commit's files. `keep_copy` is given each file that is in the way, before that is replaced."""
+    """Write the commit's files. Call `keep_copy` with each file that is in the way, before replacing it."""
     mark = git.cloning_mark(path)
     if (earlier := git.commit(path, read_optional(mark).strip() or commit)) not in ("", commit):
         # A clone of another release was cut off. What is still as it wrote it can go.
@@ -53,14 +53,14 @@ def fill_clone(path: Path, ref: str, commit: str, keep_copy: Callable[[str], Non
 
 
 def _fill_index(path: Path, commit: str) -> list[str]:
-    """This returns the files that are in the folder already, and differ from the commit's."""
+    """Read a commit into the index, and return the existing files that differ from it."""
     git.run(path, "read-tree", commit)
     git.run(path, "update-index", "-q", "--refresh")
     return git.names(path, "diff-files", "--name-only", "--diff-filter=MT", "--ignore-submodules")
 
 
 def keep_commit(repository: Path) -> str:
-    """This puts a commit that a switch would strand on a new branch, and returns that branch's name."""
+    """Put HEAD on a new branch if a switch would leave it unreachable, and return that branch's name."""
     if branch := git.rescue_branch(repository):
         git.run(repository, "branch", branch)
     return branch
@@ -75,7 +75,7 @@ def switch(path: Path, commit: str) -> None:
 
 
 def submodule_update(path: Path) -> list[str]:
-    """This returns git's arguments for bringing the submodules along as carefully as the checkout itself."""
+    """Return git's arguments for updating the submodules without overwriting any of the user's files."""
     settings = [
         word for name, _ in git.submodules(path) for word in ("-c", f"submodule.{name}.update=!git {_CHECKOUT}")
     ]

@@ -1,1 +1,1 @@
-"""What this computer has. One probe a file; `detect` runs them side by side."""
+"""What this computer has. Each file probes one subject, and `detect` runs the probes in parallel."""

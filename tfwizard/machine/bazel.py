@@ -43,7 +43,7 @@ def _is_bazelisk(path: str) -> bool:
 
 
 def launcher(program: str, version: str) -> str:
-    """A shell script that runs this Bazel, whatever kind of install it is."""
+    """Return a shell script that runs this Bazel, whatever kind of install it is."""
     real = Path(program).resolve()
     prefix = real.parents[1]
     direct = real.with_name("bazel-real")

@@ -1,4 +1,4 @@
-"""The C and C++ libraries that programs load. One that was linked against newer ones does not start."""
+"""The versions of the C and C++ libraries. A program that was linked against newer ones does not start."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from tfwizard.versions import numbers, series
 
 
 def glibc() -> str:
-    """Empty with another C library."""
+    """Return the system's glibc version, or an empty string if it has another C library."""
     try:
         return series(os.confstr("CS_GNU_LIBC_VERSION"))
     except (OSError, ValueError):
@@ -19,13 +19,13 @@ def glibc() -> str:
 
 
 def libstdcxx() -> str:
-    """The GLIBCXX version of the system's libstdc++, such as 3.4.30. Empty if there is none."""
+    """Return the GLIBCXX version of the system's libstdc++, such as 3.4.30, or an empty string if there is none."""
     files = (file for folder in loader_dirs() for file in inside(folder, "libstdc++.so.6"))
     return next(filter(None, (_newest_version(file, "GLIBCXX") for file in files)), "")
 
 
 def linked_by(compiler: str, library: str, prefix: str) -> str:
-    """The newest symbol version in the copy of a library that this compiler links against. Empty if unknown."""
+    """Return the newest symbol version in the copy of a library that this compiler links against, if it is known."""
     file = ask(compiler, f"-print-file-name={library}").stdout.strip()
     return _newest_version(os.path.realpath(file), prefix) if os.path.isabs(file) else ""
 

@@ -7,7 +7,7 @@ import archspec.cpu
 
 
 def concrete_flags(name: str, kind: str, version: str) -> str:
-    """The flags that name this CPU, or the nearest earlier one that the compiler knows."""
+    """Return the flags that name this CPU, or the nearest earlier one that the compiler knows."""
     cpu = archspec.cpu.TARGETS.get(name)
     for candidate in (cpu, *cpu.ancestors) if cpu else ():
         try:
@@ -19,7 +19,7 @@ def concrete_flags(name: str, kind: str, version: str) -> str:
 
 
 def nearest_known(name: str, architecture: str, features: Collection[str]) -> str:
-    """The name itself, or for one that only a later archspec has, the highest level that such a CPU runs."""
+    """Return archspec's name for a CPU or, if it is too new for archspec, the highest generic level that it runs."""
     if (spelt := name.lower().replace("-", "_")) in archspec.cpu.TARGETS:
         return spelt
     # /proc/cpuinfo calls SSE3 pni.
@@ -34,7 +34,7 @@ def nearest_known(name: str, architecture: str, features: Collection[str]) -> st
 
 
 def features_of(model: str) -> frozenset[str]:
-    """What a CPU has, by the compilers' name for it or archspec's. Empty for one that is not known."""
+    """Return a CPU's features, given the compilers' name for it or archspec's. An unknown CPU has none."""
     spelt = model.replace("znver1", "zen").replace("znver", "zen").replace("-", "_")
     cpu = archspec.cpu.TARGETS.get(re.sub("_(server|client)$", "", spelt))
     return frozenset(cpu.features if cpu else ())

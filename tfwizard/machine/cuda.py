@@ -1,7 +1,4 @@
-"""CUDA toolkits, in NVIDIA's, Debian's, Fedora's, conda's and pip's layouts.
-
-cuDNN, NCCL and TensorRT, which are found the same way: a version in a header, beside a shared library.
-"""
+"""Finding CUDA toolkits, cuDNN, NCCL and TensorRT, in NVIDIA's, Debian's, Fedora's, conda's and pip's layouts."""
 
 import os
 import re
@@ -27,7 +24,7 @@ _LIBDEVICE_DIRS = ("nvvm/libdevice", "lib/cuda/nvvm/libdevice", "lib/nvidia-cuda
 
 
 def python_prefixes() -> list[str]:
-    """Active environments, which may hold conda's or pip's CUDA packages."""
+    """Return the active Python environments, which may hold conda's or pip's CUDA packages."""
     # The folder is resolved, since /bin may be /usr/bin. The program is not, since a venv's is a link.
     python = shutil.which("python3")
     on_search_path = [str(Path(python).parent.resolve().parent)] if python else []
@@ -35,7 +32,7 @@ def python_prefixes() -> list[str]:
 
 
 def folders() -> list[str]:
-    """Where a toolkit or its libraries may be, the likeliest first."""
+    """Return the folders where a toolkit or its libraries may be, the likeliest first."""
     named = from_environment("CUDA_HOME", "CUDA_PATH", "CUDA_TOOLKIT_PATH", "TF_CUDA_PATHS")
     beside_nvcc = [str(Path(nvcc).resolve().parents[1]) for nvcc in on_path("nvcc")]
     environments = python_prefixes()

@@ -50,7 +50,7 @@ def detect() -> Machine:
 
 
 def including(machine: Machine, places: Iterable[tuple[str, str | None]]) -> Machine:
-    """The machine with what is at these paths, each given with the name of its fact."""
+    """Return the machine after also probing these paths, each of which comes with the name of its fact."""
     for name, path in places:
         fact: Fact[Any] = getattr(machine, name)
         if path and not at(fact, path):

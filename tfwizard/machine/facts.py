@@ -222,5 +222,5 @@ P = TypeVar("P", bound=Placed)
 
 
 def at(fact: Fact[P], path: str | None) -> P | None:
-    """The item that an answer names."""
+    """Return the item of a fact that is at this path, if there is one."""
     return next((item for item in fact if path and os.path.normpath(item.path) == os.path.normpath(path)), None)

@@ -1,9 +1,4 @@
-"""What a cluster's scheduler has granted to this job. Many enforce it with neither control groups nor affinity.
-
-What -march=native stands for.
-
-The CPU, memory and disks that a build may really use.
-"""
+"""The CPU, memory and disks that a build may really use, within the limits of a container or a cluster's job."""
 
 import math
 import os
@@ -31,14 +26,17 @@ def _number(name: str) -> int:
 
 
 def allocated_cores() -> list[int]:
-    """The limit, if there is one."""
+    """Return the number of cores that a cluster's scheduler granted, in a list that is empty without a limit.
+
+    Many schedulers enforce it with neither control groups nor affinity.
+    """
     # Other programs use names such as NCPUS too.
     has_job = any(name in os.environ for name in _JOB_IDS)
     return [_number(name) for name in _CORES if _number(name) and (has_job or name.startswith("SLURM_"))][:1]
 
 
 def allocated_memory() -> list[int]:
-    """The limit in bytes, if there is one. Slurm's 0 means all that the node has."""
+    """Return the bytes that Slurm granted, in a list that is empty without a limit. Slurm's 0 means no limit."""
     megabytes = _number("SLURM_MEM_PER_NODE") or _number("SLURM_MEM_PER_CPU") * sum(allocated_cores())
     return [megabytes << 20] if megabytes else []
 
@@ -51,7 +49,11 @@ def host_microarchitecture() -> str:
 
 
 def native_name(name: str) -> str:
-    """What compilers call this CPU. An old gcc names an earlier one, and so does archspec where a VM hides a flag."""
+    """Return the compilers' name for this CPU, which is what -march=native stands for.
+
+    The later of gcc's and archspec's names is taken. An old gcc names an earlier CPU, and so does archspec where a VM
+    hides a flag.
+    """
     by_gcc = re.search(
         r" -march=(?!native)([\w-]+)",
         probe("gcc", "-march=native", "-###", "-E", "-x", "c", os.devnull).text.replace('"', ""),
@@ -101,7 +103,7 @@ def describe(root: Path = Path("/")) -> Host:
 
 
 def _groups(root: Path, controller: str) -> Iterator[Path]:
-    """This process's control group and those above it, in both cgroup versions."""
+    """Yield this process's control group and those above it, in both cgroup versions."""
     for line in read_optional(root / "proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
@@ -138,7 +140,7 @@ def disks() -> Fact[Disk]:
 
 
 def disk(path: str) -> Disk:
-    """The disk on which a path is, or would be."""
+    """Describe the disk on which a path is, or would be."""
     real = Path(os.path.realpath(path))
     existing = next(folder for folder in (real, *real.parents) if os.path.exists(folder))
     mounts = [line.replace("\\040", "\0").split()[1:3] for line in read_optional("/proc/self/mounts").splitlines()]

@@ -23,13 +23,13 @@ class Usage(NamedTuple):
 
 
 def host_usage() -> Usage:
-    """CPU use since the last call, and memory."""
+    """Return the CPU use since the last call, and the memory in use."""
     memory = psutil.virtual_memory()
     return Usage(psutil.cpu_percent(), (memory.total - memory.available) / GB, memory.total / GB)
 
 
 def gpu_usage() -> Usage | None:
-    """The busiest GPU, or None if none reports its load."""
+    """Return the usage of the busiest GPU, or None if none reports its load."""
     rows, _ = nvidia.query("utilization.gpu", "memory.used", "memory.total")
     loads = [_usage(row, units_per_gb=1024) for row in rows]
     for device in Path("/sys/class/drm").glob("card*/device"):

@@ -25,7 +25,7 @@ _JETSONS = {
 
 
 def smi(*arguments: str) -> ProbeResult | None:
-    """None if nvidia-smi is not installed."""
+    """Run nvidia-smi, or return None if it is not installed."""
     program = shutil.which("nvidia-smi") or (is_program(_WSL_SMI) and _WSL_SMI)
     return ask(program, *arguments) if program else None
 
@@ -54,7 +54,7 @@ def gpus(root: Path = Path("/")) -> Fact[Gpu]:
 
 
 def _jetson(root: Path) -> Gpu | None:
-    """Its GPU is not on the PCI bus, and the older ones have no nvidia-smi."""
+    """Return a Jetson's GPU from the device tree. It is not on the PCI bus, and older ones have no nvidia-smi."""
     chip = re.search(r"nvidia,tegra(\d+)", read_optional(root / "proc/device-tree/compatible"))
     if not chip or not (name := _JETSONS.get(chip[1])):
         return None
@@ -108,7 +108,7 @@ def _secure_boot(root: Path) -> bool:
 
 
 def _library_version() -> str:
-    """The version of the libcuda that a program would load."""
+    """Return the version of the libcuda that a program would load."""
     for folder in (*from_environment("LD_LIBRARY_PATH"), *loader_dirs()):
         for link in inside(folder, "libcuda.so.1"):
             file = Path(link).resolve()

@@ -28,7 +28,7 @@ def installs() -> Fact[Python]:
 
 
 def _identity(path: str) -> tuple[str, str]:
-    """A venv's python is a link to another Python, and still a different one."""
+    """Return a key that tells Pythons apart, and that tells a venv's from the one to which it links."""
     return os.path.realpath(os.path.dirname(path)), os.path.realpath(path)
 
 
@@ -57,6 +57,6 @@ def describe(path: str) -> Python | None:
 
 
 def behind_pip() -> str:
-    """The interpreter that the `pip` on PATH runs."""
+    """Return the interpreter that the `pip` on PATH runs."""
     first_line = re.match(r"#! ?(/\S*python[\d.]*)\s", read_optional(shutil.which("pip") or ""))
     return first_line[1] if first_line else ""

@@ -1,4 +1,4 @@
-"""The file of `detect --save`: what a build must know of a machine, and nothing of who uses it."""
+"""The file that `detect --save` writes: what a build must know about a machine, and nothing about its users."""
 
 import json
 from pathlib import Path
@@ -80,7 +80,7 @@ def dumps(target: Target) -> str:
 
 
 def save(target: Target, path: Path, *, replace: bool = False) -> None:
-    """Only an earlier description is ever replaced, and only on request if it differs."""
+    """Write a machine's file. Replace only another such file, and only on request if it differs."""
     text = dumps(target)
     if path.exists() and not path.is_file():
         raise UsageError(f"{path} is not a file.", "Name a new file, such as lab-gpu.json.")
@@ -96,7 +96,7 @@ def save(target: Target, path: Path, *, replace: bool = False) -> None:
 
 
 def load(path: Path) -> Target:
-    """Raises UsageError for a file that cannot be read, or is not a machine's."""
+    """Read a machine's file. Raise UsageError if it cannot be read or is not one."""
     file = _validated(read_user_file(path, LARGEST), path)
 
     def fact(name: str, items: list[Any]) -> Fact[Any]:

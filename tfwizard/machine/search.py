@@ -1,4 +1,4 @@
-"""What the probes share: finding candidates and describing them side by side."""
+"""What the probes share: finding candidates, and describing them in parallel."""
 
 import glob
 import os
@@ -36,12 +36,12 @@ def ask(*argv: str | Path) -> ProbeResult:
 
 
 def natural(text: str) -> list[int]:
-    """A key that puts cuda-9.0 before cuda-12.0."""
+    """Return a sort key that puts cuda-9.0 before cuda-12.0."""
     return [int(number) for number in re.findall(r"\d+", text)]
 
 
 def expand(*patterns: str) -> list[str]:
-    """What each pattern matches, the newest version first."""
+    """Return the paths that each pattern matches, the newest version first."""
     matches = (sorted(glob.glob(os.path.expanduser(pattern))) for pattern in patterns)
     return [path for paths in matches for path in sorted(paths, key=natural, reverse=True)]
 
@@ -55,7 +55,7 @@ def from_environment(*names: str) -> list[str]:
 
 
 def on_path(pattern: str) -> list[str]:
-    """Every program on PATH whose name fits, in PATH's order."""
+    """Return every program on PATH whose name matches, in PATH's order."""
     found = []
     for folder in map(Path, dict.fromkeys(os.environ.get("PATH", BARE_PATH).split(":"))):
         # WSL2 appends Windows's PATH, which is slow to list and holds nothing that Bazel can run.
@@ -70,7 +70,7 @@ def on_path(pattern: str) -> list[str]:
 
 
 def distinct(paths: Iterable[str], identity: Callable[[str], object] = os.path.realpath) -> list[str]:
-    """The first of each set of paths that lead to the same thing."""
+    """Return the paths without those that lead to the same thing as an earlier one."""
     first: dict[object, str] = {}
     for path in paths:
         first.setdefault(identity(path), path)
@@ -78,7 +78,7 @@ def distinct(paths: Iterable[str], identity: Callable[[str], object] = os.path.r
 
 
 def side_by_side(calls: Mapping[str, Callable[[], T]], seconds: float) -> tuple[dict[str, T], dict[str, str]]:
-    """The results of the calls that ended in time, and what went wrong with the others."""
+    """Run calls in parallel, and return the results of those that ended in time and the errors of the others."""
     results: dict[str, T] = {}
     errors = dict.fromkeys(calls, f"gave no answer within {seconds:g} s")
 
@@ -120,7 +120,7 @@ def describe_all(describe: Callable[[str], T | None], paths: Iterable[str], *, i
 
 
 def macros(header: str, *names: str) -> list[str]:
-    """The numbers that a C header defines for these names, following one alias."""
+    """Return the numbers that a C header defines for these names, following one alias, or none if any is missing."""
     defined = dict(re.findall(r"^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(\w+)", header, re.MULTILINE))
     values = [defined.get(defined.get(name, ""), defined.get(name, "")) for name in names]
     return values if all(value.isdigit() for value in values) else []

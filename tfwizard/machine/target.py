@@ -36,7 +36,7 @@ class Target:
 
     @property
     def name(self) -> str:
-        """What a message calls it."""
+        """Return what messages call this machine."""
         return "this machine" if self.is_here else f"the machine in {PurePath(self.file).name}"
 
     @classmethod

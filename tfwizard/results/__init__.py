@@ -1,1 +1,1 @@
-"""This package keeps finished builds: their records, where they lie, and whether they are still as they were made."""
+"""Finished builds: their records, where they are kept, and whether they are still as they were made."""

@@ -1,4 +1,4 @@
-"""This is the store of kept builds. It finds, places, moves and deletes them, each with its record."""
+"""The store of kept builds, which finds, places, moves and deletes each of them with its record."""
 
 import contextlib
 import fcntl
@@ -24,7 +24,7 @@ def write(path: Path, record: BuildRecord) -> None:
 
 
 def copy_record_into(result: Path) -> None:
-    """A folder is handed on whole, so it carries its record. Only the record that describes it goes there."""
+    """Put a copy of its record into a result that is a folder, if the record still describes it."""
     build = read(record_path(result))
     if result.is_dir() and build and build.condition == "kept":
         write_atomic(result / record_path(result).name, record_path(result).read_bytes())
@@ -37,7 +37,7 @@ def records_in(folders: Iterable[Path]) -> list[Path]:
 
 
 def in_folders(folders: Iterable[Path]) -> list[KeptBuild]:
-    """The newest build comes first."""
+    """Return the builds that have a record in these folders, newest first."""
     return sorted(filter(None, map(read, records_in(folders))), key=age_order, reverse=True)
 
 
@@ -47,7 +47,7 @@ def age_order(build: KeptBuild) -> tuple[str, float]:
 
 
 def locate(first_record: Path, run: str) -> KeptBuild | None:
-    """This finds a run's build, where it was put or where it has moved since."""
+    """Find a run's build, where it was put or where it has moved since."""
     if first_record.parent.parent.name == EARLIER:
         first_record = first_record.parents[2] / first_record.name
     moved = first_record.parent.glob(f"{EARLIER}/*/*{SUFFIX}")
@@ -62,7 +62,7 @@ def _index() -> Path:
 
 
 def register(run: str, folder: Path) -> None:
-    """This remembers where a run put its result, for when the run is gone."""
+    """Remember where a run put its result, so that it can be found after the run is deleted."""
     if folder.parent != folders().builds:
         write_atomic(_index() / run, os.fsencode(folder))
 
@@ -73,7 +73,7 @@ def registered() -> dict[str, Path]:
 
 @contextlib.contextmanager
 def changing() -> Iterator[None]:
-    """This allows one change to kept builds at a time, since runs in different checkouts may name the same folder."""
+    """Hold the lock for changing kept builds, since runs in different checkouts may name the same folder."""
     lock = state_dir() / "locks/builds"
     lock.parent.mkdir(parents=True, exist_ok=True)
     with lock.open("a") as file:
@@ -86,7 +86,7 @@ def _patch_folder(sha256: str) -> Path:
 
 
 def with_kept_patches(record: BuildRecord) -> BuildRecord:
-    """This copies a build's patches to where they outlast its run, and returns the record with their new paths."""
+    """Copy a build's patches to where they outlast its run, and return the record with their new paths."""
     paths = []
     for name in record.answers.get("source.patches", ()):
         original = Path(name)
@@ -102,7 +102,7 @@ def with_kept_patches(record: BuildRecord) -> BuildRecord:
 
 
 def remove_patches(removed: Iterable[KeptBuild], staying: Iterable[KeptBuild]) -> None:
-    """This deletes the copies of the patches that only removed builds had."""
+    """Delete the copies of the patches that only the removed builds used."""
     needed = {patch.sha256 for build in staying for patch in build.record.patches}
     for patch in (patch for build in removed for patch in build.record.patches if patch.sha256 not in needed):
         folder = _patch_folder(patch.sha256)
@@ -114,7 +114,7 @@ def remove_patches(removed: Iterable[KeptBuild], staying: Iterable[KeptBuild]) -
 
 
 def make_room(result: Path, run: str, digest: str | None) -> Path | None:
-    """This moves what has a new result's name to `earlier/RUN/`, with its record, and returns its new path."""
+    """Move whatever has a new result's name to `earlier/RUN/`, with its record, and return its new path."""
     record = record_path(result)
     old = read(record)
     if not (os.path.lexists(result) or os.path.lexists(record)):
@@ -145,7 +145,7 @@ def make_room(result: Path, run: str, digest: str | None) -> Path | None:
 
 
 def bring_back(build: KeptBuild) -> Path | None:
-    """This puts a displaced build in its usual place again, and returns where the one that was there has gone."""
+    """Put a displaced build in its usual place again, and return the new path of the one that was there."""
     place = build.usual_path
     moved = make_room(place, f"not-{build.run}", None)
     write(record_path(place), build.record.model_copy(update={"result": str(place)}))
@@ -158,7 +158,7 @@ def bring_back(build: KeptBuild) -> Path | None:
 
 
 def remove(build: KeptBuild) -> None:
-    """This deletes a result and its record, and the folders of tfwizard's that this leaves empty."""
+    """Delete a result and its record, and any of tfwizard's folders that this leaves empty."""
     if build.path.is_dir() and not build.path.is_symlink():
         shutil.rmtree(build.path)
     build.path.unlink(missing_ok=True)

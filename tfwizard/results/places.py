@@ -1,4 +1,4 @@
-"""This module hands out the default output folders and venvs."""
+"""The default output folders and venvs, and how a run claims one."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,7 @@ def is_default(path: Path) -> bool:
 
 
 def claim(path: Path) -> Path:
-    """This makes the next free default folder. Of two runs that try at once, only one can."""
+    """Create and return the next free default folder. Two runs that try at once get different ones."""
     path.parent.mkdir(parents=True, exist_ok=True)
     while True:
         place = folders().next_free(path, os.path.lexists)
@@ -23,7 +23,7 @@ def claim(path: Path) -> Path:
 
 
 def siblings(path: Path) -> list[Path]:
-    """This lists every place that the same answers may have been given."""
+    """List every place that builds with the same answers may have been given."""
     if not (name := folders().default_name(path)):
         return [path]
     return [place for place in sorted(path.parent.glob("*")) if folders().default_name(place) == name]

@@ -1,4 +1,4 @@
-"""The record beside each result is the truth about it, so a build outlives its run."""
+"""The record that is saved beside each result, so that a build outlives its run."""
 
 import re
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ UNKNOWN_SOURCE = SourceIdentity(commit=None, local_changes="unknown")
 
 
 class BuildRecord(BaseModel):
-    """The fields that another release wrote are kept when a record is written again."""
+    """The fields of a `.build.json` file. Unknown ones from another release are kept when it is written again."""
 
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
@@ -91,7 +91,7 @@ class KeptBuild:
 
     @property
     def is_image(self) -> bool:
-        """An image is in the container engine's store, and has only its record here."""
+        """Say whether the result is a container image, of which only the record is kept here."""
         return self.record.sha256 is None
 
     @property
@@ -104,12 +104,12 @@ class KeptBuild:
 
     @property
     def usual_path(self) -> Path:
-        """This is where the result was delivered, wherever it has moved since."""
+        """Return where the result was delivered, even if it has moved since."""
         return self.path.parents[2] / self.path.name if self.is_displaced else self.path
 
     @property
     def result(self) -> str | None:
-        """This is its path, or the image's name if its record has one."""
+        """Return the result's path, or the image's name if its record has one."""
         return self.record.result if self.is_image else str(self.path)
 
     @property
@@ -148,7 +148,7 @@ class KeptBuild:
 
 
 def release_of(title: str) -> str:
-    """This returns the version in a tree's name, or the name where it has none."""
+    """Return the version in a stored name such as "TensorFlow 2.16.1", or the name itself if it has none."""
     return found[0] if (found := re.search(r"(?<= )\d+\.\d\S*", title)) else title
 
 
@@ -157,7 +157,7 @@ def record_path(result: Path) -> Path:
 
 
 def parse(path: Path, text: str) -> KeptBuild | None:
-    """This returns None for a text that is no record, or a damaged one."""
+    """Return the build that a record's text describes, or None if the text is not a valid record."""
     try:
         return KeptBuild(path, BuildRecord.model_validate_json(text))
     except ValueError:

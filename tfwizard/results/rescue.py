@@ -44,7 +44,7 @@ def keep_copy(path: Path, label: str) -> Path:
 
 
 def keep_bytes(path: Path, content: bytes, label: str) -> Path:
-    """Like `keep_copy`, for what a file used to hold."""
+    """Save what a file used to hold in a new private place, as `keep_copy` does, and return the copy."""
     with _new_place(path.name, label) as copy:
         write_atomic(copy, content)
     return copy
@@ -56,7 +56,7 @@ def mark_own(path: Path) -> None:
 
 
 def keep_unless_own(path: Path, content: bytes, label: str) -> list[Finding]:
-    """For content that is being replaced. The finding says where its copy is, if it needed one."""
+    """Keep a copy of content that is being replaced, unless tfwizard wrote it, and report where it is."""
     if not content or hashes.is_own_content(path, content):
         return []
     copy = keep_bytes(path, content, label)
@@ -65,7 +65,7 @@ def keep_unless_own(path: Path, content: bytes, label: str) -> list[Finding]:
 
 
 def replace(path: Path, content: bytes, label: str, mode: int | None = None) -> list[Finding]:
-    """Write one of tfwizard's own files, which someone may have edited."""
+    """Write one of tfwizard's own files, and keep a copy of the old one if someone has edited it."""
     before = path.read_bytes() if os.path.isfile(path) else None
     if before == content and (mode is None or path.stat().st_mode & 0o700 == mode & 0o700):
         return []

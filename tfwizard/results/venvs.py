@@ -1,4 +1,4 @@
-"""This module tells which build a venv holds, and whether a default one is still as tfwizard left it."""
+"""Which build a venv holds, and whether a default venv is still as tfwizard left it."""
 
 import base64
 import csv
@@ -15,7 +15,7 @@ _SITE_FOLDERS = "lib*/python*/site-packages"
 
 
 def _installed_record(venv: Path, wheel: Path) -> Path | None:
-    """This finds pip's list of the files that it installed under this wheel's name and version."""
+    """Find pip's list of the files that it installed under this wheel's name and version."""
     wanted = "-".join(wheel.name.split("-")[:2]).lower() + ".dist-info"
     records = venv.glob(f"{_SITE_FOLDERS}/*.dist-info/RECORD")
     return next((record for record in records if record.parent.name.lower() == wanted), None)
@@ -27,7 +27,7 @@ def _file_hashes(record: str) -> set[str]:
 
 
 def _wheel_record(wheel: Path) -> str:
-    """This returns the wheel's own list of its files, or nothing if it cannot be read."""
+    """Return the wheel's own list of its files, or an empty string if it cannot be read."""
     try:
         with zipfile.ZipFile(wheel) as archive:
             names = [name for name in archive.namelist() if re.fullmatch(r"[^/]*\.dist-info/RECORD", name)]
@@ -37,7 +37,7 @@ def _wheel_record(wheel: Path) -> str:
 
 
 def holds(venv: Path, wheel: Path) -> bool:
-    """Two builds have the same name and version, so only the hashes in pip's list tell them apart."""
+    """Say whether this very wheel is installed, by the hashes in pip's list, since two builds may share a version."""
     record = _installed_record(venv, wheel)
     if not record:
         return False
@@ -46,7 +46,7 @@ def holds(venv: Path, wheel: Path) -> bool:
 
 
 def difference(venv: Path, wheel: Path) -> str:
-    """This reads the installed files, and says how they differ from the wheel's. Nothing means that they do not.
+    """Say how the installed files differ from the wheel's, or return an empty string if they do not.
 
     If the wheel is not at hand, they are compared with pip's list alone.
     """
@@ -65,14 +65,14 @@ def difference(venv: Path, wheel: Path) -> str:
 
 
 def installed_from(venv: Path, wheel: Path) -> str:
-    """This returns the SHA-256 of the wheel that pip installed under this one's name, if pip noted it."""
+    """Return the SHA-256 of the wheel that pip installed under this one's name, if pip noted it."""
     record = _installed_record(venv, wheel)
     origin = read_optional(record.with_name("direct_url.json")) if record else ""
     return found[1] if (found := re.search(r'sha256(?:=|": ?")([0-9a-f]{64})', origin)) else ""
 
 
 def is_taken_over(venv: Path, wheel: Path, installed: float) -> bool:
-    """This tells whether something else has taken the place of a wheel that was installed at that time."""
+    """Say whether something else has replaced a wheel that was installed at the given time."""
     record = _installed_record(venv, wheel)
     if not record:
         return any(venv.glob(_SITE_FOLDERS))
@@ -85,7 +85,7 @@ def _note(venv: Path) -> Path:
 
 
 def mark_own(venv: Path, build_run: str) -> None:
-    """This notes that all in this default venv is tfwizard's, and which run built its wheel."""
+    """Note that everything in this default venv is tfwizard's, and which run built its wheel."""
     write_atomic(_note(venv), json.dumps({"run": build_run, "sha256": hashes.sha256(venv)}))
 
 
@@ -101,7 +101,7 @@ def build_run(venv: Path) -> str:
 
 
 def note_proven(venv: Path, build: KeptBuild) -> None:
-    """This remembers the proven build that an install is about to replace."""
+    """Remember the proven build that an install is about to replace."""
     note = {"record": str(build.record_path), "run": build.run}
     write_atomic(state_of("venvs", venv), json.dumps(note), 0o600)
 

@@ -24,7 +24,7 @@ class Activity:
 
 
 def current(tail: Sequence[bytes]) -> Activity:
-    """Bazel's latest report since its command began, or else the last line that says anything."""
+    """Return Bazel's latest progress report since its command began, or else the last line that is not blank."""
     lines = [line for data in tail if (line := plain(data.decode(errors="replace")).strip())]
     for line in reversed(lines):
         if line.startswith(_COMMAND):

@@ -108,7 +108,7 @@ class Backup:
                 self._edited |= {path for path in self.files if _change_time(path) != self._times[path]}
 
     def accept(self) -> list[Finding]:
-        """configure ended well. What it replaced is kept, unless tfwizard wrote it."""
+        """Keep configure's changes, and save a copy of any content that it replaced and tfwizard had not written."""
         findings = []
         for path, saved in self.files.items():
             now = _snapshot(path)
@@ -121,7 +121,7 @@ class Backup:
         return findings
 
     def restore(self) -> list[Finding]:
-        """Put back each file that is as configure left it. After an error among the findings, the backup stays."""
+        """Restore each file that nobody has changed since configure did. If that fails, keep the backup."""
         findings = []
         for path, saved in self.files.items():
             try:

@@ -23,7 +23,7 @@ _RECENT_REPORTS = 8
 
 @dataclass(frozen=True)
 class Profile:
-    """How an earlier build went."""
+    """The progress of an earlier build over time."""
 
     total: int
     #: The actions left and the seconds left at each report, from its end backwards.
@@ -35,7 +35,7 @@ class Profile:
 
 
 class GrowingTotal:
-    """Notices that Bazel is still finding actions, so that its count is no share of the whole.
+    """A detector for the time in which Bazel is still finding actions, when a percentage would mislead.
 
     An old Bazel finds each action just before it runs it, and so reports 719 of 728 with a tenth of the work done.
     """
@@ -59,7 +59,7 @@ class Estimator:
         self._joined: dict[int, tuple[float, float]] = {}
 
     def remaining(self, now: float, done: int, total: int) -> tuple[int, int] | None:
-        """The least and the most seconds that the build is likely to need, or None if that is unknown."""
+        """Return the least and the most seconds that the build is likely to need, or None if that is unknown."""
         for index, profile in enumerate(self._profiles):
             earlier = profile.seconds_left(total - done) if abs(profile.total - total) <= _SAME_SIZE * total else None
             if earlier is None:
@@ -76,7 +76,7 @@ class Estimator:
 
 
 def profiles(title: str) -> list[Profile]:
-    """The finished builds of this release, the latest first."""
+    """Return the profiles of the recent finished builds of this release, the latest first."""
     return [profile for run in store.all_runs()[:20] for profile in _profiles_of(run, title)]
 
 

@@ -44,7 +44,7 @@ def append(path: Path, name: str, /, **fields: Any) -> Event:
 
 
 def read(path: Path, offset: int = 0) -> tuple[list[Event], int]:
-    """This returns the complete lines after an offset, and where to read next. Damaged lines are passed over."""
+    """Return the events after an offset, and the offset to read from next. Skip damaged and unfinished lines."""
     try:
         with path.open("rb") as file:
             file.seek(offset)

@@ -1,4 +1,4 @@
-"""Liveness as a held flock: the kernel lets go when the holder dies, however it dies."""
+"""File locks that show whether a process is alive, since the kernel releases them however their holder dies."""
 
 import fcntl
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def take(path: Path) -> int | None:
-    """A descriptor that holds the lock on a file or a folder, or None if another process does."""
+    """Lock a file or a folder and return the descriptor, or return None if another process holds the lock."""
     path.parent.mkdir(parents=True, exist_ok=True)
     opened = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o600)
     # Where standard input is closed, a lock could get its number, and a child would then lose it.
@@ -40,7 +40,7 @@ def trying(path: Path) -> Iterator[bool]:
 
 @contextmanager
 def waiting(path: Path, on_wait: Callable[[], object] = lambda: None) -> Iterator[int]:
-    """Hold the lock, however long that takes."""
+    """Wait for the lock for as long as it takes, and hold it."""
     if (descriptor := take(path)) is None:
         on_wait()
     while descriptor is None:

@@ -40,7 +40,7 @@ class LogFile:
 
     @property
     def behind(self) -> int:
-        """The bytes that `index` has not seen."""
+        """Return the number of bytes that `index` has not read yet."""
         return os.fstat(self._file.fileno()).st_size - self._indexed
 
     def index(self, most_bytes: int) -> None:
@@ -67,12 +67,12 @@ class LogFile:
         return self._newlines(block, self._totals[block])[line - 1 - lines_before_block]
 
     def line(self, number: int) -> bytes:
-        """A line, counted from 0, cut to what a screen could show."""
+        """Return a line by its number from 0, cut to what a screen could show."""
         start = self._start(number)
         return self._read(start, min(self._start(number + 1) - start - 1, LONGEST_SHOWN))
 
     def tail(self, count: int) -> list[bytes]:
-        """The last lines, which need no index."""
+        """Return the last complete lines, without needing the index."""
         size = self._indexed + self.behind
         start = max(size - 4 * BLOCK, 0)
         *lines, _unfinished = self._read(start, size - start).split(b"\n")
@@ -82,7 +82,7 @@ class LogFile:
         return [line[:LONGEST_SHOWN] for line in lines[-count:]]
 
     def search(self, words: str, after: int, *, backwards: bool, cancelled: Callable[[], bool]) -> int | None:
-        """The next line with these words in any letter case, going round the end."""
+        """Return the number of the next line that has these words, ignoring case and wrapping around at the end."""
         needle = words.lower()
         total = self.lines
         split = after if backwards else after + 1
@@ -102,7 +102,7 @@ class LogFile:
         return None
 
     def count(self, words: str, end: int, *, cancelled: Callable[[], bool]) -> int:
-        """How many of the lines before `end` have these words."""
+        """Count the lines before `end` that have these words."""
         firsts = takewhile(lambda _: not cancelled(), range(0, end, _SEARCH_LINES))
         return sum(self._matches(words.lower(), first, min(first + _SEARCH_LINES, end)) for first in firsts)
 

@@ -1,4 +1,4 @@
-"""This module finds what has become of a finished run's outputs. A run offers as its own only what still is."""
+"""What has become of a finished run's outputs, so that it offers only those that are still its own."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from tfwizard.runs.state import RunState
 
 
 def refresh(state: RunState, run: str) -> None:
-    """This follows each result to where it is now, and moves what another has replaced from `outputs` to `lost`."""
+    """Follow each result to where it is now, and move those that were replaced from `outputs` to `lost`."""
     # The venv comes last, because its fate depends on the wheel's.
     for kind, output in sorted(state.outputs.items(), key=lambda item: item[0] == "venv"):
         if kind == "venv":

@@ -1,4 +1,4 @@
-"""This module deletes old runs and, on request, old builds. Only what is still as tfwizard left it goes."""
+"""Deleting old runs and, on request, old builds. Only what is still as tfwizard left it is deleted."""
 
 import contextlib
 import os
@@ -28,7 +28,7 @@ class Pruned:
 
 
 def recover(run: Run) -> tuple[int, list[Finding]]:
-    """This stops and counts the programs that a dead worker left, and undoes its unfinished configure."""
+    """Stop the programs that a dead worker left and undo its unfinished configure. Return their count and findings."""
     source = Path(run.request.source)
     if configure_backup.is_pending(run) or run.status == "interrupted":
         with locks.trying(store.checkout_lock(source)) as is_free:
@@ -40,7 +40,7 @@ def recover(run: Run) -> tuple[int, list[Finding]]:
 
 
 def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pruned:
-    """This keeps the newest runs and the newest builds, as many of each. A running run always stays."""
+    """Delete all but the newest `keep` runs and, on request, builds. A run that is still going always stays."""
     runs = store.all_runs()
     pruned = Pruned()
     known = store.all_builds()
@@ -96,7 +96,7 @@ def _delete_run(run: Run, findings: list[Finding]) -> bool:
 
 
 def _keep_patches(run: Run) -> None:
-    """A record that 1.1 wrote names the run's own copies of the patches."""
+    """Copy a run's patches out before it is deleted, because a record that 1.1 wrote points into the run."""
     if (run.path / "patches").is_dir():
         with builds.changing():
             for build in builds.in_folders(store.output_folders(run)):

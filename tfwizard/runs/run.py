@@ -96,17 +96,17 @@ class Run:
 
     @property
     def status(self) -> str:
-        """running, succeeded, failed, cancelled or interrupted."""
+        """Return running, succeeded, failed, cancelled or interrupted."""
         return self.state().status
 
     def state(self, *, check_outputs: bool = True) -> RunState:
-        """`check_outputs` reads the results, to see whether they have changed."""
+        """Return the run's current state. With `check_outputs`, also read the results to see whether they changed."""
         watch = Watch(self)
         watch.poll(check_outputs=check_outputs)
         return watch.state
 
     def events(self) -> Iterator[Event]:
-        """The events of the latest attempt, as they happen, until the worker ends."""
+        """Yield the events of the latest attempt as they happen, until the worker ends."""
         offset = self._offset
         while True:
             alive = self.alive
@@ -127,7 +127,7 @@ class Run:
         return self.state().exit_code
 
     def cancel(self) -> None:
-        """Ask the worker to stop. This returns at once."""
+        """Ask the worker to stop, without waiting for it."""
         # An empty file, so that it works on a full disk.
         (self.inbox / "cancel").touch()
 
@@ -136,7 +136,7 @@ class Run:
         write_atomic(self.inbox / "reply", text, 0o600)
 
     def describe(self, state: RunState) -> dict[str, str | None]:
-        """This returns the release, the platform and the Python that the run is at, as far as it has decided them."""
+        """Return the run's release, platform and current Python, as far as it has decided them."""
         from tfwizard.results.record import release_of
 
         try:

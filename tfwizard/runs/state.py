@@ -1,4 +1,4 @@
-"""Where a run stands, folded from its events."""
+"""The state of a run, worked out from its events."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,7 +20,7 @@ class StepState:
 
 @dataclass
 class PythonState:
-    """The share of one of several Pythons. The current one's is also in the run's own fields."""
+    """The part of a run that is for one of several Pythons. The current one's is also in `RunState`."""
 
     steps: dict[str, StepState] = field(default_factory=dict)
     outputs: dict[str, Event] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class PythonState:
 
     @property
     def outcome(self) -> str:
-        """waiting, running, done, the proof's outcome, or how the run ended in it."""
+        """Return waiting, running, done, the proof's outcome, or the status with which the run stopped here."""
         statuses = [step.status for step in self.steps.values()]
         if unusual := [status for status in statuses if status not in _AT_REST]:
             return unusual[0]
@@ -79,12 +79,12 @@ class RunState:
 
     @property
     def step(self) -> str:
-        """The step that is running, or in which the run stopped."""
+        """Return the step that is running, or in which the run stopped."""
         return next((name for name, step in self.steps.items() if step.status not in _AT_REST), "")
 
     @property
     def reached(self) -> str:
-        """The last step that was done."""
+        """Return the last step that was completed."""
         return next((name for name, step in reversed(self.steps.items()) if step.status == "done"), "")
 
     def apply(self, event: Event) -> None:

@@ -1,4 +1,4 @@
-"""This is the store of all the runs of this user."""
+"""The store of all of this user's runs."""
 
 import secrets
 import time
@@ -35,19 +35,19 @@ def create(run_id: str) -> Run:
 
 
 def all_runs() -> list[Run]:
-    """The newest run comes first, and damaged ones are left out."""
+    """Return the readable runs, newest first."""
     runs = [Run(path.parent) for path in runs_dir().glob("*/run.json")]
     return sorted(filter(_is_readable, runs), key=lambda run: run.request.created, reverse=True)
 
 
 def damaged_runs() -> list[Run]:
-    """This lists the runs whose run.json cannot be read."""
+    """Return the runs whose run.json cannot be read."""
     runs = [Run(path.parent) for path in sorted(runs_dir().glob("*/run.json"), reverse=True)]
     return [run for run in runs if not _is_readable(run)]
 
 
 def _latest() -> list[Run]:
-    """A damaged run may be the latest, and must not let the one before it pass for that."""
+    """Return the latest run in a list, even a damaged one, so that the one before it is not taken by mistake."""
     readable = all_runs()[:1]
     for run in damaged_runs():
         # Nothing writes the lock after the start.
@@ -65,7 +65,7 @@ def _is_readable(run: Run) -> bool:
 
 
 def find(name: str | None = None) -> Run:
-    """This finds a run by its id, a unique start or end of its id, or its folder. None means the latest."""
+    """Find a run by its id, a unique start or end of its id, or its folder. None means the latest."""
     if name and (Path(name) / "run.json").is_file():
         matches = [Run(Path(name).absolute())]
     elif name in (None, "latest"):
@@ -92,13 +92,13 @@ def latest_output(*kinds: str) -> dict[str, Any] | None:
 
 
 def output_folders(run: Run) -> set[Path]:
-    """This returns the folders where a run put its results."""
+    """Return the folders where a run put its results."""
     made = [event for event in events.read(run.events_path)[0] if event["event"] == "output" and "sha256" in event]
     return {Path(event["record"]).parent for event in made}
 
 
 def _result_folders() -> set[Path]:
-    """Version 1.0 noted a folder that the user named nowhere but in the run."""
+    """Return every folder that may hold results, including those that 1.0 noted only in a run's events."""
     from tfwizard.results import builds
 
     registered = builds.registered()
@@ -107,7 +107,7 @@ def _result_folders() -> set[Path]:
 
 
 def all_builds() -> list["KeptBuild"]:
-    """The newest build comes first."""
+    """Return every kept build, newest first."""
     from tfwizard.results import builds
 
     return builds.in_folders(_result_folders())

@@ -49,12 +49,12 @@ def time_left(progress: Event) -> str:
 
 
 def _roughly(seconds: float) -> str:
-    """In a wide range, seconds would be false precision."""
+    """Format a duration, in whole minutes from two minutes on, where seconds would be false precision."""
     return duration(seconds) if seconds < 120 else duration(round(seconds / 60) * 60).removesuffix(" 00s")
 
 
 def proof_facts(proof: Mapping[str, Any]) -> list[SummaryLine]:
-    """A proof that is read back from a run or a record may be damaged. Its facts then end at the damage."""
+    """Return the summary lines of a proof. If a stored proof is damaged, return those before the damage."""
     found: list[SummaryLine] = []
     with contextlib.suppress(KeyError, TypeError, ValueError, AttributeError):
         found.extend(_proof_facts(proof))
@@ -123,7 +123,7 @@ def facts(run: Run, state: RunState) -> Iterator[SummaryLine]:
 
 
 def _each_python(state: RunState) -> Iterable[tuple[str, RunState | PythonState]]:
-    """With what tells their labels apart, where there are several."""
+    """Return each Python's state with a suffix for its labels, which is empty if there is only one."""
     return [(f" {version}", python) for version, python in state.pythons.items()] or [("", state)]
 
 

@@ -1,4 +1,4 @@
-"""conda-forge's packages. py-rattler chooses and unpacks them, and `Downloads` gets them."""
+"""Packages from conda-forge. py-rattler chooses and unpacks them, and `DownloadFolder` fetches them."""
 
 import json
 import os
@@ -59,7 +59,10 @@ def choose(supply: ToolPackage, part: PackageGroup, downloads: DownloadFolder) -
 
 
 def unpack(files: Sequence[Path], prefix: Path, lock: int) -> None:
-    """No link script is run. The child keeps the lock, so that nobody clears the folder while it still writes."""
+    """Unpack packages into a prefix, without running their link scripts.
+
+    The child process inherits `lock`, so that nobody clears the folder while it is still writing.
+    """
     prefix.mkdir(parents=True, exist_ok=True)
     # With a package cache of its own, no install waits for another, and its files can be edited in place.
     with tempfile.TemporaryDirectory(dir=prefix, prefix=".packages-") as scratch:
@@ -72,7 +75,7 @@ def unpack(files: Sequence[Path], prefix: Path, lock: int) -> None:
 
 
 def _is_disk_full(reason: str) -> bool:
-    """Look for the error's number, because py-rattler reports a failure only as text."""
+    """Say whether py-rattler's message, which is all that it reports of a failure, names a full disk."""
     return any(f"os error {number})" in reason or os.strerror(number) in reason for number in NO_ROOM)
 
 

@@ -1,4 +1,4 @@
-"""py-rattler's work, in a process of its own: it can crash as Python exits, and cannot be interrupted.
+"""The process in which py-rattler runs, because it can crash as Python exits and cannot be interrupted.
 
 A request comes as JSON on standard input, and the reply goes to standard output.
 """

@@ -24,7 +24,7 @@ _STORE_PASSWORD = "changeit"
 
 
 def variables(shell: Mapping[str, str], answered: Mapping[str, str]) -> dict[str, str]:
-    """Each setting under every name that it has. `answered` is [env], which wins over the shell."""
+    """Return the proxy and certificate variables under every name that programs read. `answered` ([env]) wins."""
     settings = _proxies(shell) | _proxies(answered)
     # Bazel does not read all_proxy, and speaks to no SOCKS proxy.
     if (general := settings.get("all_proxy", "")).startswith("http"):
@@ -46,7 +46,7 @@ def _proxies(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def _address(proxy: str) -> str:
-    """In the one spelling that all four read alike. Java takes a plus in a password for a space."""
+    """Return a proxy's address in a spelling that all programs read alike. Java takes a plus for a space."""
     if not proxy.strip():
         return ""
     scheme, _, rest = proxy.strip().rpartition("://")
@@ -61,7 +61,7 @@ def passwords(environ: Mapping[str, str]) -> set[str]:
 
 
 def java_flags(environ: Mapping[str, str], *, with_system_certificates: bool) -> list[str]:
-    """Bazel's startup flags. Its Java has certificates of its own, and by default sends a proxy no password."""
+    """Return the startup flags that make Bazel's Java trust these certificates and send the proxy its password."""
     options = ["-Djdk.http.auth.tunneling.disabledSchemes="] if passwords(environ) else []
     own = _own_ca_files(environ)
     if (own or with_system_certificates) and (certificates := _certificates([*own, *_system_files()])):
@@ -75,7 +75,7 @@ def _system_files() -> list[str]:
 
 
 def _own_ca_files(environ: Mapping[str, str]) -> list[str]:
-    """A shell often names a file that is only on some other machine, so one that is missing is passed over."""
+    """Return the CA files that the user named, skipping any that a shared shell profile names but are absent."""
     named = [os.path.realpath(os.path.expanduser(environ[name])) for name in CA_VARIABLES if environ.get(name)]
     system = list(map(os.path.realpath, _system_files()))
     return [file for file in dict.fromkeys(named) if os.path.isfile(file) and file not in system]
@@ -99,7 +99,7 @@ def _read_certificates(file: str) -> list[bytes]:
 
 
 def _stored(suffix: str, content: bytes) -> Path:
-    """Named after its content, so that Bazel's server restarts when that changes, and only then."""
+    """Save content under its hash and return the path, so that Bazel's server restarts only when it changes."""
     path = cache_dir() / "certificates" / f"{hashlib.sha256(content).hexdigest()[:16]}.{suffix}"
     if not path.exists():
         write_atomic(path, content)
@@ -107,7 +107,7 @@ def _stored(suffix: str, content: bytes) -> Path:
 
 
 def _java_trust_store(certificates: list[bytes]) -> bytes:
-    """The JKS format, which every Java reads. The Java inside Bazel has no keytool to write it."""
+    """Encode certificates in the JKS format, which every Java reads. The Java in Bazel has no keytool."""
 
     def text(value: str) -> bytes:
         return struct.pack(">H", len(value)) + value.encode()

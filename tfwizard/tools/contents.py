@@ -1,4 +1,4 @@
-"""The files that tfwizard put into a supplied tool's folder, by which it tells them from the user's."""
+"""The list of files that tfwizard put into a supplied tool's folder, which tells them from the user's."""
 
 import json
 import os

@@ -56,7 +56,7 @@ class Download:
         return f"{network.base_url(self.origin)}/{self.path}"
 
     def __str__(self) -> str:
-        """Its line in a lock."""
+        """Return the download's line in a lock."""
         return f"{self.origin} {self.path} {self.sha256} {self.size}"
 
     @classmethod
@@ -72,10 +72,10 @@ def default_folder() -> Path:
 
 
 class DownloadFolder:
-    """`files/SHA256/NAME` are the files, and `locks/ID` lists those that were chosen for a supply."""
+    """A folder that holds each file as `files/SHA256/NAME`, and the list of each tool's files as `locks/ID`."""
 
     def __init__(self, folder: Path, reporter: Reporter, *, offline: bool = False) -> None:
-        """An `offline` folder must hold all that is asked for, and is never written to."""
+        """Open a folder of downloads. An `offline` one is never written to, and must hold every file."""
         self.folder = folder
         self.reporter = reporter
         self.offline = offline
@@ -103,18 +103,18 @@ class DownloadFolder:
             )
 
     def read(self, origin: DownloadSite, path: str) -> bytes:
-        """A small index, which gives the hashes of other files and has none itself."""
+        """Fetch and return a small index, which gives the hashes of other files and has none itself."""
         self.require_network(path)
         url = f"{network.base_url(origin)}/{path}"
         return _with_retries(origin, url, lambda: network.read_url(url))
 
     def reach(self, origin: DownloadSite, path: str) -> None:
-        """Fail with the reason if a file cannot be asked for."""
+        """Request a file without reading it, and raise an error with the reason if that fails."""
         url = f"{network.base_url(origin)}/{path}"
         _with_retries(origin, url, lambda: network.open_url(url).close())
 
     def get(self, downloads: Sequence[Download], what: str) -> None:
-        """See that each file is here and has its hash."""
+        """Download each of these files that is missing or does not match its hash."""
         missing = [download for download in dict.fromkeys(downloads) if not self.holds(download)]
         if not missing:
             return
@@ -143,7 +143,7 @@ class DownloadFolder:
 def _with_retries(
     origin: DownloadSite, url: str, attempt: Callable[[], _Result], received: Callable[[], int] = lambda: 0
 ) -> _Result:
-    """Try again after a failure that may pass. An attempt that got further than any before it is not counted."""
+    """Call `attempt`, and retry after a temporary failure. An attempt that made progress does not count."""
     failures = 0
     furthest = received()
     while True:
@@ -162,7 +162,7 @@ def _with_retries(
 
 
 class _Transfer:
-    """One file on its way. What has arrived is kept beside it, and the next attempt goes on from there."""
+    """The download of one file. What has arrived is kept in a `.part` file, from which the next attempt resumes."""
 
     def __init__(self, download: Download, target: Path, stop: threading.Event) -> None:
         self.done = 0
@@ -201,7 +201,7 @@ class _Transfer:
                 raise CancelledError
 
     def _complete(self, file: BinaryIO) -> bool:
-        """Get the rest. If the whole then has another hash, it is thrown away."""
+        """Download the rest of the file, and say whether it matches its hash. Empty it if it does not."""
         _with_retries(self._download.origin, self._url, lambda: self._append(file), lambda: self.done)
         if hashes.uncached_sha256(self._partial) == self._download.sha256:
             return True

@@ -1,8 +1,7 @@
-"""Replace a supplied tool's folder, and carry over whatever the user has put into it.
+"""Installing a supplied tool: choosing its files, downloading them, unpacking them and laying them out.
 
-The old folder waits beside the new one until its files are back, so a run that is killed on the way loses none.
-
-Supply a tool: choose its files, get them, unpack them and lay them out.
+A repair carries over whatever the user has put into the tool's folder. The old folder stays beside the new one until
+those files are back, so a run that is killed on the way loses none.
 """
 
 import os
@@ -81,7 +80,7 @@ def is_ready(supply: ToolPackage) -> bool:
 
 
 def provide(supply: ToolPackage, downloads: DownloadFolder) -> list[str]:
-    """Install the tool unless it is there and whole, and return its lock."""
+    """Install the tool unless it is there and complete, and return its lock."""
     folder = Path(supply.folder)
     _require_executable_disk(supply)
     note = f"tfwizard: waiting for another run that is installing {folder.name}"
@@ -124,7 +123,7 @@ def _install(supply: ToolPackage, downloads: DownloadFolder, descriptor: int) ->
 
 
 def provide_bazel(choices: list[ToolPackage], downloads: DownloadFolder) -> tuple[ToolPackage, list[str]]:
-    """The one that is there, or else the first that can be reached."""
+    """Return the Bazel that is already installed, or else install the first that can be reached, with its lock."""
     installed = next(filter(is_ready, choices), None)
     if installed:
         return installed, provide(installed, downloads)
@@ -140,7 +139,7 @@ def provide_bazel(choices: list[ToolPackage], downloads: DownloadFolder) -> tupl
 
 
 def gather(supply: ToolPackage, downloads: DownloadFolder) -> list[str]:
-    """Get its files into the folder of downloads, and return its lock. The same folder always gives the same lock."""
+    """Download a tool's files without installing them, and return its lock. One folder always gives the same lock."""
     lock = list(supply.lock) or downloads.saved_lock(supply.id)
     if is_new := not lock:
         lock = [line for part in supply.parts for line in (f"[{supply.id}]", *_choose(supply, part, downloads))]
@@ -164,7 +163,7 @@ def _choose(supply: ToolPackage, part: PackageGroup, downloads: DownloadFolder) 
 
 
 def _by_part(supply: ToolPackage, lock: list[str]) -> list[list[Download]]:
-    """Each part of a lock has the supply's id as its heading, and then a line for each file."""
+    """Parse a lock into the downloads of each part. A part is a heading with the tool's id, then a line per file."""
     parts: list[list[Download]] = []
     for line in lock:
         if line.startswith("[") or not parts:

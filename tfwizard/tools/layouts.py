@@ -68,7 +68,7 @@ def _clang(supply: ToolPackage) -> None:
 
 
 def _nvidia(folder: Path) -> None:
-    """NVIDIA's layout with real folders, and without conda-forge's libstdc++, which must not hide the system's."""
+    """Rearrange into NVIDIA's layout, and drop conda-forge's libstdc++, which must not hide the system's."""
     toolkit = folder / "toolkit"
     _move([*toolkit.glob("bin"), *toolkit.glob("nvvm")], folder)
     _move([*toolkit.glob("targets/*/include"), *toolkit.glob("targets/*/lib")], folder)
@@ -90,7 +90,7 @@ def _move(paths: Iterable[Path], folder: Path) -> None:
 
 
 def _renew_dates(folder: Path) -> None:
-    """Bazel calls its files corrupt unless they are dated far ahead, and the package's fixed date runs out."""
+    """Date Bazel's files far ahead, or it calls them corrupt once the package's fixed date draws near."""
     future = time.time() + _TEN_YEARS
     for file in folder.rglob("*"):
         if file.is_file() and not file.is_symlink():

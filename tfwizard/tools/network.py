@@ -1,4 +1,4 @@
-"""Where downloads come from, how they are reached, and why one could not be."""
+"""The addresses of downloads, the requests for them, and the errors that explain a failed request."""
 
 import base64
 import http.client
@@ -48,7 +48,7 @@ def _named_url(origin: DownloadSite) -> str:
 
 
 def _conda_forge_url() -> str:
-    """Under the `channel_alias` that the user has set for conda, if any."""
+    """Return conda-forge's address, under the user's `channel_alias` if conda has one set."""
     settings = read_optional(os.environ.get("CONDARC") or os.path.expanduser("~/.condarc"))
     aliases = [os.environ.get("CONDA_CHANNEL_ALIAS"), *re.findall(r"(?m)^channel_alias: *['\"]?([^\s'\"]+)", settings)]
     if alias := next(filter(None, aliases), None):
@@ -105,7 +105,7 @@ def read_url(url: str) -> bytes:
 
 
 def download_error(origin: DownloadSite, url: str, error: Exception) -> TfwizardError:
-    """Whether it was a proxy that wants a password, an untrusted certificate, or no route."""
+    """Return the error for a failed download: a proxy wants a password, a certificate is untrusted, or no route."""
     cause = error if isinstance(error, urllib.error.HTTPError) else getattr(error, "reason", error)
     start = f"Cannot download {without_logins(url)}"
     if re.match("(HTTP Error|Tunnel connection failed:) 407", str(cause)):
@@ -125,7 +125,7 @@ def download_error(origin: DownloadSite, url: str, error: Exception) -> Tfwizard
 
 
 def is_temporary(error: Exception) -> bool:
-    """Whether it is worth trying again at once: a server's trouble, or a connection that broke."""
+    """Say whether an error is worth an immediate retry, as a server's trouble or a broken connection is."""
     if isinstance(error, urllib.error.HTTPError):
         return error.code >= 500 or error.code == 429
     return isinstance(error, ConnectionError | TimeoutError | ssl.SSLError | http.client.HTTPException)

@@ -35,7 +35,7 @@ def choose(supply: ToolPackage, part: PackageGroup, downloads: DownloadFolder) -
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Each archive is one folder that holds its share of bin, include, lib and nvvm."""
+    """Unpack one component's archive, without its top folder, into the toolkit's bin, include, lib and nvvm."""
     try:
         with tarfile.open(archive) as members:
             for member in members:

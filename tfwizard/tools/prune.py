@@ -34,7 +34,7 @@ def needed_by(runs: Iterable[Run]) -> set[str]:
 
 
 def free(needed: Collection[str], *, delete: bool = True) -> dict[Path, int]:
-    """Delete the tools that no run and no venv needs, with their downloads. Returns the bytes of each folder."""
+    """Delete the tools that no run and no venv needs, with their downloads, and return the bytes of each folder."""
     freed = {}
     kept_hashes = set()
     busy = False

@@ -12,12 +12,12 @@ def for_bazel(cache: Path) -> Path:
 
 
 def bazel_files(cache: Path) -> list[tuple[str, Path]]:
-    """Each of Bazel's downloads there, after its SHA-256."""
+    """Return the SHA-256 and the path of each of Bazel's downloads in the cache."""
     return [(file.parent.name, file) for file in for_bazel(cache).glob("content_addressable/sha256/*/file")]
 
 
 def prepare(cache: Path) -> dict[str, str]:
-    """Whoever may write to the cache may write to these, whatever the first user's umask. Returns variables."""
+    """Create the cache's common folders with its own permissions, whatever the umask, and return pip's variables."""
     # `check` reports a cache that cannot be written.
     with contextlib.suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)

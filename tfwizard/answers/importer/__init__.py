@@ -51,7 +51,7 @@ def import_file(path: Path) -> Imported:
 
 
 def import_text(text: str, name: str) -> Imported:
-    """`name` shows in messages, and its ending tells .env and batch files from shell. Raises UsageError."""
+    """Import a text, or raise UsageError. `name` shows in messages, and its ending tells which syntax to expect."""
     if len(text) > LARGEST:
         raise UsageError(f"{name} is larger than the limit of {LARGEST // 1024} KB.", "Cut it down to the answers.")
     text = plain(re.sub(r"\r\n?", "\n", text))
@@ -84,7 +84,7 @@ def import_text(text: str, name: str) -> Imported:
 
 
 def _read(collected: Collected, text: str, name: str) -> None:
-    """Every reader sees every file, since people mix the forms. The exact ones go first."""
+    """Run every reader on the text, since people mix the forms. The exact readers go first."""
     entire = shell.parse(text, name)
     kept = keep_one_build(collected, entire, text, name)
     script = entire if kept == text else shell.parse(kept, name)
@@ -110,7 +110,7 @@ def _read(collected: Collected, text: str, name: str) -> None:
 
 
 def _builds_matching_answers(collected: Collected, builds: list[BazelInvocation], run: range) -> list[BazelInvocation]:
-    """Of a guide's commands, those that follow the run of configure that was taken, and suit its platform."""
+    """Return those of a guide's commands that follow the imported run of configure, and suit its platform."""
     following = [build for build in builds if build.line in run] or builds
     cuda = collected.known().get("TF_NEED_CUDA")
     if cuda not in ("0", "1"):

@@ -53,7 +53,7 @@ class Collected:
         self.findings.append(code.finding(severity, shown(message), remedy, line=line))
 
     def set(self, name: str, entry: Entry) -> None:
-        """The later value wins, as in a shell and in Bazel."""
+        """Set a variable. The later value wins, as in a shell and in Bazel, and a conflict is reported."""
         before = self.variables.get(name)
         if before and before.how == "set" and not _same(name, before.value, entry.value):
             message = f"{name} has two values: {brief(before.value)} on line {before.line}, then {brief(entry.value)}."
@@ -76,7 +76,7 @@ def _same(name: str, before: str, after: str) -> bool:
 
 
 def shown(text: str) -> str:
-    """A piece of the file, fit for the report."""
+    """Return a piece of the file without its secrets and markers, for the report."""
     text = _LOGIN_OPTION.sub(r"\1***", text.replace(UNKNOWN, ""))
     for name, value in _NAMED_VALUE.findall(text):
         if secrets.is_secret_name(name):

@@ -1,4 +1,4 @@
-"""From what the readers took to answers that load. Whatever cannot go in is reported, and the rest kept."""
+"""Turning what the readers collected into valid answers. Whatever is invalid is reported, and the rest is kept."""
 
 import re
 import tempfile
@@ -60,7 +60,7 @@ def to_answers(collected: Collected) -> Answers:
 
 
 def _loads_again(answers: Answers) -> bool:
-    """By the very reader that will open the file, so that no limit or repair of its own is overlooked."""
+    """Say whether the answers survive being saved and loaded by the reader that will open the file."""
     if len(str(answers.flat())) > 2 * files.LARGEST:
         return False
     with tempfile.TemporaryDirectory() as folder:
@@ -73,14 +73,14 @@ def _loads_again(answers: Answers) -> bool:
 
 
 def _least_savable(taken: _Taken) -> str:
-    """The answer that cannot be saved even alone, or else the longest."""
+    """Return the key of an answer that cannot be saved even alone, or else of the longest."""
     by_length = sorted(taken, key=lambda key: -len(str(taken[key][1].value)))
     faulty = (key for key in by_length[:100] if not _loads_again(build({key: taken[key][1].value})))
     return next(faulty, by_length[0])
 
 
 def _without_bazel_flags(collected: Collected) -> str:
-    """CC_OPT_FLAGS, corrected: many guides put Bazel's flags where the compiler's belong."""
+    """Return CC_OPT_FLAGS after moving out the Bazel flags that many guides put there by mistake."""
     entry = collected.variables.get("CC_OPT_FLAGS", Entry("", 0))
     words = [word.removeprefix("--copt=") for word in entry.value.split()]
     misplaced = [word for word in words if re.match(r"--(?:config|define|\w*copt|cxxopt)=", word)]
@@ -93,7 +93,7 @@ def _without_bazel_flags(collected: Collected) -> str:
 
 
 def _relevant(collected: Collected) -> dict[str, Entry]:
-    """The variables that this build would read, the newer name of an answer first."""
+    """Return the variables that this build would read, with the newer name of an answer first."""
     cuda, rocm, clang = (_switch(collected, name) for name in ("TF_NEED_CUDA", "TF_NEED_ROCM", "TF_CUDA_CLANG"))
     flagged = collected.answers.get("gpu.platform", Entry("", 0)).value
     switches = {"cuda": cuda, "rocm": rocm, "none": cuda is False}
@@ -153,7 +153,7 @@ def _text_of(collected: Collected, name: str) -> str:
 
 
 def _offer(collected: Collected, taken: _Taken, entry: Entry, *, name: str, key: str) -> None:
-    """The first value for a key stays."""
+    """Take a value for a key if it is valid and the key has none yet, and otherwise report it."""
     value = entry.value
     if isinstance(value, str):
         value = with_references(collected, _HOME.sub("~", value), key=key, line=entry.line)
@@ -175,7 +175,7 @@ def _offer(collected: Collected, taken: _Taken, entry: Entry, *, name: str, key:
 
 
 def _python(collected: Collected, taken: _Taken) -> None:
-    """One answer, the interpreter, stands for the version and for the usual library folder."""
+    """Reduce the Python's version and its usual library folder to one answer, the interpreter."""
     known = collected.known()
     name = next((name for name in _PYTHON_VERSIONS if known.get(name)), "")
     if name and "python.path" not in taken:

@@ -1,7 +1,4 @@
-"""Bazel's flags, from a command line or an rc file, as variables and answers.
-
-`.tf_configure.bazelrc`, as a file or as Bazel's log echoes it.
-"""
+"""Importing Bazel's flags: from a build command, from `.tf_configure.bazelrc`, or from its echo in a log."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -70,7 +67,7 @@ class BazelInvocation:
 
 
 def joined(words: Iterable[str]) -> list[str]:
-    """`--flag value` as `--flag=value`."""
+    """Return the words with each `--flag value` joined into `--flag=value`."""
     result: list[str] = []
     for word in filter(None, words):
         last = result[-1] if result else ""
@@ -109,7 +106,7 @@ def find_build(command: ShellCommand) -> BazelInvocation | None:
 
 
 def rivals_among(builds: Sequence[BazelInvocation]) -> list[BazelInvocation]:
-    """Those that build the wheel or the server, or else something of TensorFlow's, or else all."""
+    """Return the commands that build the wheel or the server, or else any TensorFlow target, or else all."""
     usual = [build for build in builds if build.is_usual]
     own = [build for build in builds if any("tensorflow" in target for target in build.targets)]
     return usual or own or list(builds)
@@ -118,7 +115,7 @@ def rivals_among(builds: Sequence[BazelInvocation]) -> list[BazelInvocation]:
 def take_builds(
     collected: Collected, builds: Sequence[BazelInvocation], preferred: Sequence[BazelInvocation]
 ) -> BazelInvocation | None:
-    """Takes one of the preferred commands, and names the others."""
+    """Import one of the preferred build commands and return it, and report the others."""
     if not builds:
         return None
     rivals = rivals_among(preferred)
@@ -195,7 +192,7 @@ def take_flag(collected: Collected, flag: str, line: int) -> None:
 
 
 def _append(collected: Collected, key: str, item: str, line: int) -> None:
-    """Items are judged one by one, so that a bad one does not cost the list."""
+    """Add an item to a list answer. Each is validated alone, so that a bad one does not lose the whole list."""
     item = with_references(collected, item, key=key, line=line)
     label = "A header" if key == "bazel.remote_headers" else brief(item)
     if UNKNOWN in item:
@@ -240,7 +237,7 @@ _ITS_CONFIGS = {
 
 
 def take_rc(collected: Collected, script: ShellScript, *, configs: set[str]) -> None:
-    """`configs` are those that the file's build commands turn on."""
+    """Import the lines of rc files. `configs` are those that the file's build commands turn on."""
     rows = sorted([*script.rc_lines, *_logged(collected, script)], key=lambda row: row.line)
     for row in rows:
         if row.head == "startup":
@@ -267,7 +264,7 @@ def _config(row: WrittenRcLine) -> str:
 
 
 def _logged(collected: Collected, script: ShellScript) -> Iterator[WrittenRcLine]:
-    """In a log, the tree's own .bazelrc holds defaults, which are not answers."""
+    """Yield the lines of .tf_configure.bazelrc that a log echoes. The tree's own .bazelrc holds no answers."""
     path = ""
     for line in script.lines:
         if found := _LOG_FILE.search(line.text):
@@ -312,7 +309,7 @@ def _take_config(collected: Collected, row: WrittenRcLine, *, is_chosen: bool) -
 
 
 def _infer(collected: Collected, rows: list[WrittenRcLine], plain: list[tuple[int, str]]) -> None:
-    """Answers that show only in what configure wrote because of them."""
+    """Infer the answers that show only in what configure wrote because of them."""
     opt = [row for row in rows if _config(row) == "opt"]
     copts = [flag.removeprefix("--copt=") for row in opt for flag in joined(row.words) if flag.startswith("--copt=")]
     if copts:

@@ -1,4 +1,4 @@
-"""Whatever bears on the build and was not taken, each with its line."""
+"""The report of each line that affects the build and could not be imported."""
 
 import re
 
@@ -48,7 +48,7 @@ def report_left_out(
     checkout: NamedCheckout,
     taken: list[ShellCommand],
 ) -> None:
-    """`script` is the part of `entire` that belongs to the imported build."""
+    """Add a finding for everything that was not imported. `script` is the imported build's part of `entire`."""
     done = {id(command) for command in taken}
     for command in script.commands:
         if id(command) not in done and (remark := _remark(command, checkout)):
@@ -67,7 +67,7 @@ def report_left_out(
 
 
 def _remark(command: ShellCommand, checkout: NamedCheckout) -> Finding | None:
-    """Its message is the rest of a sentence that starts with the command's text."""
+    """Return a finding for a command that matters. Its message continues a sentence that starts with the command."""
     if command.runs_configure:
         piped = command.piped_from
         is_fed = command.inputs or (piped and not _ONLY_ENTER.fullmatch(" ".join(piped)))
@@ -85,7 +85,7 @@ def _remark(command: ShellCommand, checkout: NamedCheckout) -> Finding | None:
 
 
 def _other_file(command: ShellCommand, checkout: NamedCheckout) -> Finding | None:
-    """A file that is sourced, run or copied in."""
+    """Return a finding if the command sources, runs or copies in another file."""
     program = command.program
     operands = command.operands
     first = operands[0] if operands else ""
@@ -108,7 +108,7 @@ def _other_file(command: ShellCommand, checkout: NamedCheckout) -> Finding | Non
 
 
 def _change(command: ShellCommand, checkout: NamedCheckout) -> Finding | None:
-    """A change to the source that no answer repeats."""
+    """Return a finding if the command changes the source in a way that no answer repeats."""
     git = as_git(command)
     is_in_tree = checkout.holds(git.folder if git else command.folder, command.line)
     applies = command.program == "patch" and bool(command.inputs or command.piped_from or "-" in command.text)
@@ -155,7 +155,7 @@ def _written(command: ShellCommand) -> list[str]:
 
 
 def _tool(command: ShellCommand) -> Finding | None:
-    """A command that chooses a tool, or that builds in another way."""
+    """Return a finding if the command chooses a tool, or builds in another way."""
     program = command.program
     operands = command.operands
     verb = operands[0] if operands else ""
@@ -176,7 +176,7 @@ def _tool(command: ShellCommand) -> Finding | None:
 
 
 def _unread_lines(collected: Collected, script: ShellScript, checkout: NamedCheckout) -> None:
-    """The last net, for forms that no reader knows: lines that look as if they matter, and gave nothing."""
+    """Report the remaining lines that look as if they matter, but that no reader understood."""
     accounted = {finding.line for finding in collected.findings}
     accounted |= {command.line for command in script.commands if find_build(command)}
     accounted |= {line for line, _, _ in script.skipped}

@@ -1,4 +1,4 @@
-"""The loosest forms, read last: shortened questions, and variables that are only mentioned."""
+"""Importing free-form notes, which are read last: shortened questions, and variables that are only mentioned."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -30,7 +30,11 @@ _MENTION = re.compile(
 
 
 def read_questions(collected: Collected, lines: Iterable[tuple[int, str]], *, expand: Callable[[str], str]) -> None:
-    """`CUDA support? yes`. Beside exact answers only what is worded as a question counts, not `CUDA version: 12`."""
+    """Import shortened questions such as `CUDA support? yes`.
+
+    If the file also has exact answers, only a line that is worded as a question counts, and `CUDA version: 12` does
+    not.
+    """
     strict = bool(collected.variables)
     lines = [(number, line) for number, line in lines if line]
     for (number, line), (_, below) in zip(lines, [*lines[1:], (0, "")], strict=False):
@@ -66,7 +70,7 @@ def read_questions(collected: Collected, lines: Iterable[tuple[int, str]], *, ex
 
 
 def _question(label: str, reply: str | None) -> str | None:
-    """The question whose prompt holds every word of the label, that takes such a reply, and whose name is nearest."""
+    """Return the variable of the closest question that has every word of the label and accepts such a reply."""
     words = _words(label)
     fitting = [
         (len(own - words) - 10 * len(own & words), name)
@@ -84,7 +88,7 @@ def _words(text: str) -> set[str]:
 
 @cache
 def _vocabulary() -> list[tuple[str, set[str], set[str]]]:
-    """For each question: its variable, the words of that name, and all the words that its prompt may have."""
+    """Return for each question its variable, the words of that name, and all the words that its prompt may have."""
     unmatched = (
         "look libraries headers host compiler installed toolkit compilation default "
         "that each additional significantly increases time binary size only supports"
@@ -98,7 +102,7 @@ def _vocabulary() -> list[tuple[str, set[str], set[str]]]:
 
 
 def read_mentions(collected: Collected, lines: Iterable[tuple[int, str]]) -> set[int]:
-    """configure's variables in YAML, Python, a table, a longer string or a sentence. Returns their lines."""
+    """Import configure's variables from YAML, Python, tables and sentences, and return their line numbers."""
     seen = set()
     for number, line in lines:
         line = _COMMENT.split(line[:4000], maxsplit=1)[0].replace('\\"', '"')
@@ -120,7 +124,7 @@ def read_mentions(collected: Collected, lines: Iterable[tuple[int, str]]) -> set
 
 
 def _take(collected: Collected, name: str, value: str, line: int) -> None:
-    """Nothing says which of two loose values is meant, so neither is taken."""
+    """Note a mentioned value. If two mentions disagree, mark the value as unknown, since either may be meant."""
     before = collected.variables.get(name)
     if not before:
         collected.variables[name] = Entry(value, line, "mentioned")

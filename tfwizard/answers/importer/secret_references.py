@@ -1,4 +1,4 @@
-"""Secrets leave an imported file only as `${NAME}`. What counts as one is decided in `answers/secrets.py`."""
+"""Replacing an imported file's secrets with `${NAME}`. `answers/secrets.py` decides what counts as one."""
 
 import re
 
@@ -11,7 +11,7 @@ _EXPORT = "Export {} before you run tfwizard."
 
 
 def note_secret_variables(collected: Collected, script: ShellScript) -> None:
-    """Reports those that are named like a secret, and keeps the others in case one is used as a secret."""
+    """Report the variables that are named like a secret, and remember the others in case one is used as one."""
     for assignment in script.assignments:
         name = assignment.name
         value = assignment.value
@@ -26,7 +26,7 @@ def note_secret_variables(collected: Collected, script: ShellScript) -> None:
 
 
 def with_references(collected: Collected, text: str, *, key: str, line: int) -> str:
-    """An answer, or an item of one, with a reference in the place of each secret."""
+    """Return an answer, or an item of one, with a reference in place of each secret."""
     section, _, variable = key.partition(".")
     lead = f"{variable}=" if section in ("env", "configure") else ""
     if key == "bazel.remote_headers":
@@ -45,7 +45,7 @@ def with_references(collected: Collected, text: str, *, key: str, line: int) -> 
 
 
 def _name_for(collected: Collected, secret: str, *, before: str) -> str:
-    """The script's own variable, or else a name that tells the secret's use."""
+    """Return a variable name for a secret: the script's own, or else one that tells its use."""
     if secret in collected.holders:
         stem = collected.holders[secret]
     elif assigned := re.search(r"\b([A-Z][A-Z0-9_]*)=$", before):

@@ -1,4 +1,4 @@
-"""The release, the fork and the patches, from the commands that fetch and change the source."""
+"""Importing the release, the fork and the patches from the commands that fetch and change the source."""
 
 import os
 import posixpath
@@ -64,7 +64,7 @@ def as_git(command: ShellCommand) -> Git | None:
 
 
 class NamedCheckout:
-    """Tells TensorFlow's tree from the other things that a script fetches and builds."""
+    """The TensorFlow tree that a script works in, as opposed to the other things that it fetches and builds."""
 
     def __init__(self, script: ShellScript, build: BazelInvocation | None) -> None:
         configures = [command for command in script.commands if command.runs_configure]
@@ -80,12 +80,12 @@ class NamedCheckout:
         self._others = {clone.folder for clone in self._clones} - self._own - {""}
 
     def is_elsewhere(self, folder: str) -> bool:
-        """Whether the folder is in another project's tree."""
+        """Say whether the folder is in another project's tree."""
         is_other = bool(self._others.intersection(folder.split("/")) or re.search(r"(?:^|/)bazel[-\w.]*$", folder))
         return is_other and not self.holds(folder, 0)
 
     def holds(self, folder: str, line: int) -> bool:
-        """Whether a command that runs in this folder, on this line, runs in the tree."""
+        """Say whether a command that runs in this folder, on this line, runs in the tree."""
         for part in reversed(folder.split("/")):
             if part in self._own or part in self._others:
                 return part in self._own
@@ -132,7 +132,7 @@ def _downloads(script: ShellScript) -> list[Fetch]:
 def take_source(
     collected: Collected, script: ShellScript, checkout: NamedCheckout, *, beside: Path
 ) -> list[ShellCommand]:
-    """Returns the commands that were taken, or that were reported here."""
+    """Import the `source` answers, and return the commands that were imported or reported here."""
     _take_path(collected, script, checkout)
     refs = [(Entry(fetch.ref, fetch.line), "") for fetch in checkout.fetches[-1:] if fetch.ref]
     taken = []
@@ -157,7 +157,7 @@ def take_source(
 
 
 def _take_path(collected: Collected, script: ShellScript, checkout: NamedCheckout) -> None:
-    """From the last `cd` before the build. A Dockerfile's folders are not this machine's."""
+    """Import `source.path` from the last `cd` before the build, unless that is inside a Docker image."""
     folder = ""
     for command in script.commands:
         if command.words[0] in ("cd", "pushd"):
@@ -192,7 +192,7 @@ def _take_repository(collected: Collected, fetches: list[Fetch]) -> None:
 
 
 def _take_ref(collected: Collected, refs: list[tuple[Entry, str]]) -> None:
-    """Each ref comes with the condition under which it is checked out."""
+    """Import the last ref and report the others. Each comes with the condition under which it is checked out."""
     entry, condition = refs[-1]
     ref = re.sub(r"^(?:refs/)?(?:tags|heads|origin|remotes/origin)/", "", entry.value)
     remedy = "Name the release with --set source.ref=TAG."
@@ -210,7 +210,7 @@ def _take_ref(collected: Collected, refs: list[tuple[Entry, str]]) -> None:
 
 
 def _patch_files(command: ShellCommand, git: Git | None) -> list[str]:
-    """The files that a command applies as `git apply` would. Any other way of patching is reported as left out."""
+    """Return the files that a command applies as `git apply` would. Other ways of patching give none."""
     if git and git.verb in ("apply", "am"):
         named = git.operands
         unusual = r"-R|-p[^1]|--(?:rev|check|stat|dir|exclude|include)"
@@ -234,7 +234,7 @@ def _patch_files(command: ShellCommand, git: Git | None) -> list[str]:
 
 
 def _take_patches(collected: Collected, command: ShellCommand, patches: list[str], beside: Path) -> None:
-    """A patch is looked for where the command says, then beside the imported file."""
+    """Import patch files, looking for each where the command says, then beside the imported file."""
     for patch in patches:
         known = patch.rpartition(UNKNOWN)[2].partition("?")[0]
         parts = [part for part in known.split("/") if part not in ("", "..")][-8:]

@@ -1,7 +1,4 @@
-"""What a reply to each question looks like, so that it can be told from the words around it.
-
-Pasted runs of configure, recognised by the same table as the dialogue.
-"""
+"""Importing pasted runs of configure. Prompts are found by the table of questions, and replies by their shape."""
 
 import re
 from bisect import bisect
@@ -33,7 +30,7 @@ def without_remark(text: str) -> str:
 
 
 def leading_value(variable: str, text: str) -> tuple[str, str] | None:
-    """The value with which the text starts, and what follows it."""
+    """Return the variable's value with which the text starts, and the text that follows it."""
     text = re.sub(r"""(?:\\[rn])?["']\)?|[`*]""", "", without_remark(text)).strip()
     if variable in YES_NO_VARIABLES:
         found = _YES_OR_NO.match(text := text.partition(", ")[0])
@@ -79,9 +76,9 @@ class _Prompt:
 
 
 def read(collected: Collected, text: str, *, build_lines: list[int]) -> tuple[set[int], range]:
-    """Takes one run, finished if there is such a one.
+    """Import one run of configure, preferring one that finished.
 
-    Returns the lines of all prompts, and those from the start of that run to the start of the next.
+    Return the lines of all prompts, and the range from the start of that run to the start of the next.
     """
     runs: list[dict[str, Entry]] = [{}]
     finished = set()

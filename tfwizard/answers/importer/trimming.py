@@ -1,6 +1,7 @@
-"""Text as it was before a log, an e-mail or a listing put something in front of each line.
+"""Trimming a file before it is imported: the prefixes that pasting adds, and the parts about other builds.
 
-Which parts of a file belong to the one build that is imported: Docker stages, a guide's sections, what follows.
+Logs, e-mails and listings put something in front of each line. Other Docker stages, a guide's other sections and
+whatever follows the build command do not belong to the one build that is imported.
 """
 
 import re
@@ -39,7 +40,7 @@ _MARGINS = (
 
 
 def without_prefixes(text: str) -> str:
-    """Every line keeps its number."""
+    """Remove timestamps, quote marks and other prefixes from the lines, which all keep their numbers."""
     lines = _PREFIX.sub("", text).split("\n")
     for margin in _MARGINS:
         found = [None, *(margin.match(line) for line in lines), None]
@@ -75,12 +76,12 @@ class SkippedLines:
 
 
 def is_script(text: str, name: str) -> bool:
-    """Whether it runs from top to bottom, unlike a guide."""
+    """Say whether the file runs from top to bottom, unlike a guide."""
     return text.startswith("#!") or bool(_SCRIPT_NAME.search(name) or re.search(r"^FROM \S", text, re.MULTILINE))
 
 
 def keep_one_build(collected: Collected, script: ShellScript, text: str, name: str) -> str:
-    """The text with the other parts blanked. What they set is reported."""
+    """Return the text with the parts about other builds blanked, and report what those set."""
     lines = ["", *text.split("\n")]
     builds = builds_of(script)
     build_lines = {build.line for build in builds}
@@ -127,7 +128,7 @@ def _around_the_build(script: ShellScript, builds: list[BazelInvocation], lines:
 def _other_stages(
     script: ShellScript, stages: list[tuple[ShellCommand, range]], build_line: int
 ) -> Iterator[SkippedLines]:
-    """A stage passes its variables only to those that start FROM it. COPY --from takes just files."""
+    """Yield the Docker stages that do not affect the build. Variables pass only through FROM, not COPY --from."""
     inherited = ""
     copied: set[str] = set()
     for index, (start, span) in reversed(list(enumerate(stages[:200]))):
@@ -154,7 +155,7 @@ def _other_stages(
 
 
 def _end_of_block(lines: list[str], build_line: int) -> int:
-    """Where the function that holds the build ends, or else the file. Code below a function may run before it."""
+    """Return the line where the build's function ends, or else the file. Code below a function may run before it."""
     for number in range(build_line, 0, -1):
         if found := _FUNCTION.match(lines[number]):
             closings = (at for at in range(number, len(lines)) if lines[at].rstrip() == found[1] + "}")
@@ -164,7 +165,7 @@ def _end_of_block(lines: list[str], build_line: int) -> int:
 
 
 def _other_sections(script: ShellScript, build_lines: set[int], lines: list[str]) -> Iterator[SkippedLines]:
-    """Of a guide's sections for the CPU and for a GPU, the fullest that has a build command is kept."""
+    """Yield a guide's sections for other platforms. The most complete one with a build command is kept."""
     weights: dict[str, tuple[bool, int]] = {}
     sections = []
     for platform, span in _sections(lines):
@@ -192,7 +193,7 @@ def _other_sections(script: ShellScript, build_lines: set[int], lines: list[str]
 
 
 def _is_one_recipe(script: ShellScript, build_lines: set[int], sections: list[tuple[str, range]]) -> bool:
-    """`# CUDA` over TF_NEED_CUDA=1 and `# ROCm` over TF_NEED_ROCM=0 are remarks, and offer no choice."""
+    """Say whether headings such as `# CUDA` and `# ROCm` only label the parts of one build, and offer no choice."""
     assigned = [
         {assignment.name for assignment in script.assignments if assignment.line in span} for _, span in sections[:20]
     ]
@@ -202,7 +203,7 @@ def _is_one_recipe(script: ShellScript, build_lines: set[int], sections: list[tu
 
 
 def _sections(lines: list[str]) -> Iterator[tuple[str, range]]:
-    """Each runs from a heading that names a platform to the next such, or to a heading that is not below it."""
+    """Yield each platform's section, from its heading to the next platform's or to a heading of no lower rank."""
     headings: list[tuple[int, str]] = []
     is_code = False
     level = 0

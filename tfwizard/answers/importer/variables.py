@@ -19,7 +19,7 @@ _READ_BY_THE_BUILD = re.compile(
 
 
 def take_assignments(collected: Collected, script: ShellScript, text: str) -> set[int]:
-    """Returns the lines in which a looser reading would find what they do not mean."""
+    """Import a script's assignments, and return the lines that the looser readers must skip."""
     understood: set[int] = set()
     #: Values that stand under a condition and have no rival so far.
     assumed: dict[str, Assignment] = {}
@@ -78,7 +78,7 @@ def _take(collected: Collected, assignment: Assignment, assumed: dict[str, Assig
 
 
 def _report(collected: Collected, assignment: Assignment, *, is_used: bool, is_exported: bool) -> None:
-    """A variable that is not configure's."""
+    """Report a variable that is not configure's, if it looks misspelt or may matter to the build."""
     name = assignment.name
     line = assignment.line
     close = [] if is_used else difflib.get_close_matches(name.upper()[:80], NAMES, 1, 0.86)

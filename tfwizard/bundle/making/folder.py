@@ -32,7 +32,7 @@ class BundleFolder:
         return self.earlier.files if self.earlier else []
 
     def begin(self) -> list[str]:
-        """Take over the whole files of an earlier bundle, and return what is to be said of the others."""
+        """Reuse the intact files of an earlier bundle, and return a message for each of its other files."""
         destination = self.destination
         with contextlib.suppress(BlockedError):
             self.earlier = read_bundle(destination).manifest
@@ -86,7 +86,7 @@ class BundleFolder:
         )
 
     def save(self, manifest: Manifest) -> None:
-        """Write the manifest, and delete every file that it does not list, so that the proof cannot lean on one."""
+        """Write the manifest, and delete every file that it does not list, so that the proof cannot depend on one."""
         self.entries = {entry.path: entry for entry in manifest.files}
         for file in list(self.path.rglob("*")):
             if file.is_file() and str(file.relative_to(self.path)) not in self.entries:

@@ -1,7 +1,4 @@
-"""After a recorded analysis, take into the bundle all that it downloaded, and all that later steps would.
-
-The order of the work: the source, a recorded analysis, what it downloaded, and the proof.
-"""
+"""Making a bundle: take the source, record an analysis, gather all that the build downloads, and prove it."""
 
 import hashlib
 import json
@@ -54,7 +51,7 @@ from tfwizard.workflow.source import needs_fetching
 
 
 def pip_users(plan: Plan) -> Iterator[tuple[str, actions.RunCommand | actions.Install]]:
-    """The actions that will ask pip for packages, each after its Python."""
+    """Yield each action that will ask pip for packages, paired with its Python."""
     for action in (action for step in plan.steps.values() for action in step):
         candidates = action.postponed if isinstance(action, actions.Unproven) else [action]
         for pip_user in candidates:
@@ -65,7 +62,7 @@ def pip_users(plan: Plan) -> Iterator[tuple[str, actions.RunCommand | actions.In
 
 
 def gather(run: RecordingRun, build: Build, folder: BundleFolder, work: Path) -> dict[str, list[list[str]]]:
-    """Returns, for each Python, the sets of requirements that pip will be given."""
+    """Add every download to the bundle, and return for each Python the sets of requirements that pip will be given."""
     plans = plans_of(run.plan)
     needs = {}
     for version, plan in plans.items():
@@ -101,7 +98,7 @@ def gather(run: RecordingRun, build: Build, folder: BundleFolder, work: Path) ->
 
 
 def _analyse_probes(run: RecordingRun) -> None:
-    """The rehearsal can need a download that the build does not. A probe that does not fit the tree needs none."""
+    """Analyse the rehearsal's probes, which can need a download that the build does not."""
     for action in run.plan.steps.get("rehearse", ()):
         if isinstance(action, actions.Rehearse) and action.fits:
             flags = [*action.bazel.flags, f"--override_repository=tfwizard_probes={PROBES}", "--keep_going"]
@@ -163,7 +160,7 @@ class _Bundler:
 
     @property
     def checkout(self) -> Path:
-        """A copy of the source. The user's own is only read."""
+        """Return the folder of the working copy of the source. The user's own checkout is only read."""
         return self.work / "source"
 
     def make(self) -> None:
@@ -207,7 +204,7 @@ class _Bundler:
         return answers.put("tools.source", answers.tools.source or "conda-forge")
 
     def _add_patches(self, answers: Answers) -> Answers:
-        """Returns the answers with the bundle's copies."""
+        """Copy the patches into the bundle, and return answers that name those copies."""
         names = []
         for number, original in enumerate(map(Path, answers.source.patches or ()), 1):
             names.append(f"patches/{number}/{original.name}")
@@ -216,7 +213,7 @@ class _Bundler:
         return answers.put("source.patches", tuple(str(self.folder.path / name) for name in names) or None)
 
     def _add_source(self) -> tuple[str, list[str]]:
-        """Returns the commit, and all that `source.ref` may call it."""
+        """Pack the source into the bundle, and return its commit and every name that `source.ref` may give it."""
         origin = self.asked.answers.source
         checkout = self.asked.source
         earlier = self.folder.earlier
@@ -261,7 +258,7 @@ class _Bundler:
 
     @contextmanager
     def _running(self, run: PrivateRun) -> Iterator[None]:
-        """Go through the run's steps, and keep its Bazel for the body."""
+        """Run the steps, and keep the run's Bazel server alive until the block ends."""
         environ = dict(os.environ)
         self.listener({"event": "log", "path": str(run.run.log_path)})
         try:
@@ -314,7 +311,7 @@ class _Bundler:
         git.run(self.checkout, "checkout", "--quiet", "--detach", commit)
 
     def _add_answers(self, answers: Answers, build: Build, ref: str) -> None:
-        """They name the bundle and its patches from their own folder, so that it can be moved."""
+        """Write the bundle's answer file, with relative paths so that the bundle can be moved."""
         answers = secrets.lifted(checks.for_no_network(answers), {})[0]
         for key in _NOT_CARRIED:
             answers = answers.put(key, None)
@@ -342,7 +339,7 @@ class _Bundler:
 
 
 def _defaults(build: Build, bazel: ToolPackage | None) -> dict[str, Any]:
-    """What another machine might choose otherwise, and would then have to download."""
+    """Return the choices that another machine might make differently, and would then need other downloads for."""
     keys: list[Key] = ["tools.source", "cuda.compiler"]
     if build.toolchain.compiler.origin != "installed":
         keys.append("compiler.kind")

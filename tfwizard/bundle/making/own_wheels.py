@@ -87,13 +87,13 @@ def add(folder: BundleFolder, wheelhouse: Wheelhouse, target: Target) -> None:
 
 
 def fingerprint() -> str:
-    """Changes when tfwizard is upgraded, or runs on another Python."""
+    """Return a hash that changes when tfwizard is upgraded, or runs on another Python."""
     hashes = [f"{name} {sha256(file)}" for name, file in sorted(_own_files(metadata.distribution("tfwizard")))]
     return hashlib.sha256(repr([sys.version_info[:2], hashes]).encode()).hexdigest()
 
 
 def _pythons_there(target: Target) -> list[str]:
-    """Those of the other machine that can run tfwizard."""
+    """Return the other machine's Python versions that can run tfwizard."""
     return [] if target.is_here else [version for version in target.pythons if within(version, OLDEST_PYTHON)]
 
 
@@ -128,7 +128,7 @@ def _installed_files(distribution: metadata.Distribution) -> Iterator[tuple[str,
 
 
 def _own_files(own: metadata.Distribution) -> Iterator[tuple[str, Path]]:
-    """From where the package runs, because an editable install lists none of its files."""
+    """Yield tfwizard's files from the folder that it runs in, because an editable install lists none of them."""
     yield from ((name, file) for name, file in _installed_files(own) if ".dist-info/" in name)
     yield from ((f"tfwizard/answers/examples/{file.name}", file) for file in bundled_dir().glob("*.toml"))
     package = Path(tfwizard.__file__).parent
@@ -145,7 +145,7 @@ def _wheel_name(distribution: metadata.Distribution) -> str:
 
 
 def _write_wheel(folder: BundleFolder, distribution: metadata.Distribution, files: Iterator[tuple[str, Path]]) -> str:
-    """Sorted and undated, so that the same files always give the same bytes."""
+    """Write a wheel and return its name. Its files are sorted and undated, so they always give the same bytes."""
     name = _wheel_name(distribution)
     by_name = dict(sorted(files))
     record = io.StringIO()

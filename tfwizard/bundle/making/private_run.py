@@ -1,4 +1,4 @@
-"""The runs that `bundle` makes in its own process. They are in no list, and end with it."""
+"""The runs that `bundle` makes in its own process. They are not listed among the user's runs, and end with it."""
 
 import contextlib
 import os
@@ -30,7 +30,7 @@ class PrivateRun(Context):
     def __init__(
         self, folder: Path, answers: Answers, listener: Listener, *, last: Step = "fetch", force: bool
     ) -> None:
-        """It works in `folder`, with an output base that no earlier run has used."""
+        """Prepare a run in `folder`, with an output base that no earlier run has used."""
         remove(folder)
         run = Run(folder / "run")
         self.output_base = folder / "base"
@@ -45,7 +45,7 @@ class PrivateRun(Context):
         self._listener({"event": name, "time": time.time(), **self.secrets.scrubbed(fields)})
 
     def machine(self) -> Machine:
-        """The other machine may have no Bazel, so one that happens to be here does not count."""
+        """Return this machine as the target will be: with the target's C libraries, and with no Bazel installed."""
         machine = replace(super().machine(), bazels=Fact())
         # Tools are chosen to suit the host's libraries, and the host will be that machine.
         target = target_of(self.answers, machine)
@@ -56,7 +56,7 @@ class PrivateRun(Context):
 
 
 class RecordingRun(PrivateRun):
-    """Bazel downloads into a cache of this run's choosing, and logs what each repository rule does."""
+    """A run in which Bazel downloads into a chosen cache, and logs what each repository rule does."""
 
     repository_cache: Path
 
@@ -83,7 +83,7 @@ def stop_server(output_base: Path) -> None:
 
 
 def remove(folder: Path) -> None:
-    """A run's folder, with the Bazel server that a killed `bundle` has left."""
+    """Delete a run's folder, and stop any Bazel server that a killed `bundle` has left in it."""
     if folder.exists():
         stop_server(folder / "base")
         # Bazel and its rules make folders read-only.

@@ -1,6 +1,6 @@
-"""What repository rules did, from the file that Bazel writes for --experimental_workspace_rules_log_file.
+"""Adding to a bundle what Bazel's repository rules downloaded and cloned.
 
-Move what Bazel has downloaded and cloned into a bundle.
+The log that Bazel writes for --experimental_workspace_rules_log_file says what they did.
 """
 
 import base64
@@ -70,7 +70,7 @@ def _texts(fields: dict[int, list[bytes]], number: int) -> tuple[str, ...]:
 
 
 def _varint(data: bytes, position: int) -> tuple[int, int]:
-    """A protobuf varint, and the position after it."""
+    """Return a protobuf varint, and the position after it."""
     value = shift = 0
     while data[position] & 0x80:
         value |= (data[position] & 0x7F) << shift
@@ -80,7 +80,7 @@ def _varint(data: bytes, position: int) -> tuple[int, int]:
 
 
 def _fields(message: bytes) -> dict[int, list[bytes]]:
-    """The strings and messages, by field number. The log's only other type is the varint."""
+    """Return a message's strings and nested messages by field number. The log's only other type is the varint."""
     fields: dict[int, list[bytes]] = defaultdict(list)
     position = 0
     while position < len(message):
@@ -98,14 +98,14 @@ _CLONING = re.compile(r"^\S*(git|bash) .*\b(fetch|clone)\b", re.DOTALL)
 
 
 def already_gathered(folder: BundleFolder) -> Iterator[tuple[str, Path]]:
-    """The downloads that an earlier run gathered, finished or not, each with its SHA-256."""
+    """Yield the SHA-256 and the path of each download that an earlier run gathered, finished or not."""
     return ((file.parent.name, file) for file in folder.path.glob(f"{BAZEL}/*/*") if sha256(file) == file.parent.name)
 
 
 def add_downloads(
     folder: BundleFolder, downloads: Sequence[BazelDownload], cache: Path, mirrors: str, log: Callable[[str], None]
 ) -> None:
-    """`mirrors` is the text of the user's own downloader config."""
+    """Add Bazel's downloads to the bundle. `mirrors` is the text of the user's own downloader config."""
     files = dict(already_gathered(folder))
     earlier = {url: entry.sha256 for entry in folder.intact.values() for url in entry.urls}
     addresses: dict[str, dict[str, None]] = defaultdict(dict)
@@ -126,7 +126,7 @@ def add_downloads(
 
 
 def _fetch_unpinned(download: BazelDownload, cache: Path, mirrors: str, log: Callable[[str], None]) -> str:
-    """Bazel does not say which file it got for an address that has no checksum, so it is asked for once more."""
+    """Download a file that has no checksum again, since Bazel does not say what it got, and return its hash."""
     for url in [mirrored for original in download.urls for mirrored in _rewritten(original, mirrors)]:
         try:
             content = network.read_url(url)
@@ -150,7 +150,7 @@ def _rewritten(url: str, config: str) -> list[str]:
 
 
 def add_clones(folder: BundleFolder, commands: Sequence[RepositoryCommand], external: Path) -> None:
-    """A `git_repository` goes through no cache, so the bundle takes the folder that it made."""
+    """Add the folder that each `git_repository` made, since a clone goes through no cache."""
     for name in sorted({command.repository for command in commands if _CLONING.search(" ".join(command.arguments))}):
         if not name or not (external / name).is_dir():
             continue

@@ -1,4 +1,4 @@
-"""This module makes the source of a bundle: the checkout's commit with the user's changes, and without patches."""
+"""The source of a bundle: the checkout's commit with the user's changes, and without tfwizard's patches."""
 
 import os
 import re
@@ -34,7 +34,7 @@ class BundledCommit:
 
 
 def commit_of(checkout: Path, scratch: Path) -> BundledCommit:
-    """This raises BlockedError if a file that the commit needs holds a secret."""
+    """Return a commit that holds the checkout's source. Raise BlockedError if one of its files holds a secret."""
     head = git.commit(checkout)
     changes = identity.local_changes(checkout)
     own_files = changes.edited | changes.untracked
@@ -62,18 +62,18 @@ def commit_of(checkout: Path, scratch: Path) -> BundledCommit:
 
 
 def left_out(checkout: Path) -> list[str]:
-    """This lists the untracked files and folders that are not source, such as notes, logs, venvs and credentials."""
+    """List the untracked files and folders that are not source, such as notes, logs, venvs and credentials."""
     return identity.listing(checkout)[1]
 
 
 def _missing_objects(repository: Path) -> list[str]:
-    """A partial clone lacks some of its commit's files."""
+    """List the objects of HEAD that a partial clone has not fetched."""
     listing = git.run(repository, "rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "HEAD")
     return listing.decode().replace("?", "").split()
 
 
 def _new_repository(scratch: Path) -> dict[str, str]:
-    """This makes an empty repository, and returns the variables with which git uses it."""
+    """Create an empty repository, and return the variables with which git uses it."""
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     env = _SNAPSHOT_ENV | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -88,7 +88,7 @@ def _new_repository(scratch: Path) -> dict[str, str]:
 def _add_commits(
     checkout: Path, repositories: list[Path], missing: set[str], scratch: Path, env: dict[str, str]
 ) -> list[str]:
-    """This borrows the files of each commit, so that none is hashed again, and returns those that git lacks.
+    """Add each repository's HEAD to the index without hashing again, and return the files that git lacks.
 
     Submodules become plain folders.
     """
@@ -122,7 +122,10 @@ def _add_files(changed: FilesByName, scratch: Path, env: dict[str, str]) -> None
 
 
 def _refuse_secrets(checkout: Path, repositories: list[Path], changed: FilesByName) -> None:
-    """To leave such a file or line out would bundle another source. What is committed has been shared already."""
+    """Raise BlockedError if an uncommitted line holds a secret.
+
+    Leaving the line out would bundle a different source. What is committed has been shared already.
+    """
     for name, file in changed.items():
         for number, line in _lines_with_secrets(name, file.content if file else b""):
             repository = max((folder for folder in repositories if (checkout / name).is_relative_to(folder)), key=str)

@@ -1,4 +1,4 @@
-"""The files of the tools that tfwizard supplies, Bazel among them."""
+"""Adding to a bundle the files of the tools that tfwizard supplies, including Bazel."""
 
 from dataclasses import replace
 
@@ -14,14 +14,14 @@ from tfwizard.worker.context import Context
 
 
 def bazel_of(context: Context) -> ToolPackage | None:
-    """The one that the tools step has installed. None if the answers name their own."""
+    """Return the Bazel that the tools step installed, or None if the answers name their own."""
     (action,) = (action for action in context.plan.steps["tools"] if isinstance(action, GetBazel))
     choices = [] if action.program else install.own_supplier().bazels(action.version, action.source)
     return next(filter(install.is_ready, choices), None)
 
 
 def of_run(context: Context) -> list[ToolPackage]:
-    """With the packages that the run has had. One that the build can do without may have been out of reach."""
+    """Return the tools that the run installed, each with its lock. An optional one may have been unreachable."""
     supplies = filter(None, [*context.plan.supplies, bazel_of(context)])
     return tools.with_locks(context, filter(install.is_ready, supplies))
 

@@ -1,7 +1,4 @@
-"""What installing a wheel will ask pip for, learnt before that wheel is built.
-
-pip's packages: those of the build, those that Bazel's rules ask pip for, and those of the install.
-"""
+"""Adding pip's packages to a bundle: those of the build, of Bazel's rules, and of the wheel's install."""
 
 import contextlib
 import json
@@ -76,7 +73,7 @@ _FIXED_DATE = {"SOURCE_DATE_EPOCH": "946684800"}
 
 
 def platforms(target: Target) -> list[str]:
-    """The platform tags that pip accepts there."""
+    """Return the platform tags that pip accepts on the target."""
     glibc = numbers(target.glibc)
     # Where the target's glibc is unknown, assume that of manylinux2014.
     newest = glibc[1] if len(glibc) > 1 and glibc[1] else 17
@@ -102,12 +99,12 @@ class Wheelhouse:
         self.path.mkdir(exist_ok=True)
 
     def _pip(self, command: str) -> list[str]:
-        """In a venv, so that there is a pip and none of the user's packages."""
+        """Return a pip command that runs in a private venv, which has none of the user's packages."""
         install.make_venv(self._context, MakeVenv(python=self._base_python, path=str(self._venv)))
         return [str(self._venv / "bin/python"), "-m", "pip", command, "--disable-pip-version-check", "--no-input"]
 
     def _has(self, arguments: Sequence[str]) -> bool:
-        """pip copies nothing that is in its destination already."""
+        """Say whether this folder already satisfies these arguments of `pip download`."""
         argv = [*self._pip("download"), "--dest", str(self.path), *arguments]
         return probe(*argv, timeout=1800, env=self._context.tool_env | pip_variables(self.path)).ok
 
@@ -124,7 +121,7 @@ class Wheelhouse:
                 self._folder.copy(file, f"{self._subfolder}/{file.name}")
 
     def gather(self, requirements: Sequence[str], target: Target) -> None:
-        """With all that they depend on. What has only a source archive is built here."""
+        """Add these packages and all that they depend on. Build those that have only a source archive."""
         if not requirements:
             return
         if not self._has(["--only-binary=:all:", *requirements]):
@@ -145,7 +142,9 @@ class Wheelhouse:
         call(self._context, argv, "Run this again.", env=self._context.tool_env | pip_variables(self.path))
 
     def take_from_bazel(self, external: Path, commands: Sequence[RepositoryCommand], target: Target) -> None:
-        """rules_python leaves each wheel in its repository. One that pip built there fails the lock's hashes."""
+        """Add the wheels that rules_python fetched. For one that pip built, add its source, which the lock's hash
+        names.
+        """
         for repository in sorted({command.repository for command in commands} - {""}):
             asked = " ".join(" ".join(command.arguments) for command in commands if command.repository == repository)
             for wheel in (external / repository).glob("*.whl"):

@@ -1,9 +1,4 @@
-"""Text as whole lines of shell.
-
-Which `if` or `case` a command stands under.
-
-Line by line through a script, keeping its variables, its folder and its open conditions.
-"""
+"""Reading a script line by line, while following its variables, its folder and its open conditions."""
 
 import posixpath
 import re
@@ -40,7 +35,7 @@ def logical_lines(text: str) -> Iterator[ShellLine]:
 
 
 def _unquoted(found: re.Match[str]) -> str:
-    """A script of several lines that is given to `bash -c` is read where it stands."""
+    """Unquote a script of several lines that is given to `bash -c`, so that it is read where it stands."""
     body = found[1] or re.sub(r'\\(["$`])', r"\1", found[2] or "")
     return f"true; {body}" if re.search(r"(?<!\\)\n", body) else found[0]
 
@@ -65,7 +60,7 @@ class Branch:
     assigned: set[str] = field(default_factory=set)
 
     def join(self, operator: str, holds: bool | None) -> None:
-        """One more test, after && or ||."""
+        """Combine the condition with one more test, after `&&`, `||` or `|`."""
         outcomes = (self.holds, holds)
         if operator == "||" and True in outcomes:
             self.holds = True
@@ -75,7 +70,7 @@ class Branch:
             self.holds = None
 
     def move_on(self, text: str, holds: bool | None) -> None:
-        """To the next `elif` or `else`."""
+        """Move to the next `elif` or `else`."""
         if self.holds is not False:
             self.earlier_holds = self.holds
         self.text = text
@@ -86,7 +81,7 @@ class Branch:
 
 
 def evaluate_test(words: list[str]) -> bool | None:
-    """The outcome of one comparison of known values."""
+    """Return the outcome of one comparison, or None unless its values are known."""
     if any(UNKNOWN in word or "*" in word for word in words):
         return None
     match [word for word in words if word not in ("]", "]]")]:
@@ -116,7 +111,7 @@ _DEEPEST = 50
 
 
 def parse(text: str, name: str) -> ShellScript:
-    """The ending of `name` tells .env and batch files from shell."""
+    """Parse a script. The ending of `name` tells .env and batch files from shell."""
     reader = _Reader(name)
     for line in logical_lines(text):
         if line.text and not line.text.endswith("# tfwizard"):
@@ -168,7 +163,7 @@ class _Reader:
             self._heredoc_opening = text[:1000]
 
     def _is_data(self, text: str) -> bool:
-        """Takes the lines of rc files, and passes over source code in here-documents."""
+        """Say whether a line is no command. Record it if it is an rc line, and skip source code in here-documents."""
         if text == self._heredoc_end:
             self._heredoc_end = self._heredoc_opening = ""
             return True
@@ -244,7 +239,7 @@ class _Reader:
                 self._run(command)
 
     def _after_keywords(self, parsed: ShellWords, text: str) -> list[str]:
-        """Opens and closes branches. Returns the words from the program on."""
+        """Open and close branches at the shell's keywords, and return the words from the program on."""
         if self._pending and parsed.after in ("&&", "||", "|"):
             self._pending.join(parsed.after, evaluate_test(parsed.words[:10]))
         for at, word in enumerate(parsed.words):
@@ -272,7 +267,7 @@ class _Reader:
         return []
 
     def _run(self, command: ShellCommand) -> None:
-        """Records a command, and follows those that change the variables or the folder."""
+        """Record a command, and follow it if it changes the variables or the folder."""
         self.script.commands.append(command)
         verb = command.words[0]
         operands = command.operands
@@ -354,7 +349,7 @@ class _Reader:
 
 
 def _leading_assignments(words: list[str]) -> tuple[list[list[str]], list[str]]:
-    """The leading NAME=value words, and the rest."""
+    """Split a command's words into its leading NAME=value assignments and the rest."""
     pairs: list[list[str]] = []
     for at, word in enumerate(words):
         if found := ASSIGNMENT.fullmatch(word):
@@ -370,7 +365,7 @@ def _leading_assignments(words: list[str]) -> tuple[list[list[str]], list[str]]:
 
 
 def _inner_script(words: list[str]) -> str:
-    """The text that `eval`, `bash -c` or `su -c` is given, also in a Dockerfile's ["bash", "-c", …]."""
+    """Return the text that `eval`, `bash -c` or `su -c` is given, also in a Dockerfile's ["bash", "-c", …]."""
     if words[:1] in (["echo"], ["printf"], ["SHELL"]):
         return ""
     if words and words[0].startswith("[") and words[0].endswith(","):

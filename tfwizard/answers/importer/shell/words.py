@@ -39,24 +39,24 @@ class Scope:
         self._budget = 2_000_000
 
     def lookup(self, name: str) -> str:
-        """A secret is never filled in."""
+        """Return a variable's value, or an UNKNOWN reference if it is unset or named like a secret."""
         value = None if is_secret_name(name) else self.values.get(name)
         self._budget -= len(value or "")
         return f"{UNKNOWN}${{{name}}}" if value is None or self._budget < 0 else value
 
     def forget(self, names: Iterable[str]) -> None:
-        """These are set, but to what cannot be told."""
+        """Mark these variables as set to a value that the file does not tell."""
         self.values |= {name: f"{UNKNOWN}${{{name}}}" for name in names}
 
     def text(self, text: str) -> str:
-        """Text that is one value, spaces and all."""
+        """Expand text as one value, keeping its spaces."""
         return self._word(text, 0, whole=True)[0].replace(_GAP, " ")
 
     def split(self, text: str) -> list[str]:
         return next(self.commands(text)).words
 
     def commands(self, line: str) -> Iterator[ShellWords]:
-        """Lazily, so that each command sees what the one before it set."""
+        """Yield a line's commands one by one, so that each sees the variables that the one before it set."""
         command = ShellWords()
         at = 0
         redirection = ""
@@ -123,7 +123,7 @@ class Scope:
 
 
 def _closed_at(line: str, start: int) -> int:
-    """The end of the `…`, $(…) or ${…} that starts here."""
+    """Return the position after the `…`, $(…) or ${…} that starts here."""
     if line[start] == "`":
         return line.find("`", start + 1) + 1 or len(line)
     if not line.startswith(("$(", "${"), start):
