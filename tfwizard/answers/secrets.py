@@ -4,14 +4,22 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self, TypeVar
 from urllib.parse import quote, unquote
 
 from tfwizard.codes import Code
 from tfwizard.errors import TfwizardError
 
-if TYPE_CHECKING:
-    from tfwizard.answers.model import Answers
+
+class _HasAnswers(Protocol):
+    """What this module needs of `model.Answers`, whose validators import it."""
+
+    def flat(self) -> dict[Any, Any]: ...
+
+    def put(self, dotted_key: Any, value: Any) -> Self: ...
+
+
+_Answers = TypeVar("_Answers", bound=_HasAnswers)
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 #: The start of the variables that stand in for secrets which were written out.
@@ -160,7 +168,7 @@ def lift(values: Mapping[str, Any]) -> tuple[dict[Any, Any], dict[str, str]]:
     return changes, {name: secret for secret, name in names.items()}
 
 
-def lifted(answers: "Answers", environ: Mapping[str, str]) -> tuple["Answers", dict[str, str]]:
+def lifted(answers: _Answers, environ: Mapping[str, str]) -> tuple[_Answers, dict[str, str]]:
     """Return answers with references in place of their secrets, and the environment in which they mean the same."""
     changes, variables = lift(answers.flat())
     for key, value in changes.items():
@@ -168,7 +176,7 @@ def lifted(answers: "Answers", environ: Mapping[str, str]) -> tuple["Answers", d
     return answers, {**environ, **variables}
 
 
-def with_folders(answers: "Answers", environ: Mapping[str, str]) -> "Answers":
+def with_folders(answers: _Answers, environ: Mapping[str, str]) -> _Answers:
     """Write out the folders that [env] refers to. They are no secrets, and checks must see where TMPDIR points."""
     for key, value in answers.flat().items():
         folders = {name: environ[name] for name in references(key, value) if _is_folder(environ.get(name, ""))}
@@ -177,7 +185,7 @@ def with_folders(answers: "Answers", environ: Mapping[str, str]) -> "Answers":
     return answers
 
 
-def restored(answers: "Answers", variables: Mapping[str, str]) -> "Answers":
+def restored(answers: _Answers, variables: Mapping[str, str]) -> _Answers:
     """Return the answers with the references to these variables replaced by their secrets again."""
     for key, value in answers.flat().items():
         if references(key, value).keys() & variables.keys():
