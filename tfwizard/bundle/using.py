@@ -15,6 +15,7 @@ from pathlib import Path
 from tfwizard.answers.secrets import without_secrets
 from tfwizard.bundle.manifest import BAZEL, CLONES, WHEELS, Bundle, BundleFile
 from tfwizard.system import cache_dir
+from tfwizard.tools.shared_cache import cached_file
 from tfwizard.versions import within
 
 DOWNLOADER_CONFIG_FROM = "4.0"
@@ -42,10 +43,6 @@ def pip_variables(wheels: Path) -> dict[str, str]:
 
 def variables(bundle: Bundle) -> dict[str, str]:
     return pip_variables(bundle.folder / WHEELS) | BY_HASH_ALONE
-
-
-def cached_file(repository_cache: Path, sha256: str) -> Path:
-    return repository_cache / "content_addressable/sha256" / sha256 / "file"
 
 
 def link_into_cache(files: Iterable[tuple[str, Path]], repository_cache: Path) -> None:

@@ -67,6 +67,11 @@ class Download:
         return cls(origin=cast(DownloadSite, found[1]), path=found[2], sha256=found[3], size=int(found[4]))
 
 
+def lock_text(lock: Sequence[str]) -> str:
+    """Return a lock's lines as the text of a file."""
+    return "".join(f"{line}\n" for line in lock)
+
+
 def default_folder() -> Path:
     return cache_dir() / "downloads"
 
@@ -93,7 +98,7 @@ class DownloadFolder:
         return read_optional(self.folder / "locks" / supply_id).splitlines()
 
     def save_lock(self, supply_id: str, lock: Sequence[str]) -> None:
-        write_atomic(self.folder / "locks" / supply_id, "".join(f"{line}\n" for line in lock))
+        write_atomic(self.folder / "locks" / supply_id, lock_text(lock))
 
     def require_network(self, what: str) -> None:
         if self.offline:

@@ -20,7 +20,7 @@ from tfwizard.runs import locks
 from tfwizard.system import cache_dir, data_dir, read_optional, runs_programs, write_atomic
 from tfwizard.tools import conda, contents, layouts, nvidia
 from tfwizard.tools.contents import CONTENTS
-from tfwizard.tools.downloads import Download, DownloadFolder
+from tfwizard.tools.downloads import Download, DownloadFolder, lock_text
 
 
 def earlier_copy(folder: Path) -> Path:
@@ -117,7 +117,7 @@ def _install(supply: ToolPackage, downloads: DownloadFolder, descriptor: int) ->
     _unpack(supply, _by_part(supply, lock), downloads, descriptor)
     layouts.arrange(supply)
     contents.record(folder)
-    write_atomic(folder / READY, "".join(f"{line}\n" for line in lock))
+    write_atomic(folder / READY, lock_text(lock))
     carry_over(folder)
     return lock
 

@@ -3,17 +3,23 @@
 import contextlib
 from pathlib import Path
 
+_BY_HASH = "content_addressable/sha256"
 #: The folders to which every user adds.
-_COMMON = ("files", "locks", "pip", "bazel", "bazel/content_addressable", "bazel/content_addressable/sha256")
+_COMMON = ("files", "locks", "pip", "bazel", "bazel/content_addressable", f"bazel/{_BY_HASH}")
 
 
 def for_bazel(cache: Path) -> Path:
     return cache / "bazel"
 
 
+def cached_file(repository_cache: Path, sha256: str) -> Path:
+    """Return where a repository cache of Bazel's keeps the download with this hash."""
+    return repository_cache / _BY_HASH / sha256 / "file"
+
+
 def bazel_files(cache: Path) -> list[tuple[str, Path]]:
     """Return the SHA-256 and the path of each of Bazel's downloads in the cache."""
-    return [(file.parent.name, file) for file in for_bazel(cache).glob("content_addressable/sha256/*/file")]
+    return [(file.parent.name, file) for file in for_bazel(cache).glob(f"{_BY_HASH}/*/file")]
 
 
 def prepare(cache: Path) -> dict[str, str]:

@@ -16,9 +16,9 @@ from urllib.parse import urlsplit
 from tfwizard.answers.secrets import without_secrets
 from tfwizard.bundle.making.folder import BundleFolder
 from tfwizard.bundle.manifest import BAZEL, CLONES
-from tfwizard.bundle.using import cached_file
 from tfwizard.results.hashes import sha256
 from tfwizard.tools import network
+from tfwizard.tools.shared_cache import cached_file
 
 # The field numbers of Bazel's workspace_log.proto.
 _REPOSITORY = 2

@@ -8,7 +8,7 @@ from tfwizard.decide.actions import GetBazel
 from tfwizard.decide.compat.tool_packages import ToolPackage, lock_of
 from tfwizard.machine.target import Target
 from tfwizard.tools import install
-from tfwizard.tools.downloads import Download, DownloadFolder
+from tfwizard.tools.downloads import Download, DownloadFolder, lock_text
 from tfwizard.worker import tools
 from tfwizard.worker.context import Context
 
@@ -39,8 +39,7 @@ def add(context: Context, folder: BundleFolder, supply: ToolPackage, target: Tar
         if not bundled.holds(file) and cache.holds(file):
             folder.copy(cache.path(file), str(bundled.path(file).relative_to(folder.path)))
     lock = install.gather(replace(supply, lock=tuple(lock)), bundled)
-    text = "".join(f"{line}\n" for line in lock)
-    folder.write(f"locks/{supply.id}", text.encode(), f"the packages of {supply.title}")
+    folder.write(f"locks/{supply.id}", lock_text(lock).encode(), f"the packages of {supply.title}")
     for file in _files(lock):
         folder.add(str(bundled.path(file).relative_to(folder.path)), without_secrets(file.url))
 

@@ -6,7 +6,7 @@ command stands under. It decides a condition only when that compares values whic
 
 It will never run anything, open another file, read the environment, call a function, repeat a loop, or work out
 `$(…)`, arrays, globs or arithmetic. A value that needs one of those is marked UNKNOWN. When a script is misread for
-want of one, the cure is to name that line in the report (`left_out.py`), and not to add grammar here.
+lack of one, the cure is to name that line in the report (`left_out.py`), and not to add grammar here.
 """
 
 from tfwizard.answers.importer.shell.parser import parse
