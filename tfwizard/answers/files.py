@@ -28,14 +28,14 @@ def bundled_dir() -> Path:
 
 
 def named_files() -> dict[str, Path]:
-    """Saved and bundled files by name. A saved file hides a bundled one."""
+    """Return the saved and the bundled answer files by name. A saved file hides a bundled one."""
     saved, bundled = (sorted(folder.glob("*.toml")) for folder in (saved_dir(), bundled_dir()))
     files = {path.stem: path for path in saved}
     return files | {path.stem: path for path in bundled if path.stem not in files}
 
 
 def summary(path: Path) -> str:
-    """The comment with which a file opens."""
+    """Return the comment on a file's first line."""
     try:
         first = read_user_file(path, LARGEST, errors="replace").partition("\n")[0]
     except UsageError as error:
@@ -57,7 +57,7 @@ def locate(name: str | Path) -> Path:
 
 
 def destination(name: str | Path) -> Path:
-    """Where to save: a bare name goes among the saved files, anything else is a path."""
+    """Return the path to save to. A bare name goes among the saved files, and anything else is a path."""
     if re.fullmatch(r"[^/~][^/]*(?<!\.toml)", str(name)):
         return saved_dir() / f"{name}.toml"
     path = Path(os.path.expanduser(name))
@@ -135,21 +135,23 @@ def save(answers: Answers, path: Path, *, like: Path | None = None) -> list[AnyK
     """
     if path.exists() and not path.stat().st_mode & 0o222:
         raise UsageError(f"Cannot save {path}: it is read-only.", "Make it writable, or leave it as it is.")
-    model = path if path.exists() else like
-    text = _read(model) if model else ""
-    is_copy = model != path
+    original = path if path.exists() else like
+    text = _read(original) if original else ""
+    is_copy = original != path
     held = () if is_copy else secrets.lift(_interpret(text, path).flat())[1].values()
     answers, withheld = _without_new_secrets(answers, held)
     try:
         # A comment's bytes that are not text pass through as they are.
-        typed = decode(model.read_bytes(), "surrogateescape") if model and model.is_file() else text
+        typed = decode(original.read_bytes(), "surrogateescape") if original and original.is_file() else text
         old = syntax.repair(with_plain_newlines(typed))
-        edited = text.strip() and _faithful_edit(syntax.mask_comments(old) if is_copy else old, answers, path)
+        if is_copy:
+            old = syntax.mask_comments(old)
+        edited = _faithful_edit(old, answers, path) if text.strip() else None
         # An odd layout, such as one section in two spellings, may lose its comments but never an answer.
         new = edited or dumps(answers, path)
         write_atomic(path, new.replace("\n", "\r\n") if "\r\n" in typed else new)
     except UnicodeDecodeError:
-        raise UsageError(f"Cannot save {path}: {model} is not whole UTF-16 text.", SAVE_AS_UTF_8) from None
+        raise UsageError(f"Cannot save {path}: {original} is not valid UTF-16 text.", SAVE_AS_UTF_8) from None
     except OSError as error:
         raise UsageError(f"Cannot save {path}: {error.strerror}.", "Save to a folder that you may write.") from None
     return withheld
@@ -179,7 +181,7 @@ def _faithful_edit(text: str, answers: Answers, path: Path) -> str | None:
 
 
 def dumps(answers: Answers, path: Path | None = None) -> str:
-    """A new file, secrets and all. With its path, what lies beside it is named from there."""
+    """Return the text of a new file, secrets included. Given its path, write nearby paths relative to it."""
     from tfwizard.answers import editing
 
     return editing.edited(_NEW_FILE, Answers(), answers, path.absolute().parent if path else None)

@@ -25,16 +25,16 @@ def parse(text: str) -> dict[str, Any]:
 
 
 def too_deep(text: str) -> bool:
-    """Whether brackets or dotted keys nest further than any answer does. The parser is slow or fails on those."""
+    """Say whether brackets or dotted keys nest deeper than any answer does. The parser is slow or fails on those."""
     bare = _STRINGS.sub("", text)
     depth = 0
     for bracket in re.findall(r"[\[\]{}]", bare):
         depth = depth + 1 if bracket in "[{" else max(depth - 1, 0)
         if depth > DEEPEST:
             return True
-    return any(line.partition("=")[0].count(".") > 50 * DEEPEST for line in bare.split("\n")) or bool(
-        re.search(r"(?:\.[\w \t-]*){400}", bare)
-    )
+    if any(line.partition("=")[0].count(".") > 50 * DEEPEST for line in bare.split("\n")):
+        return True
+    return bool(re.search(r"(?:\.[\w \t-]*){400}", bare))
 
 
 def _is_valid(text: str) -> bool:
@@ -46,7 +46,7 @@ def _is_valid(text: str) -> bool:
 
 
 def repair(text: str) -> str:
-    """The text with each line that is not TOML, yet has only one possible meaning, rewritten as TOML."""
+    """Rewrite as TOML each line that is invalid, yet has only one possible meaning."""
     return text if _is_valid(text) else "\n".join(map(_repair_line, text.split("\n")))
 
 
@@ -57,19 +57,20 @@ def _repair_line(line: str) -> str:
     found = _ASSIGNMENT.fullmatch(line)
     if not found or _is_valid(line):
         return line
-    value, gap, comment = [*re.split(r"([ \t])(?=#)", found[3], maxsplit=1), "", ""][:3]
-    value = value.strip()
+    comment = re.search(r"[ \t]#.*", found[3])
+    ending = comment[0] if comment else ""
+    value = found[3].removesuffix(ending).strip()
     if re.fullmatch(r"\[[^\[\]{}\"']*\]", value):
         repaired = json.dumps([item.strip() for item in value[1:-1].split(",") if item.strip()], ensure_ascii=False)
     elif value and not re.search(r"[\[\]{}\"']", value):
         repaired = json.dumps(value, ensure_ascii=False)
     else:
         return line
-    return found[1] + repaired + gap + comment
+    return found[1] + repaired + ending
 
 
 def mask_comments(text: str) -> str:
-    """The text without the secrets of lines that were commented out."""
+    """Return the text with the secrets in its comments masked."""
 
     def masked(token: re.Match[str]) -> str:
         if not token[0].startswith("#"):
@@ -90,7 +91,7 @@ def flatten(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def line_numbers(text: str) -> dict[str, int]:
-    """The line on which each key, or each section, is last set."""
+    """Return the line on which each key, or each section, is last set."""
     lines = {}
     section = ""
     for number, line in enumerate(text.split("\n"), 1):

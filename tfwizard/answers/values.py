@@ -20,9 +20,9 @@ from tfwizard.text import UNREADABLE, plain
 
 #: A terminal silently cuts a longer reply to configure.
 LONGEST = 4000
-_BOOLEANS = dict.fromkeys(("1", "y", "yes", "t", "true", "on"), True) | dict.fromkeys(
-    ("0", "n", "no", "f", "false", "off"), False
-)
+_YES = ("1", "y", "yes", "t", "true", "on")
+_NO = ("0", "n", "no", "f", "false", "off")
+_BOOLEANS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _TAKES_ARGUMENT = ("-mllvm", "-Xclang", "-include", "--param", "-isystem", "-D", "-U", "-I")
 #: A plain value under one of these names is refused. Under other secret-looking names it only gets a warning.
 _REFUSED_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_)(?:API|ACCESS)_?KEY", re.IGNORECASE)
@@ -50,7 +50,7 @@ def text(value: object) -> str:
 
 
 def yes_or_no(value: object) -> bool | None:
-    """None if it is neither."""
+    """Read a value as yes or no, or return None if it is neither."""
     return _BOOLEANS.get(str(value).strip().lower())
 
 
@@ -61,7 +61,7 @@ def boolean(value: object) -> bool:
 
 
 class OneOf:
-    """Reads one of a Literal's values, or a synonym of one."""
+    """A validator that accepts one of a Literal's values, or a synonym of one."""
 
     def __init__(self, **synonyms: str) -> None:
         self._synonyms = synonyms
@@ -104,7 +104,7 @@ def _path(value: object, info: ValidationInfo) -> str:
 
 
 def _program(value: object, info: ValidationInfo) -> str:
-    """A bare name stays bare, to be looked up on PATH."""
+    """Read a program's path, and leave a bare name as it is, to be looked up on PATH."""
     return text(value) if re.fullmatch(r"\w[\w.+-]*", text(value)) else _path(value, info)
 
 
@@ -206,7 +206,7 @@ def _url(*schemes: str) -> BeforeValidator:
 
 
 def _reader(pattern: str, what: str) -> Callable[[object], str]:
-    """Reads text of this shape. If the pattern has a group `kept`, only that part is kept."""
+    """Return a validator for text that matches a pattern. If the pattern has a group `kept`, only that is kept."""
 
     def read(value: object) -> str:
         if not (found := re.fullmatch(pattern, typed := text(value))):
@@ -252,7 +252,9 @@ def _env_value(value: object) -> str:
 
 def _schema(*types: str) -> WithJsonSchema:
     schema: dict[str, Any] = {"type": list(types)}
-    return WithJsonSchema(schema | ({"items": {"type": ["string", "number"]}} if "array" in types else {}))
+    if "array" in types:
+        schema["items"] = {"type": ["string", "number"]}
+    return WithJsonSchema(schema)
 
 
 _LIST = _schema("array", "string")

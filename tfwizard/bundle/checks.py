@@ -1,4 +1,4 @@
-"""Building from a bundle: the answers that it supplies, and whether it is whole and fits the others."""
+"""The answers that a bundle supplies, and the checks that it is intact and suits the other answers."""
 
 import contextlib
 from collections.abc import Iterator
@@ -42,28 +42,29 @@ _MOST_NAMED = 10
 
 
 def for_no_network(answers: Answers) -> Answers:
-    """Without what serves only to reach the network, and would ask for its passwords."""
+    """Return the answers without those that only serve to reach the network, and would need its passwords."""
     for name in (*filter(is_about_connection, answers.env), "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):
         answers = answers.put(table_key("env", name), None)
     return answers.put("source.url", answers.source.url and secrets.without_secrets(answers.source.url))
 
 
 def with_defaults(answers: Answers) -> Answers:
-    """The answers as they apply with their bundle. `findings` reports one that cannot be read."""
+    """Return the answers with their bundle's defaults. A bundle that cannot be read is left to `findings`."""
     if not answers.downloads.bundle:
         return answers
     with contextlib.suppress(BlockedError):
         manifest = read_bundle(Path(answers.downloads.bundle)).manifest
         source = answers.source
         defaults = _open_defaults(answers, manifest.defaults)
-        if not (source.ref or (is_checkout(Path(source.path)) if source.path else enclosing_checkout(Path.cwd()))):
+        has_checkout = is_checkout(Path(source.path)) if source.path else enclosing_checkout(Path.cwd())
+        if not (source.ref or has_checkout):
             defaults["source.ref"] = manifest.source.refs[0]
         answers = changed(answers, defaults)
     return for_no_network(answers)
 
 
 def _open_defaults(answers: Answers, defaults: dict[str, Any]) -> dict[str, Any]:
-    """A tool about which the answers say something else gets none of its defaults."""
+    """Return the defaults that still apply, leaving out every tool for which the answers say something else."""
     given = {key: value for key, value in answers.flat().items() if key in defaults or key in _CHOOSING}
     # Where Bazel comes from was decided when the bundle was made.
     given.pop("bazel.source", None)
@@ -72,7 +73,7 @@ def _open_defaults(answers: Answers, defaults: dict[str, Any]) -> dict[str, Any]
 
 
 def made_for(build: Build) -> dict[str, Any]:
-    """The values of the answers that decide what this build downloads, each as a list."""
+    """Return the answers that decide what this build downloads, each as a list of values."""
     answers = build.answers
     toolchain = build.toolchain
     values = {key: secrets.hidden(key, answers.get(key)) for key in (*_MUST_EQUAL, *_MUST_BE_COVERED, *_MAY_MATTER)}
@@ -80,8 +81,8 @@ def made_for(build: Build) -> dict[str, Any]:
     values["source.patches"] = [_patch_name(Path(path)) for path in answers.source.patches or ()]
     values["bazel.targets"] = answers.bazel.targets or build.product.targets(build.tree)
     values["python.versions"] = answers.python.versions or series(toolchain.python.version)
-    values["compiler.kind"] = toolchain.compiler.origin == "downloaded" and "downloaded"
-    values["bazel.source"] = not answers.bazel.path and answers.bazel.source
+    values["compiler.kind"] = "downloaded" if toolchain.compiler.origin == "downloaded" else None
+    values["bazel.source"] = None if answers.bazel.path else answers.bazel.source
     if toolchain.cuda.origin == "installed":
         values["cuda.version"] = None
     if toolchain.cudnn.origin == "installed":
@@ -96,7 +97,7 @@ def _patch_name(path: Path) -> str:
 
 
 def findings(decision: Decision) -> Iterator[Finding]:
-    """Too slow for each key in the wizard: every file is read."""
+    """Check the bundle against the build. This reads every file, so it is too slow to run at each key press."""
     build = decision.build
     if not build.answers.downloads.bundle:
         yield from remedies.unwritable(build, "downloads.cache", "tools")
@@ -110,11 +111,11 @@ def findings(decision: Decision) -> Iterator[Finding]:
     problems += _lacking_tools(bundle, decision)
     yield from problems
     if not problems:
-        yield Code.PASSED.info(f"The bundle's {count(len(bundle.manifest.files), 'file')} are whole.")
+        yield Code.PASSED.info(f"The bundle's {count(len(bundle.manifest.files), 'file')} are intact.")
 
 
 def fault_of(folder: Path, entry: BundleFile) -> str:
-    """What is wrong with a file. Empty if it is whole."""
+    """Say what is wrong with a file of a bundle, or return an empty string if it is intact."""
     path = folder / entry.path
     try:
         if path.stat().st_size != entry.size:
@@ -186,14 +187,16 @@ def _other_answers(bundle: Bundle, decision: Decision) -> Iterator[Finding]:
         if may_matter:
             yield Code.BUNDLE_MISMATCH.warning(message, "It may lack a download. The fetch step will tell.", key=key)
         else:
-            yield Code.BUNDLE_MISMATCH.error(message, MAKE_AGAIN, key=key, fix=_back_to(key, had, now))
+            yield Code.BUNDLE_MISMATCH.error(message, MAKE_AGAIN, key=key, fix=_fix_to_match(key, had, now))
 
 
 def _lacking_tools(bundle: Bundle, decision: Decision) -> Iterator[Finding]:
-    actions = decision.draft.plan.steps["tools"] if decision.draft else []
+    if not decision.draft:
+        return
+    actions = decision.draft.plan.steps["tools"]
     optional = [action.supply for action in actions if isinstance(action, Provide) and action.optional]
     held = {Path(entry.path).name for entry in bundle.entries("locks")}
-    for supply in decision.supplies if decision.draft else ():
+    for supply in decision.supplies:
         if supply.id not in held and supply.folder not in decision.build.surroundings.supplied:
             yield Code.BUNDLE_INCOMPLETE.finding(
                 "warning" if supply in optional else "error",
@@ -204,7 +207,7 @@ def _lacking_tools(bundle: Bundle, decision: Decision) -> Iterator[Finding]:
             )
 
 
-def _back_to(key: Key, had: list[Any], now: list[Any]) -> Fix:
+def _fix_to_match(key: Key, had: list[Any], now: list[Any]) -> Fix:
     if not had:
         return {key: False} if now == [True] else {}
     if key == "python.versions":

@@ -32,7 +32,7 @@ class Option(NamedTuple):
 
 
 def split_line(line: str) -> list[str]:
-    """Words as Bazel's client splits them: quotes group, a backslash escapes anywhere, and # ends the line."""
+    """Split a line into words as Bazel does: quotes group, a backslash escapes anywhere, and # ends the line."""
     words = []
     word = ""
     quote = ""
@@ -40,8 +40,10 @@ def split_line(line: str) -> list[str]:
     for character in characters:
         if character == "\\":
             word += next(characters, "")
+        elif character == quote:
+            quote = ""
         elif quote:
-            quote, word = ("", word) if character == quote else (quote, word + character)
+            word += character
         elif character == "#":
             break
         elif character in "'\"":
@@ -61,7 +63,7 @@ def _split_lines(text: str) -> list[list[str]]:
 
 
 def read(files: Iterable[Path], workspace: Path, text_of: Callable[[Path], str]) -> list[RcLine]:
-    """The lines of these rc files, with imports in place."""
+    """Return the lines of these rc files, with each import replaced by the lines of the imported file."""
 
     def lines_of(path: Path, importers: tuple[Path, ...]) -> Iterator[RcLine]:
         if path in importers:
@@ -79,17 +81,21 @@ def read(files: Iterable[Path], workspace: Path, text_of: Callable[[Path], str])
 
 
 def files_read(workspace: Path, own_files: Iterable[Path], startup: Iterable[str], home: Path) -> list[Path]:
-    """Every rc file that Bazel reads with these startup flags, in its order."""
+    """Return every rc file that Bazel reads with these startup flags, in its order."""
     options = list(options_in(startup))
     switches = {option.name for option in options}
+    if "ignore_all_rc_files" in switches:
+        return []
+    files = []
+    if "nosystem_rc" not in switches:
+        files.append(Path("/etc/bazel.bazelrc"))
+    if "noworkspace_rc" not in switches:
+        files.extend(own_files)
+    if "nohome_rc" not in switches:
+        files.append(home / ".bazelrc")
     named = (option.value for option in options if option.name == "bazelrc")
-    files = [
-        *([] if "nosystem_rc" in switches else [Path("/etc/bazel.bazelrc")]),
-        *([] if "noworkspace_rc" in switches else own_files),
-        *([] if "nohome_rc" in switches else [home / ".bazelrc"]),
-        *(workspace / name for name in takewhile(lambda name: name != "/dev/null", named)),
-    ]
-    return [] if "ignore_all_rc_files" in switches else list(dict.fromkeys(files))
+    files.extend(workspace / name for name in takewhile(lambda name: name != "/dev/null", named))
+    return list(dict.fromkeys(files))
 
 
 def defined_configs(lines: Iterable[RcLine]) -> set[str]:
@@ -122,21 +128,23 @@ class Effective:
 
     @property
     def compiler_flags(self) -> list[str]:
-        """Those that reach the compiler for every C++ file. Bazel puts every --cxxopt after every --copt."""
+        """Return the flags that reach the compiler for every C++ file: each --copt, then each --cxxopt."""
         return [option.value for name in ("copt", "cxxopt") for option in self.all(name)]
 
     @property
     def is_unoptimised(self) -> bool:
         """Say whether the last -O flag turns optimisation off, or there is none and Bazel's mode has none either."""
         levels = [flag for flag in self.compiler_flags if flag.startswith("-O")]
+        if levels:
+            return levels[-1] == "-O0"
         mode = self.last("compilation_mode")
-        return levels[-1] == "-O0" if levels else bool(mode and mode.value != "opt")
+        return bool(mode and mode.value != "opt")
 
     def last(self, name: str) -> Option | None:
         return next(reversed(self.all(name)), None)
 
     def assigned(self, option_name: str, variable: str) -> Option | None:
-        """The last `--option NAME=value` for a variable. A bare `--repo_env NAME` takes the client's value."""
+        """Return the last `--option NAME=value` for a variable. A bare `--repo_env NAME` takes the client's value."""
         for option in reversed(self.all(option_name)):
             name, equals, value = option.value.partition("=")
             if name == variable and (equals or (option_name == "repo_env" and variable in self.client_env)):
@@ -175,5 +183,8 @@ def evaluate(lines: Sequence[RcLine], flags: Iterable[str], client_env: Mapping[
     if switches and "linux" in defined:
         switch = options[switches[-1]]
         if switch.name == _PLATFORM_SWITCH and switch.value.lower() not in ("0", "false", "no"):
-            options[switches[-1] + 1 : switches[-1] + 1] = expand([Option("config", "linux", switch.origin)], ())
+            # Bazel puts the platform's config right after the switch.
+            after = switches[-1] + 1
+            linux = expand([Option("config", "linux", switch.origin)], ())
+            result.options = [*options[:after], *linux, *options[after:]]
     return result

@@ -1,4 +1,4 @@
-"""What TensorFlow's and Serving's trees say in the same way."""
+"""Readers for what TensorFlow's and Serving's trees declare in the same way."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ def first_match(pattern: str, *texts: str) -> str:
 
 
 def declared_version(header: Path, prefix: str, setup: Path) -> str:
-    """From a header's macros, such as PREFIX_MAJOR_VERSION, or else from a setup.py."""
+    """Return the version from a header's macros, such as PREFIX_MAJOR_VERSION, or else from a setup.py."""
     text = read_optional(header)
     parts = [first_match(rf"^#define {prefix}_{part}_VERSION (\d+)", text) for part in ("MAJOR", "MINOR", "PATCH")]
     return ".".join(parts) if all(parts) else first_match(r"^_VERSION = '([\d.]+)", read_optional(setup))
@@ -44,22 +44,24 @@ def bazel_need(path: Path, script: str, wanted: str = "") -> BazelNeed:
 
 def rc_files(path: Path, need: BazelNeed) -> tuple[Path, ...]:
     reads_old_place = not within(need.wanted or need.lowest, WORKSPACE_RC_FROM) or not (path / ".bazelrc").exists()
-    return (*([path / "tools/bazel.rc"] if reads_old_place else []), path / ".bazelrc")
+    if reads_old_place:
+        return path / "tools/bazel.rc", path / ".bazelrc"
+    return (path / ".bazelrc",)
 
 
 def own_lines(path: Path, files: Iterable[Path]) -> list[bazelrc.RcLine]:
-    """The tree's rc lines without what an earlier configure wrote, or the user added."""
+    """Return the tree's rc lines, without those that an earlier configure wrote or the user added."""
     added = (path / ".tf_configure.bazelrc", path / ".bazelrc.user")
     return bazelrc.read(files, path, lambda file: "" if file in added else read_optional(file))
 
 
 def config_cpus(lines: list[bazelrc.RcLine]) -> dict[str, str]:
     # Only the lines that set a processor, or name a config that may, since each evaluation reads them all.
-    telling = [
+    relevant = [
         line for line in lines if line.config and any(word.startswith(("--cpu", "--config")) for word in line.words)
     ]
-    configs = bazelrc.defined_configs(telling)
-    options = {name: bazelrc.evaluate(telling, [f"--config={name}"]).last("cpu") for name in configs}
+    configs = bazelrc.defined_configs(relevant)
+    options = {name: bazelrc.evaluate(relevant, [f"--config={name}"]).last("cpu") for name in configs}
     return {name: option.value for name, option in options.items() if option}
 
 

@@ -108,19 +108,20 @@ class Backup:
                 self._edited |= {path for path in self.files if _change_time(path) != self._times[path]}
 
     def accept(self) -> list[Finding]:
-        """configure ended well. What it replaced is kept, unless tfwizard wrote it."""
+        """Keep configure's changes, and save a copy of any content that it replaced and tfwizard had not written."""
         findings = []
         for path, saved in self.files.items():
             now = _snapshot(path)
-            if _content(saved) not in _content(now):
+            was_replaced = _content(saved) not in _content(now)
+            if was_replaced:
                 findings += rescue.keep_unless_own(path, _content(saved), "before-configure")
-            if "content" in now and now != saved and (not saved or _content(saved) not in _content(now)):
+            if "content" in now and (was_replaced or not saved):
                 rescue.mark_own(path)
         discard(self.run)
         return findings
 
     def restore(self) -> list[Finding]:
-        """Put back each file that is as configure left it. After an error among the findings, the backup stays."""
+        """Restore each file that nobody has changed since configure did. If that fails, keep the backup."""
         findings = []
         for path, saved in self.files.items():
             try:

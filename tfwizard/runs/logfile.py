@@ -9,9 +9,10 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
+from tfwizard.text import COLOURS
+
 BLOCK = 1 << 16
 LONGEST_SHOWN = 4096
-_COLOURS = re.compile(rb"\x1b\[[0-9;]*m")
 _SEARCH_LINES = 2000
 _SEARCH_BYTES = 1 << 22
 
@@ -39,7 +40,7 @@ class LogFile:
 
     @property
     def behind(self) -> int:
-        """The bytes that `index` has not seen."""
+        """Return the number of bytes that `index` has not read yet."""
         return os.fstat(self._file.fileno()).st_size - self._indexed
 
     def index(self, most_bytes: int) -> None:
@@ -62,25 +63,30 @@ class LogFile:
         if line == 0:
             return 0
         block = bisect_left(self._totals, line)
-        return self._newlines(block, self._totals[block])[line - 1 - (self._totals[block - 1] if block else 0)]
+        lines_before_block = self._totals[block - 1] if block else 0
+        return self._newlines(block, self._totals[block])[line - 1 - lines_before_block]
 
     def line(self, number: int) -> bytes:
-        """A line, counted from 0, cut to what a screen could show."""
+        """Return a line by its number from 0, cut to what a screen could show."""
         start = self._start(number)
         return self._read(start, min(self._start(number + 1) - start - 1, LONGEST_SHOWN))
 
     def tail(self, count: int) -> list[bytes]:
-        """The last lines, which need no index."""
+        """Return the last complete lines, without needing the index."""
         size = self._indexed + self.behind
         start = max(size - 4 * BLOCK, 0)
-        whole_lines = self._read(start, size - start).split(b"\n")[bool(start) : -1]
-        return [line[:LONGEST_SHOWN] for line in whole_lines[-count:]]
+        *lines, _unfinished = self._read(start, size - start).split(b"\n")
+        if start > 0:
+            # The read began in the middle of a line.
+            lines = lines[1:]
+        return [line[:LONGEST_SHOWN] for line in lines[-count:]]
 
     def search(self, words: str, after: int, *, backwards: bool, cancelled: Callable[[], bool]) -> int | None:
-        """The next line with these words in any letter case, going round the end."""
+        """Return the number of the next line that has these words, ignoring case and wrapping around at the end."""
         needle = words.lower()
         total = self.lines
-        split = min(max(after + (not backwards), 0), total)
+        split = after if backwards else after + 1
+        split = min(max(split, 0), total)
         spans = [
             (first, min(first + _SEARCH_LINES, end))
             for begin, end in ((split, total), (0, split))
@@ -90,12 +96,13 @@ class LogFile:
             if cancelled():
                 break
             text = self._searchable(first, end)
-            if (at := text.rfind(needle) if backwards else text.find(needle)) >= 0:
+            at = text.rfind(needle) if backwards else text.find(needle)
+            if at >= 0:
                 return first + text.count("\n", 0, at)
         return None
 
     def count(self, words: str, end: int, *, cancelled: Callable[[], bool]) -> int:
-        """How many of the lines before `end` have these words."""
+        """Count the lines before `end` that have these words."""
         firsts = takewhile(lambda _: not cancelled(), range(0, end, _SEARCH_LINES))
         return sum(self._matches(words.lower(), first, min(first + _SEARCH_LINES, end)) for first in firsts)
 
@@ -106,4 +113,4 @@ class LogFile:
         start = self._start(first)
         size = self._start(end) - self._start(first)
         data = self._read(start, size) if size < _SEARCH_BYTES else b"\n".join(map(self.line, range(first, end)))
-        return _COLOURS.sub(b"", data).decode(errors="replace").lower()
+        return COLOURS.sub(b"", data).decode(errors="replace").lower()

@@ -1,4 +1,4 @@
-"""This module deletes old runs and, on request, old builds. Only what is still as tfwizard left it goes."""
+"""Deleting old runs and, on request, old builds. Only what is still as tfwizard left it is deleted."""
 
 import contextlib
 import os
@@ -28,19 +28,19 @@ class Pruned:
 
 
 def recover(run: Run) -> tuple[int, list[Finding]]:
-    """This stops and counts the programs that a dead worker left, and undoes its unfinished configure."""
+    """Stop the programs that a dead worker left and undo its unfinished configure. Return their count and findings."""
     source = Path(run.request.source)
     if configure_backup.is_pending(run) or run.status == "interrupted":
         with locks.trying(store.checkout_lock(source)) as is_free:
             if is_free:
-                return stray_processes.stop(source), configure_backup.restore_checkout(
-                    source
-                ) or configure_backup.restore(run)
+                stopped = stray_processes.stop(source)
+                findings = configure_backup.restore_checkout(source) or configure_backup.restore(run)
+                return stopped, findings
     return 0, []
 
 
 def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pruned:
-    """This keeps the newest runs and the newest builds, as many of each. A running run always stays."""
+    """Delete all but the newest `keep` runs and, on request, builds. A run that is still going always stays."""
     runs = store.all_runs()
     pruned = Pruned()
     known = store.all_builds()
@@ -62,9 +62,10 @@ def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pru
         for build in known
         if build.run not in needed and (build.run in made_here or build.path.is_relative_to(folders().builds))
     ]
-    with builds.changing() if with_builds and not dry_run else contextlib.nullcontext():
-        _prune_builds(old, pruned, delete=with_builds and not dry_run)
-        if with_builds and not dry_run:
+    delete = with_builds and not dry_run
+    with builds.changing() if delete else contextlib.nullcontext():
+        _prune_builds(old, pruned, delete=delete)
+        if delete:
             builds.remove_patches([build for build in old if build.path in pruned.builds], store.all_builds())
     offered = {venv.get("path") for venv in in_use}
     old_venvs = [
@@ -73,7 +74,7 @@ def prune(keep: int, *, with_builds: bool = False, dry_run: bool = False) -> Pru
         if places.is_default(venv) and str(venv) not in offered and venvs.build_run(venv) not in needed - {""}
         if any(venv.glob("*"))
     ]
-    _prune_venvs(old_venvs, pruned, delete=with_builds and not dry_run)
+    _prune_venvs(old_venvs, pruned, delete=delete)
     return pruned
 
 
@@ -95,7 +96,7 @@ def _delete_run(run: Run, findings: list[Finding]) -> bool:
 
 
 def _keep_patches(run: Run) -> None:
-    """A record that 1.1 wrote names the run's own copies of the patches."""
+    """Copy a run's patches out before it is deleted, because a record that 1.1 wrote points into the run."""
     if (run.path / "patches").is_dir():
         with builds.changing():
             for build in builds.in_folders(store.output_folders(run)):

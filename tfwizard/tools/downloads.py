@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import hashlib
 import http.client
 import os
 import re
@@ -15,10 +14,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar, cast
 
+from rich import filesize
+
 from tfwizard.answers.secrets import without_logins
 from tfwizard.codes import Code
 from tfwizard.decide.compat.tool_packages import DownloadSite
 from tfwizard.errors import CancelledError, TfwizardError, UsageError
+from tfwizard.results import hashes
 from tfwizard.system import NO_ROOM, cache_dir, read_optional, write_atomic
 from tfwizard.tools import network
 
@@ -54,7 +56,7 @@ class Download:
         return f"{network.base_url(self.origin)}/{self.path}"
 
     def __str__(self) -> str:
-        """Its line in a lock."""
+        """Return the download's line in a lock."""
         return f"{self.origin} {self.path} {self.sha256} {self.size}"
 
     @classmethod
@@ -65,15 +67,20 @@ class Download:
         return cls(origin=cast(DownloadSite, found[1]), path=found[2], sha256=found[3], size=int(found[4]))
 
 
+def lock_text(lock: Sequence[str]) -> str:
+    """Return a lock's lines as the text of a file."""
+    return "".join(f"{line}\n" for line in lock)
+
+
 def default_folder() -> Path:
     return cache_dir() / "downloads"
 
 
 class DownloadFolder:
-    """`files/SHA256/NAME` are the files, and `locks/ID` lists those that were chosen for a supply."""
+    """A folder that holds each file as `files/SHA256/NAME`, and the list of each tool's files as `locks/ID`."""
 
     def __init__(self, folder: Path, reporter: Reporter, *, offline: bool = False) -> None:
-        """An `offline` folder must hold all that is asked for, and is never written to."""
+        """Open a folder of downloads. An `offline` one is never written to, and must hold every file."""
         self.folder = folder
         self.reporter = reporter
         self.offline = offline
@@ -83,8 +90,7 @@ class DownloadFolder:
 
     def holds(self, download: Download) -> bool:
         try:
-            with self.path(download).open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() == download.sha256
+            return hashes.uncached_sha256(self.path(download)) == download.sha256
         except FileNotFoundError:
             return False
 
@@ -92,32 +98,34 @@ class DownloadFolder:
         return read_optional(self.folder / "locks" / supply_id).splitlines()
 
     def save_lock(self, supply_id: str, lock: Sequence[str]) -> None:
-        write_atomic(self.folder / "locks" / supply_id, "".join(f"{line}\n" for line in lock))
+        write_atomic(self.folder / "locks" / supply_id, lock_text(lock))
 
     def require_network(self, what: str) -> None:
         if self.offline:
             remedy = "Gather it again on a machine that has a network."
-            raise TfwizardError(f"{self.folder} has no whole copy of {what}.", remedy, code=Code.DOWNLOAD_UNREACHABLE)
+            raise TfwizardError(
+                f"{self.folder} has no complete copy of {what}.", remedy, code=Code.DOWNLOAD_UNREACHABLE
+            )
 
     def read(self, origin: DownloadSite, path: str) -> bytes:
-        """A small index, which gives the hashes of other files and has none itself."""
+        """Fetch and return a small index, which gives the hashes of other files and has none itself."""
         self.require_network(path)
         url = f"{network.base_url(origin)}/{path}"
         return _with_retries(origin, url, lambda: network.read_url(url))
 
     def reach(self, origin: DownloadSite, path: str) -> None:
-        """Fail with the reason if a file cannot be asked for."""
+        """Request a file without reading it, and raise an error with the reason if that fails."""
         url = f"{network.base_url(origin)}/{path}"
         _with_retries(origin, url, lambda: network.open_url(url).close())
 
     def get(self, downloads: Sequence[Download], what: str) -> None:
-        """See that each file is here and has its hash."""
+        """Download each of these files that is missing or does not match its hash."""
         missing = [download for download in dict.fromkeys(downloads) if not self.holds(download)]
         if not missing:
             return
         self.require_network(missing[0].name)
         total = sum(download.size for download in missing)
-        size = f", {total / 1e6:,.0f} MB" if total >= 1e6 else ""
+        size = f", {filesize.decimal(total)}" if total >= 1e6 else ""
         origins = dict.fromkeys(without_logins(network.base_url(download.origin)) for download in missing)
         self.reporter.log(f"tfwizard: downloading {what}{size}, from {' and '.join(origins)}")
         stop = threading.Event()
@@ -140,7 +148,7 @@ class DownloadFolder:
 def _with_retries(
     origin: DownloadSite, url: str, attempt: Callable[[], _Result], received: Callable[[], int] = lambda: 0
 ) -> _Result:
-    """Try again after a failure that may pass. An attempt that got further than any before it is not counted."""
+    """Call `attempt`, and retry after a temporary failure. An attempt that made progress does not count."""
     failures = 0
     furthest = received()
     while True:
@@ -153,13 +161,13 @@ def _with_retries(
                 raise
             failures = 0 if received() > furthest else failures + 1
             furthest = max(furthest, received())
-            if failures == _TRIES or not network.may_pass(error):
-                raise network.refusal(origin, url, error) from None
+            if failures == _TRIES or not network.is_temporary(error):
+                raise network.download_error(origin, url, error) from None
             time.sleep(failures / 2)
 
 
 class _Transfer:
-    """One file on its way. What has arrived is kept beside it, and the next attempt goes on from there."""
+    """The download of one file. What has arrived is kept in a `.part` file, from which the next attempt resumes."""
 
     def __init__(self, download: Download, target: Path, stop: threading.Event) -> None:
         self.done = 0
@@ -179,7 +187,11 @@ class _Transfer:
                 self.done = self.size
                 return
             resumed = file.seek(0, os.SEEK_END) > 0
-            if not self._complete(file) and not (resumed and self._complete(file)):
+            matches = self._complete(file)
+            if resumed and not matches:
+                # The fault may have been in what an earlier attempt left, so start again from nothing.
+                matches = self._complete(file)
+            if not matches:
                 remedy = "Nothing was kept. Try again, or check the mirror."
                 message = f"{without_logins(self._url)} does not match its SHA-256."
                 raise TfwizardError(message, remedy, code=Code.DOWNLOAD_CHECKSUM_MISMATCH)
@@ -194,11 +206,10 @@ class _Transfer:
                 raise CancelledError
 
     def _complete(self, file: BinaryIO) -> bool:
-        """Get the rest. If the whole then has another hash, it is thrown away."""
+        """Download the rest of the file, and say whether it matches its hash. Empty it if it does not."""
         _with_retries(self._download.origin, self._url, lambda: self._append(file), lambda: self.done)
-        with self._partial.open("rb") as written:
-            if hashlib.file_digest(written, "sha256").hexdigest() == self._download.sha256:
-                return True
+        if hashes.uncached_sha256(self._partial) == self._download.sha256:
+            return True
         file.truncate(0)
         return False
 
@@ -229,7 +240,7 @@ class _Transfer:
         try:
             while data:
                 written = file.write(data)
-                self.done = self.done + written
+                self.done += written
                 data = data[written:]
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self._partial)) from None

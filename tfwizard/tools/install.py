@@ -1,8 +1,7 @@
-"""Replace a supplied tool's folder, and carry over whatever the user has put into it.
+"""Installing a supplied tool: choosing its files, downloading them, unpacking them and laying them out.
 
-The old folder waits beside the new one until its files are back, so a run that is killed on the way loses none.
-
-Supply a tool: choose its files, get them, unpack them and lay them out.
+A repair carries over whatever the user has put into the tool's folder. The old folder stays beside the new one until
+those files are back, so a run that is killed on the way loses none.
 """
 
 import os
@@ -16,11 +15,12 @@ from pathlib import Path
 from tfwizard.codes import Code
 from tfwizard.decide.compat.tool_packages import READY, PackageGroup, Supplier, ToolPackage
 from tfwizard.errors import TfwizardError, UsageError
+from tfwizard.results import hashes
 from tfwizard.runs import locks
 from tfwizard.system import cache_dir, data_dir, read_optional, runs_programs, write_atomic
 from tfwizard.tools import conda, contents, layouts, nvidia
 from tfwizard.tools.contents import CONTENTS
-from tfwizard.tools.downloads import Download, DownloadFolder
+from tfwizard.tools.downloads import Download, DownloadFolder, lock_text
 
 
 def earlier_copy(folder: Path) -> Path:
@@ -40,25 +40,25 @@ def carry_over(folder: Path) -> None:
     earlier = earlier_copy(folder)
     if not earlier.exists():
         return
-    hashes = contents.recorded(earlier)
+    recorded = contents.recorded(earlier)
     lock = read_optional(earlier / READY)
-    if hashes or lock in ("", read_optional(folder / READY)):
-        _merge(earlier, folder, "", hashes)
+    if recorded or lock in ("", read_optional(folder / READY)):
+        _merge(earlier, folder, "", recorded)
         shutil.rmtree(earlier)
     else:
         # Nothing tells the user's files from those of the other packages, so all are kept and none is mixed in.
         earlier.rename(folder.with_name(f"{folder.name}.earlier-{os.urandom(4).hex()}"))
 
 
-def _merge(earlier: Path, folder: Path, subfolder: str, hashes: Mapping[str, str]) -> None:
+def _merge(earlier: Path, folder: Path, subfolder: str, recorded: Mapping[str, str]) -> None:
     for entry in os.listdir(earlier / subfolder):
         name = os.path.join(subfolder, entry)
         old = earlier / name
         new = folder / name
         # A mix of the packages that came with Python and those that pip has put in their place would not work.
         if _is_folder(old) and _is_folder(new) and entry != "site-packages":
-            _merge(earlier, folder, name, hashes)
-        elif name not in (READY, CONTENTS) and (_is_folder(old) or not contents.is_as_recorded(earlier, name, hashes)):
+            _merge(earlier, folder, name, recorded)
+        elif name not in (READY, CONTENTS) and (_is_folder(old) or not hashes.is_as_recorded(earlier, name, recorded)):
             if _is_folder(new):
                 shutil.rmtree(new)
             new.unlink(missing_ok=True)
@@ -80,7 +80,7 @@ def is_ready(supply: ToolPackage) -> bool:
 
 
 def provide(supply: ToolPackage, downloads: DownloadFolder) -> list[str]:
-    """Install the tool unless it is there and whole, and return its lock."""
+    """Install the tool unless it is there and complete, and return its lock."""
     folder = Path(supply.folder)
     _require_executable_disk(supply)
     note = f"tfwizard: waiting for another run that is installing {folder.name}"
@@ -117,14 +117,17 @@ def _install(supply: ToolPackage, downloads: DownloadFolder, descriptor: int) ->
     _unpack(supply, _by_part(supply, lock), downloads, descriptor)
     layouts.arrange(supply)
     contents.record(folder)
-    write_atomic(folder / READY, "".join(f"{line}\n" for line in lock))
+    write_atomic(folder / READY, lock_text(lock))
     carry_over(folder)
     return lock
 
 
 def provide_bazel(choices: list[ToolPackage], downloads: DownloadFolder) -> tuple[ToolPackage, list[str]]:
-    """The one that is there, or else the first that can be reached."""
-    *preferred, last = [supply for supply in choices if is_ready(supply)][:1] or choices
+    """Return the Bazel that is already installed, or else install the first that can be reached, with its lock."""
+    installed = next(filter(is_ready, choices), None)
+    if installed:
+        return installed, provide(installed, downloads)
+    *preferred, last = choices
     for supply in preferred:
         try:
             return supply, provide(supply, downloads)
@@ -136,7 +139,7 @@ def provide_bazel(choices: list[ToolPackage], downloads: DownloadFolder) -> tupl
 
 
 def gather(supply: ToolPackage, downloads: DownloadFolder) -> list[str]:
-    """Get its files into the folder of downloads, and return its lock. The same folder always gives the same lock."""
+    """Download a tool's files without installing them, and return its lock. One folder always gives the same lock."""
     lock = list(supply.lock) or downloads.saved_lock(supply.id)
     if is_new := not lock:
         lock = [line for part in supply.parts for line in (f"[{supply.id}]", *_choose(supply, part, downloads))]
@@ -149,7 +152,7 @@ def gather(supply: ToolPackage, downloads: DownloadFolder) -> list[str]:
 def _choose(supply: ToolPackage, part: PackageGroup, downloads: DownloadFolder) -> list[str]:
     if part.origin == "conda-forge":
         return list(map(str, conda.choose(supply, part, downloads)))
-    if part.origin != "bazel":
+    if part.origin in ("cuda", "cudnn"):
         return list(map(str, nvidia.choose(supply, part, downloads)))
     path = f"{supply.version}/bazel-{supply.version}-linux-{supply.architecture.replace('aarch64', 'arm64')}"
     if not (found := re.search(rb"[0-9a-f]{64}", downloads.read("bazel", f"{path}.sha256").lower())):
@@ -160,7 +163,7 @@ def _choose(supply: ToolPackage, part: PackageGroup, downloads: DownloadFolder) 
 
 
 def _by_part(supply: ToolPackage, lock: list[str]) -> list[list[Download]]:
-    """Each part of a lock has the supply's id as its heading, and then a line for each file."""
+    """Parse a lock into the downloads of each part. A part is a heading with the tool's id, then a line per file."""
     parts: list[list[Download]] = []
     for line in lock:
         if line.startswith("[") or not parts:
@@ -177,7 +180,9 @@ def _unpack(supply: ToolPackage, parts: list[list[Download]], downloads: Downloa
     total = sum(file.size for files in parts for file in files)
     for part, files in zip(supply.parts, parts, strict=True):
         folder = Path(supply.folder, part.subfolder)
-        for batch in [files] if part.origin == "conda-forge" else [[file] for file in files]:
+        # conda's packages are unpacked together, and other files one by one.
+        batches = [files] if part.origin == "conda-forge" else [[file] for file in files]
+        for batch in batches:
             downloads.reporter.progress(f"Unpacking {supply.title}", done, total)
             paths = [downloads.path(file) for file in batch]
             if part.origin == "conda-forge":

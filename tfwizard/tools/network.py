@@ -1,4 +1,4 @@
-"""Where downloads come from, how they are reached, and why one could not be."""
+"""The addresses of downloads, the requests for them, and the errors that explain a failed request."""
 
 import base64
 import http.client
@@ -9,6 +9,8 @@ import urllib.error
 import urllib.request
 from functools import cache
 from urllib.parse import unquote, urlsplit
+
+from rich import filesize
 
 from tfwizard.answers.connection import CA_VARIABLES
 from tfwizard.answers.secrets import with_quoted_password, without_logins
@@ -46,7 +48,7 @@ def _named_url(origin: DownloadSite) -> str:
 
 
 def _conda_forge_url() -> str:
-    """Under the `channel_alias` that the user has set for conda, if any."""
+    """Return conda-forge's address, under the user's `channel_alias` if conda has one set."""
     settings = read_optional(os.environ.get("CONDARC") or os.path.expanduser("~/.condarc"))
     aliases = [os.environ.get("CONDA_CHANNEL_ALIAS"), *re.findall(r"(?m)^channel_alias: *['\"]?([^\s'\"]+)", settings)]
     if alias := next(filter(None, aliases), None):
@@ -96,14 +98,14 @@ def read_url(url: str) -> bytes:
         while piece := response.read(1 << 20):
             content += piece
             if len(content) > LARGEST_OF_UNKNOWN_SIZE:
-                raise ValueError(f"it is longer than {LARGEST_OF_UNKNOWN_SIZE >> 20} MB")
+                raise ValueError(f"it is longer than {filesize.decimal(LARGEST_OF_UNKNOWN_SIZE)}")
         if response.length:
             raise ConnectionError("the connection broke off")
     return bytes(content)
 
 
-def refusal(origin: DownloadSite, url: str, error: Exception) -> TfwizardError:
-    """Whether it was a proxy that wants a password, an untrusted certificate, or no route."""
+def download_error(origin: DownloadSite, url: str, error: Exception) -> TfwizardError:
+    """Return the error for a failed download: a proxy wants a password, a certificate is untrusted, or no route."""
     cause = error if isinstance(error, urllib.error.HTTPError) else getattr(error, "reason", error)
     start = f"Cannot download {without_logins(url)}"
     if re.match("(HTTP Error|Tunnel connection failed:) 407", str(cause)):
@@ -117,13 +119,13 @@ def refusal(origin: DownloadSite, url: str, error: Exception) -> TfwizardError:
     if origin == "bazel":
         remedy = (
             "Set BAZELISK_BASE_URL to a mirror, or name a Bazel in bazel.path. "
-            "From Bazel 3 on, bazel.source = conda-forge serves too."
+            "From Bazel 3 on, bazel.source = conda-forge works too."
         )
     return TfwizardError(f"{start}: {without_logins(str(cause))}.", remedy, code=Code.DOWNLOAD_UNREACHABLE)
 
 
-def may_pass(error: Exception) -> bool:
-    """Whether it is worth trying again at once: a server's trouble, or a connection that broke."""
+def is_temporary(error: Exception) -> bool:
+    """Say whether an error is worth an immediate retry, as a server's trouble or a broken connection is."""
     if isinstance(error, urllib.error.HTTPError):
         return error.code >= 500 or error.code == 429
     return isinstance(error, ConnectionError | TimeoutError | ssl.SSLError | http.client.HTTPException)

@@ -3,21 +3,27 @@
 import contextlib
 from pathlib import Path
 
+_BY_HASH = "content_addressable/sha256"
 #: The folders to which every user adds.
-_COMMON = ("files", "locks", "pip", "bazel", "bazel/content_addressable", "bazel/content_addressable/sha256")
+_COMMON = ("files", "locks", "pip", "bazel", "bazel/content_addressable", f"bazel/{_BY_HASH}")
 
 
 def for_bazel(cache: Path) -> Path:
     return cache / "bazel"
 
 
+def cached_file(repository_cache: Path, sha256: str) -> Path:
+    """Return where a repository cache of Bazel's keeps the download with this hash."""
+    return repository_cache / _BY_HASH / sha256 / "file"
+
+
 def bazel_files(cache: Path) -> list[tuple[str, Path]]:
-    """Each of Bazel's downloads there, after its SHA-256."""
-    return [(file.parent.name, file) for file in for_bazel(cache).glob("content_addressable/sha256/*/file")]
+    """Return the SHA-256 and the path of each of Bazel's downloads in the cache."""
+    return [(file.parent.name, file) for file in for_bazel(cache).glob(f"{_BY_HASH}/*/file")]
 
 
 def prepare(cache: Path) -> dict[str, str]:
-    """Whoever may write to the cache may write to these, whatever the first user's umask. Returns variables."""
+    """Create the cache's common folders with its own permissions, whatever the umask, and return pip's variables."""
     # `check` reports a cache that cannot be written.
     with contextlib.suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)

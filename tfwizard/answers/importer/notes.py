@@ -1,12 +1,11 @@
-"""The loosest forms, read last: shortened questions, and variables that are only mentioned."""
+"""Importing free-form notes, which are read last: shortened questions, and variables that are only mentioned."""
 
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
 
 from tfwizard.answers.importer.collected import UNKNOWN, Collected, Entry, brief
-from tfwizard.answers.importer.replies import leading_value, whole_value, without_remark
-from tfwizard.answers.importer.transcript import ANSWER_MARK, ENTER, OPENING
+from tfwizard.answers.importer.transcript import ANSWER_MARK, ENTER, OPENING, exact_value, leading_value, without_remark
 from tfwizard.answers.questions import QUESTIONS, VARIABLES
 from tfwizard.codes import Code
 
@@ -31,14 +30,20 @@ _MENTION = re.compile(
 
 
 def read_questions(collected: Collected, lines: Iterable[tuple[int, str]], *, expand: Callable[[str], str]) -> None:
-    """`CUDA support? yes`. Beside exact answers only what is worded as a question counts, not `CUDA version: 12`."""
+    """Import shortened questions such as `CUDA support? yes`.
+
+    If the file also has exact answers, only a line that is worded as a question counts, and `CUDA version: 12` does
+    not.
+    """
     strict = bool(collected.variables)
     lines = [(number, line) for number, line in lines if line]
     for (number, line), (_, below) in zip(lines, [*lines[1:], (0, "")], strict=False):
         if echoed := _ECHOED.match(line):
             reply = expand(echoed[1])
             if name := _question(re.split(r"[?\[]", echoed[2])[0], reply.replace(UNKNOWN, "")):
-                _take(collected, name, reply if UNKNOWN in reply else whole_value(name, reply) or reply, number)
+                if UNKNOWN not in reply:
+                    reply = exact_value(name, reply) or reply
+                _take(collected, name, reply, number)
             continue
         if _SPEAKS.search(line[:200]):
             continue
@@ -50,11 +55,12 @@ def read_questions(collected: Collected, lines: Iterable[tuple[int, str]], *, ex
             continue
         label = text[: breaks[0].start()] if breaks else text
         replies = [text[found.end() :].strip(" |") for found in breaks]
-        if not any(replies[-1:]) and not is_comment and not _REST_OF_PROMPT.search(below):
+        has_reply = replies and replies[-1]
+        if not has_reply and not is_comment and not _REST_OF_PROMPT.search(below):
             replies.append(ANSWER_MARK.sub("", below))
         for reply in replies:
             if not _REST_OF_PROMPT.search(reply) and (name := _question(label, reply)):
-                _take(collected, name, whole_value(name, reply) or "", number)
+                _take(collected, name, exact_value(name, reply) or "", number)
                 break
         else:
             if not is_comment and (is_worded or (not ENTER.fullmatch(replies[0]) and _question(label, None))):
@@ -64,13 +70,13 @@ def read_questions(collected: Collected, lines: Iterable[tuple[int, str]], *, ex
 
 
 def _question(label: str, reply: str | None) -> str | None:
-    """The question whose prompt holds every word of the label, that takes such a reply, and whose name is nearest."""
+    """Return the variable of the closest question that has every word of the label and accepts such a reply."""
     words = _words(label)
     fitting = [
         (len(own - words) - 10 * len(own & words), name)
         for name, own, asked in _vocabulary()
         if words <= asked and words & (own | {"optimization", "gpu", "base"}) - {"path", "version", "compiler"}
-        if reply is None or whole_value(name, reply)
+        if reply is None or exact_value(name, reply)
     ]
     return min(fitting, key=lambda pair: pair[0])[1] if fitting else None
 
@@ -82,7 +88,7 @@ def _words(text: str) -> set[str]:
 
 @cache
 def _vocabulary() -> list[tuple[str, set[str], set[str]]]:
-    """For each question: its variable, the words of that name, and all the words that its prompt may have."""
+    """Return for each question its variable, the words of that name, and all the words that its prompt may have."""
     unmatched = (
         "look libraries headers host compiler installed toolkit compilation default "
         "that each additional significantly increases time binary size only supports"
@@ -96,7 +102,7 @@ def _vocabulary() -> list[tuple[str, set[str], set[str]]]:
 
 
 def read_mentions(collected: Collected, lines: Iterable[tuple[int, str]]) -> set[int]:
-    """configure's variables in YAML, Python, a table, a longer string or a sentence. Returns their lines."""
+    """Import configure's variables from YAML, Python, tables and sentences, and return their line numbers."""
     seen = set()
     for number, line in lines:
         line = _COMMENT.split(line[:4000], maxsplit=1)[0].replace('\\"', '"')
@@ -118,7 +124,7 @@ def read_mentions(collected: Collected, lines: Iterable[tuple[int, str]]) -> set
 
 
 def _take(collected: Collected, name: str, value: str, line: int) -> None:
-    """Nothing says which of two loose values is meant, so neither is taken."""
+    """Note a mentioned value. If two mentions disagree, mark the value as unknown, since either may be meant."""
     before = collected.variables.get(name)
     if not before:
         collected.variables[name] = Entry(value, line, "mentioned")

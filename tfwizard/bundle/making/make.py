@@ -1,7 +1,4 @@
-"""After a recorded analysis, take into the bundle all that it downloaded, and all that later steps would.
-
-The order of the work: the source, a recorded analysis, what it downloaded, and the proof.
-"""
+"""Making a bundle: take the source, record an analysis, gather all that the build downloads, and prove it."""
 
 import hashlib
 import json
@@ -24,7 +21,8 @@ from tfwizard.bundle.making.folder import BundleFolder
 from tfwizard.bundle.making.private_run import Listener, PrivateRun, RecordingRun
 from tfwizard.bundle.making.repositories import BazelDownload, RepositoryCommand
 from tfwizard.bundle.making.wheels import Wheelhouse
-from tfwizard.bundle.manifest import ITSELF, WHEELS, Bundle, BundledSource, Manifest, read_bundle
+from tfwizard.bundle.manifest import OWN_WHEELS, WHEELS, Bundle, BundledSource, Manifest, read_bundle
+from tfwizard.checkout import git
 from tfwizard.checkout.patches import read_bytes
 from tfwizard.checkout.read import read_tree
 from tfwizard.codes import Code
@@ -53,9 +51,10 @@ from tfwizard.workflow.source import needs_fetching
 
 
 def pip_users(plan: Plan) -> Iterator[tuple[str, actions.RunCommand | actions.Install]]:
-    """The actions that will ask pip for packages, each after its Python."""
+    """Yield each action that will ask pip for packages, paired with its Python."""
     for action in (action for step in plan.steps.values() for action in step):
-        for pip_user in action.postponed if isinstance(action, actions.Unproven) else [action]:
+        candidates = action.postponed if isinstance(action, actions.Unproven) else [action]
+        for pip_user in candidates:
             if isinstance(pip_user, actions.Install):
                 yield pip_user.python, pip_user
             elif isinstance(pip_user, actions.RunCommand) and "/build-venvs/" in pip_user.argv[0]:
@@ -63,7 +62,7 @@ def pip_users(plan: Plan) -> Iterator[tuple[str, actions.RunCommand | actions.In
 
 
 def gather(run: RecordingRun, build: Build, folder: BundleFolder, work: Path) -> dict[str, list[list[str]]]:
-    """Returns, for each Python, the sets of requirements that pip will be given."""
+    """Add every download to the bundle, and return for each Python the sets of requirements that pip will be given."""
     plans = plans_of(run.plan)
     needs = {}
     for version, plan in plans.items():
@@ -93,13 +92,13 @@ def gather(run: RecordingRun, build: Build, folder: BundleFolder, work: Path) ->
     wheelhouse.list_files()
 
     run.stage("Taking tfwizard")
-    own_wheels.add(folder, Wheelhouse(run, folder, ITSELF, python=sys.executable, work=work), build.target)
+    own_wheels.add(folder, Wheelhouse(run, folder, OWN_WHEELS, python=sys.executable, work=work), build.target)
     shutil.rmtree(work / "staging", ignore_errors=True)
     return needs
 
 
 def _analyse_probes(run: RecordingRun) -> None:
-    """The rehearsal can need a download that the build does not. A probe that does not fit the tree needs none."""
+    """Analyse the rehearsal's probes, which can need a download that the build does not."""
     for action in run.plan.steps.get("rehearse", ()):
         if isinstance(action, actions.Rehearse) and action.fits:
             flags = [*action.bazel.flags, f"--override_repository=tfwizard_probes={PROBES}", "--keep_going"]
@@ -111,7 +110,7 @@ def _requirements(run: RecordingRun, build: Build, action: actions.RunCommand | 
     if isinstance(action, actions.RunCommand):
         return [word for word in action.argv[action.argv.index("install") + 1 :] if not word.startswith("-")]
     (compiling,) = (action for action in run.plan.steps["build"] if isinstance(action, actions.BazelBuild))
-    return wheels.of_install(run, build.tree, compiling, action)
+    return wheels.install_requirements(run, build.tree, compiling, action)
 
 
 def _mirrors(build: Build) -> str:
@@ -161,7 +160,7 @@ class _Bundler:
 
     @property
     def checkout(self) -> Path:
-        """A copy of the source. The user's own is only read."""
+        """Return the folder of the working copy of the source. The user's own checkout is only read."""
         return self.work / "source"
 
     def make(self) -> None:
@@ -174,7 +173,7 @@ class _Bundler:
         commit, refs = self._add_source()
         request = self._fingerprint(answers, commit)
         earlier = self.folder.earlier
-        if earlier and earlier.request == request and len(self.folder.whole) == len(earlier.files):
+        if earlier and earlier.request == request and len(self.folder.intact) == len(earlier.files):
             self._stage("Nothing is missing")
             self.folder.save(earlier)
         else:
@@ -205,7 +204,7 @@ class _Bundler:
         return answers.put("tools.source", answers.tools.source or "conda-forge")
 
     def _add_patches(self, answers: Answers) -> Answers:
-        """Returns the answers with the bundle's copies."""
+        """Copy the patches into the bundle, and return answers that name those copies."""
         names = []
         for number, original in enumerate(map(Path, answers.source.patches or ()), 1):
             names.append(f"patches/{number}/{original.name}")
@@ -214,11 +213,11 @@ class _Bundler:
         return answers.put("source.patches", tuple(str(self.folder.path / name) for name in names) or None)
 
     def _add_source(self) -> tuple[str, list[str]]:
-        """Returns the commit, and all that `source.ref` may call it."""
+        """Pack the source into the bundle, and return its commit and every name that `source.ref` may give it."""
         origin = self.asked.answers.source
         checkout = self.asked.source
         earlier = self.folder.earlier
-        packed = self.folder.whole.get(layout.SOURCE)
+        packed = self.folder.intact.get(layout.SOURCE)
         where = f"the checkout {checkout.name}"
         if needs_fetching(checkout, origin):
             url = origin.url or REPOSITORIES[origin.project or "tensorflow"]
@@ -259,7 +258,7 @@ class _Bundler:
 
     @contextmanager
     def _running(self, run: PrivateRun) -> Iterator[None]:
-        """Go through the run's steps, and keep its Bazel for the body."""
+        """Run the steps, and keep the run's Bazel server alive until the block ends."""
         environ = dict(os.environ)
         self.listener({"event": "log", "path": str(run.run.log_path)})
         try:
@@ -278,7 +277,7 @@ class _Bundler:
         run = RecordingRun(self.work / "gathering", local, self.listener, force=self.force)
         run.repository_cache = self.work / "repository-cache"
         shared = shared_cache.bazel_files(Path(answers.downloads.cache)) if answers.downloads.cache else ()
-        using.link_into_cache([*shared, *repositories.at_hand(self.folder)], run.repository_cache)
+        using.link_into_cache([*shared, *repositories.already_gathered(self.folder)], run.repository_cache)
         with self._running(run):
             build = prepare(Asked(files.load(run.run.resolved_path)), read_tree(self.checkout), run.machine()).build
             if not within(build.toolchain.bazel.version, _OLDEST_BAZEL):
@@ -287,12 +286,15 @@ class _Bundler:
             needs = gather(run, build, self.folder, self.work)
             defaults = _defaults(build, tools.bazel_of(run))
         self._add_answers(answers, build, refs[0])
+        made_for = checks.made_for(build)
+        if "bazel.source" in defaults:
+            made_for["bazel.source"] = [defaults["bazel.source"]]
         self.folder.save(
             Manifest(
                 source=BundledSource(commit=commit, refs=refs, title=build.tree.name),
                 architecture=platform.machine(),
                 request=request,
-                made_for=checks.made_for(build) | {key: [defaults[key]] for key in defaults.keys() & {"bazel.source"}},
+                made_for=made_for,
                 defaults=defaults,
                 requirements=needs,
                 left_out=[str(tool) for tool in vars(build.toolchain).values() if tool.origin == "installed"],
@@ -304,12 +306,12 @@ class _Bundler:
     def _check_out(self, commit: str) -> None:
         private_run.remove(self.checkout)
         self.checkout.mkdir()
-        source_pack.run_git(self.checkout, "init", "--quiet")
+        git.run(self.checkout, "init", "--quiet")
         source_pack.read(self.folder.path / layout.SOURCE, commit, self.checkout)
-        source_pack.run_git(self.checkout, "checkout", "--quiet", "--detach", commit)
+        git.run(self.checkout, "checkout", "--quiet", "--detach", commit)
 
     def _add_answers(self, answers: Answers, build: Build, ref: str) -> None:
-        """They name the bundle and its patches from their own folder, so that it can be moved."""
+        """Write the bundle's answer file, with relative paths so that the bundle can be moved."""
         answers = secrets.lifted(checks.for_no_network(answers), {})[0]
         for key in _NOT_CARRIED:
             answers = answers.put(key, None)
@@ -337,11 +339,14 @@ class _Bundler:
 
 
 def _defaults(build: Build, bazel: ToolPackage | None) -> dict[str, Any]:
-    """What another machine might choose otherwise, and would then have to download."""
+    """Return the choices that another machine might make differently, and would then need other downloads for."""
     keys: list[Key] = ["tools.source", "cuda.compiler"]
-    keys += ["compiler.kind"] if build.toolchain.compiler.origin != "installed" else []
-    keys += ["cuda.version"] if build.toolchain.cuda.origin != "installed" else []
-    keys += ["cuda.cudnn_version"] if build.toolchain.cudnn.origin != "installed" else []
+    if build.toolchain.compiler.origin != "installed":
+        keys.append("compiler.kind")
+    if build.toolchain.cuda.origin != "installed":
+        keys.append("cuda.version")
+    if build.toolchain.cudnn.origin != "installed":
+        keys.append("cuda.cudnn_version")
     defaults: dict[str, Any] = {key: value for key in keys if (value := build.answers.get(key))}
     for key in PATH_KEYS.values():
         if supply := build.supplied(build.answers.get(key)):

@@ -1,6 +1,6 @@
-"""What repository rules did, from the file that Bazel writes for --experimental_workspace_rules_log_file.
+"""Adding to a bundle what Bazel's repository rules downloaded and cloned.
 
-Move what Bazel has downloaded and cloned into a bundle.
+The log that Bazel writes for --experimental_workspace_rules_log_file says what they did.
 """
 
 import base64
@@ -16,9 +16,9 @@ from urllib.parse import urlsplit
 from tfwizard.answers.secrets import without_secrets
 from tfwizard.bundle.making.folder import BundleFolder
 from tfwizard.bundle.manifest import BAZEL, CLONES
-from tfwizard.bundle.using import cached_file
 from tfwizard.results.hashes import sha256
 from tfwizard.tools import network
+from tfwizard.tools.shared_cache import cached_file
 
 # The field numbers of Bazel's workspace_log.proto.
 _REPOSITORY = 2
@@ -47,7 +47,7 @@ def read(log: bytes) -> Iterator[BazelDownload | RepositoryCommand]:
     position = 0
     while position < len(log):
         try:
-            size, position = _number(log, position)
+            size, position = _varint(log, position)
             event = _fields(log[position : position + size])
         except IndexError:
             # A Bazel that was killed leaves half an event.
@@ -69,23 +69,23 @@ def _texts(fields: dict[int, list[bytes]], number: int) -> tuple[str, ...]:
     return tuple(value.decode(errors="replace") for value in fields[number])
 
 
-def _number(data: bytes, position: int) -> tuple[int, int]:
-    """A protobuf varint, and the position after it."""
+def _varint(data: bytes, position: int) -> tuple[int, int]:
+    """Return a protobuf varint, and the position after it."""
     value = shift = 0
     while data[position] & 0x80:
-        value = value | (data[position] & 0x7F) << shift
-        shift = shift + 7
-        position = position + 1
+        value |= (data[position] & 0x7F) << shift
+        shift += 7
+        position += 1
     return value | data[position] << shift, position + 1
 
 
 def _fields(message: bytes) -> dict[int, list[bytes]]:
-    """The strings and messages, by field number. The log's only other type is the varint."""
+    """Return a message's strings and nested messages by field number. The log's only other type is the varint."""
     fields: dict[int, list[bytes]] = defaultdict(list)
     position = 0
     while position < len(message):
-        key, position = _number(message, position)
-        value, position = _number(message, position)
+        key, position = _varint(message, position)
+        value, position = _varint(message, position)
         if key & 7 == 2:
             if position + value > len(message):
                 raise IndexError
@@ -97,23 +97,25 @@ def _fields(message: bytes) -> dict[int, list[bytes]]:
 _CLONING = re.compile(r"^\S*(git|bash) .*\b(fetch|clone)\b", re.DOTALL)
 
 
-def at_hand(folder: BundleFolder) -> Iterator[tuple[str, Path]]:
-    """The downloads that an earlier run gathered, finished or not, each with its SHA-256."""
+def already_gathered(folder: BundleFolder) -> Iterator[tuple[str, Path]]:
+    """Yield the SHA-256 and the path of each download that an earlier run gathered, finished or not."""
     return ((file.parent.name, file) for file in folder.path.glob(f"{BAZEL}/*/*") if sha256(file) == file.parent.name)
 
 
 def add_downloads(
     folder: BundleFolder, downloads: Sequence[BazelDownload], cache: Path, mirrors: str, log: Callable[[str], None]
 ) -> None:
-    """`mirrors` is the text of the user's own downloader config."""
-    files = dict(at_hand(folder))
-    earlier = {url: entry.sha256 for entry in folder.whole.values() for url in entry.urls}
+    """Add Bazel's downloads to the bundle. `mirrors` is the text of the user's own downloader config."""
+    files = dict(already_gathered(folder))
+    earlier = {url: entry.sha256 for entry in folder.intact.values() for url in entry.urls}
     addresses: dict[str, dict[str, None]] = defaultdict(dict)
     for download in sorted(set(downloads), key=lambda download: download.urls):
         urls = list(map(without_secrets, download.urls))
-        digest = download.sha256 or earlier.get("".join(urls[:1])) or _fetch_unpinned(download, cache, mirrors, log)
+        if not urls:
+            continue
+        digest = download.sha256 or earlier.get(urls[0]) or _fetch_unpinned(download, cache, mirrors, log)
         # A rule may try for a file that it can do without.
-        if urls and digest and (digest in files or cached_file(cache, digest).exists()):
+        if digest and (digest in files or cached_file(cache, digest).exists()):
             addresses[digest] |= dict.fromkeys(urls)
     for digest, (origin, *others) in addresses.items():
         file_name = re.sub(r"[^A-Za-z0-9_.+-]", "_", Path(urlsplit(origin).path).name[-100:]).strip(".")
@@ -124,7 +126,7 @@ def add_downloads(
 
 
 def _fetch_unpinned(download: BazelDownload, cache: Path, mirrors: str, log: Callable[[str], None]) -> str:
-    """Bazel does not say which file it got for an address that has no checksum, so it is asked for once more."""
+    """Download a file that has no checksum again, since Bazel does not say what it got, and return its hash."""
     for url in [mirrored for original in download.urls for mirrored in _rewritten(original, mirrors)]:
         try:
             content = network.read_url(url)
@@ -148,7 +150,7 @@ def _rewritten(url: str, config: str) -> list[str]:
 
 
 def add_clones(folder: BundleFolder, commands: Sequence[RepositoryCommand], external: Path) -> None:
-    """A `git_repository` goes through no cache, so the bundle takes the folder that it made."""
+    """Add the folder that each `git_repository` made, since a clone goes through no cache."""
     for name in sorted({command.repository for command in commands if _CLONING.search(" ".join(command.arguments))}):
         if not name or not (external / name).is_dir():
             continue

@@ -1,7 +1,4 @@
-"""What installing a wheel will ask pip for, learnt before that wheel is built.
-
-pip's packages: those of the build, those that Bazel's rules ask pip for, and those of the install.
-"""
+"""Adding pip's packages to a bundle: those of the build, of Bazel's rules, and of the wheel's install."""
 
 import contextlib
 import json
@@ -35,7 +32,7 @@ from tfwizard.worker.process import call
 _SCRIPT = Path(__file__).parent / "scripts/read_requirements.py"
 
 
-def of_install(context: Context, tree: Checkout, build: BazelBuild, install: Install) -> list[str]:
+def install_requirements(context: Context, tree: Checkout, build: BazelBuild, install: Install) -> list[str]:
     if tree.project == "sample":
         # It has no setup.py, and is built in seconds.
         bazel.perform(context, build)
@@ -64,7 +61,10 @@ def read_setup(setup: Path, python: str, extra: str) -> list[str]:
 
 def _flattened(requirements: Any) -> Iterator[str]:
     for item in filter(None, requirements):
-        yield from [item] if isinstance(item, str) else _flattened(item)
+        if isinstance(item, str):
+            yield item
+        else:
+            yield from _flattened(item)
 
 
 _OLD_NAMES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
@@ -73,13 +73,15 @@ _FIXED_DATE = {"SOURCE_DATE_EPOCH": "946684800"}
 
 
 def platforms(target: Target) -> list[str]:
-    """The platform tags that pip accepts there."""
-    newest = (*numbers(target.glibc), 0, 0)[1] or 17
+    """Return the platform tags that pip accepts on the target."""
+    glibc = numbers(target.glibc)
+    # Where the target's glibc is unknown, assume that of manylinux2014.
+    newest = glibc[1] if len(glibc) > 1 and glibc[1] else 17
     names = [name for minor in range(newest, 4, -1) for name in (f"manylinux_2_{minor}", _OLD_NAMES.get(minor)) if name]
     return [f"{name}_{target.architecture}" for name in (*names, "linux")]
 
 
-def fits(wheel: Path, target: Target) -> bool:
+def is_installable_on(wheel: Path, target: Target) -> bool:
     return any(tag.platform in ("any", *platforms(target)) for tag in parse_wheel_filename(wheel.name)[3])
 
 
@@ -97,12 +99,12 @@ class Wheelhouse:
         self.path.mkdir(exist_ok=True)
 
     def _pip(self, command: str) -> list[str]:
-        """In a venv, so that there is a pip and none of the user's packages."""
+        """Return a pip command that runs in a private venv, which has none of the user's packages."""
         install.make_venv(self._context, MakeVenv(python=self._base_python, path=str(self._venv)))
         return [str(self._venv / "bin/python"), "-m", "pip", command, "--disable-pip-version-check", "--no-input"]
 
     def _has(self, arguments: Sequence[str]) -> bool:
-        """pip copies nothing that is in its destination already."""
+        """Say whether this folder already satisfies these arguments of `pip download`."""
         argv = [*self._pip("download"), "--dest", str(self.path), *arguments]
         return probe(*argv, timeout=1800, env=self._context.tool_env | pip_variables(self.path)).ok
 
@@ -119,12 +121,12 @@ class Wheelhouse:
                 self._folder.copy(file, f"{self._subfolder}/{file.name}")
 
     def gather(self, requirements: Sequence[str], target: Target) -> None:
-        """With all that they depend on. What has only a source archive is built here."""
+        """Add these packages and all that they depend on. Build those that have only a source archive."""
         if not requirements:
             return
         if not self._has(["--only-binary=:all:", *requirements]):
             self._get("wheel", requirements)
-        if not target.is_here and not all(fits(wheel, target) for wheel in self.path.glob("*.whl")):
+        if not target.is_here and not all(is_installable_on(wheel, target) for wheel in self.path.glob("*.whl")):
             self.gather_for(target, requirements)
 
     def gather_for(self, target: Target, arguments: Sequence[str]) -> None:
@@ -140,7 +142,9 @@ class Wheelhouse:
         call(self._context, argv, "Run this again.", env=self._context.tool_env | pip_variables(self.path))
 
     def take_from_bazel(self, external: Path, commands: Sequence[RepositoryCommand], target: Target) -> None:
-        """rules_python leaves each wheel in its repository. One that pip built there fails the lock's hashes."""
+        """Add the wheels that rules_python fetched. For one that pip built, add its source, which the lock's hash
+        names.
+        """
         for repository in sorted({command.repository for command in commands} - {""}):
             asked = " ".join(" ".join(command.arguments) for command in commands if command.repository == repository)
             for wheel in (external / repository).glob("*.whl"):
@@ -151,7 +155,7 @@ class Wheelhouse:
                     continue
                 if not (self.path / wheel.name).exists():
                     self._folder.copy(wheel, f"{self._subfolder}/{wheel.name}")
-                if not target.is_here and not fits(wheel, target):
+                if not target.is_here and not is_installable_on(wheel, target):
                     python = max(re.sub(r"\D", "", tag.interpreter) for tag in tags)
                     self.gather_for(target, ["--no-deps", f"--python-version={python}", pin])
 

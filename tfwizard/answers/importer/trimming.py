@@ -1,4 +1,8 @@
-"""Which parts of a file belong to the one build that is imported: Docker stages, a guide's sections, what follows."""
+"""Trimming a file before it is imported: the prefixes that pasting adds, and the parts about other builds.
+
+Logs, e-mails and listings put something in front of each line. Other Docker stages, a guide's other sections and
+whatever follows the build command do not belong to the one build that is imported.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +14,45 @@ from tfwizard.answers.importer.flags import BazelInvocation, builds_of, rivals_a
 from tfwizard.answers.importer.shell import ShellCommand, ShellScript
 from tfwizard.answers.importer.transcript import OPENING
 from tfwizard.codes import Code
+
+_TIME = r"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_PREFIXES = (
+    # `gh run view --log` names the job and the step.
+    rf"[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t(?={_TIME})",
+    rf"(?:{_TIME}(?: \d\d[OE]\+?)?|\[{_TIME}\]|\[ *\d+\.?\d*s\])(?: |$)",
+    r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT ?",
+    # BuildKit, Docker's classic builder, Podman, Cloud Build and Compose.
+    r"(?:#\d+| ?=>(?: CACHED)?) \[[\w .-]{0,80}\d+/\d+\] ",
+    r"#\d+ \d+\.\d+(?: |$)",
+    r" ?=> => # ",
+    r"(?:\[\d+/\d+\] )?(?:Step \d+(?:/\d+)? : |STEP \d+(?:/\d+)?: )",
+    r'Step #\d+(?: - "[^"\n]{1,80}")?: ',
+    r"[\w.-]{1,80}[-_]\d+ +\|(?: |$)",
+    r"##\[(?:group\]Run |command\]|debug\])",
+)
+_PREFIX = re.compile(rf"^(?:{'|'.join(_PREFIXES)})+", re.MULTILINE)
+#: These also start ordinary lines, so they count only in a run of lines that all have them.
+_MARGINS = (
+    re.compile(r" {0,3}(?:[A-Z]{2,3}(?=>))?(?:> ?)+"),
+    re.compile(r"\d+\.\d{2,3}(?: |$)"),
+    re.compile(r" *\d+(?:\t| \|(?: >>>)? ?|$)"),
+)
+
+
+def without_prefixes(text: str) -> str:
+    """Remove timestamps, quote marks and other prefixes from the lines, which all keep their numbers."""
+    lines = _PREFIX.sub("", text).split("\n")
+    for margin in _MARGINS:
+        found = [None, *(margin.match(line) for line in lines), None]
+        for at, line in enumerate(lines):
+            before, here, after = found[at : at + 3]
+            # Alone, a > is a redirection if it continues a command.
+            is_quoted = line.startswith(">") and not lines[at - 1].endswith("\\")
+            # A number alone on its line may be a reply.
+            if here and (before or after or is_quoted) and (line[here.end() :] or ">" in line or (before and after)):
+                lines[at] = line[here.end() :]
+    return _PREFIX.sub("", "\n".join(lines))
+
 
 _SCRIPT_NAME = re.compile(r"\.(?:sh|bash|zsh|sbatch|slurm)$|PKGBUILD|APKBUILD")
 _FUNCTION = re.compile(r"(\s*)(?:function\s+[\w:-]+|[\w:-]+\s*\(\))")
@@ -33,12 +76,12 @@ class SkippedLines:
 
 
 def is_script(text: str, name: str) -> bool:
-    """Whether it runs from top to bottom, unlike a guide."""
+    """Say whether the file runs from top to bottom, unlike a guide."""
     return text.startswith("#!") or bool(_SCRIPT_NAME.search(name) or re.search(r"^FROM \S", text, re.MULTILINE))
 
 
 def keep_one_build(collected: Collected, script: ShellScript, text: str, name: str) -> str:
-    """The text with the other parts blanked. What they set is reported."""
+    """Return the text with the parts about other builds blanked, and report what those set."""
     lines = ["", *text.split("\n")]
     builds = builds_of(script)
     build_lines = {build.line for build in builds}
@@ -47,12 +90,13 @@ def keep_one_build(collected: Collected, script: ShellScript, text: str, name: s
     else:
         parts = list(_other_sections(script, build_lines, lines))
     for part in parts:
-        left_out = [
-            (what, number)
-            for number in part.lines
-            if not lines[number].lstrip().startswith("#")
-            for what in [*SETS_VARIABLE.findall(lines[number]), *["bazel build"] * (number in build_lines)]
-        ]
+        left_out = []
+        for number in part.lines:
+            if lines[number].lstrip().startswith("#"):
+                continue
+            left_out += [(variable, number) for variable in SETS_VARIABLE.findall(lines[number])]
+            if number in build_lines:
+                left_out.append(("bazel build", number))
         listed = ", ".join(f"{what} (line {number})" for what, number in left_out[:30])
         message = f"{part.reason} Left out: {listed or 'all of it'}."
         first = left_out[0][1] if left_out else part.lines.start
@@ -84,7 +128,7 @@ def _around_the_build(script: ShellScript, builds: list[BazelInvocation], lines:
 def _other_stages(
     script: ShellScript, stages: list[tuple[ShellCommand, range]], build_line: int
 ) -> Iterator[SkippedLines]:
-    """A stage passes its variables only to those that start FROM it. COPY --from takes just files."""
+    """Yield the Docker stages that do not affect the build. Variables pass only through FROM, not COPY --from."""
     inherited = ""
     copied: set[str] = set()
     for index, (start, span) in reversed(list(enumerate(stages[:200]))):
@@ -111,7 +155,7 @@ def _other_stages(
 
 
 def _end_of_block(lines: list[str], build_line: int) -> int:
-    """Where the function that holds the build ends, or else the file. Code below a function may run before it."""
+    """Return the line where the build's function ends, or else the file. Code below a function may run before it."""
     for number in range(build_line, 0, -1):
         if found := _FUNCTION.match(lines[number]):
             closings = (at for at in range(number, len(lines)) if lines[at].rstrip() == found[1] + "}")
@@ -121,7 +165,7 @@ def _end_of_block(lines: list[str], build_line: int) -> int:
 
 
 def _other_sections(script: ShellScript, build_lines: set[int], lines: list[str]) -> Iterator[SkippedLines]:
-    """Of a guide's sections for the CPU and for a GPU, the fullest that has a build command is kept."""
+    """Yield a guide's sections for other platforms. The most complete one with a build command is kept."""
     weights: dict[str, tuple[bool, int]] = {}
     sections = []
     for platform, span in _sections(lines):
@@ -149,7 +193,7 @@ def _other_sections(script: ShellScript, build_lines: set[int], lines: list[str]
 
 
 def _is_one_recipe(script: ShellScript, build_lines: set[int], sections: list[tuple[str, range]]) -> bool:
-    """`# CUDA` over TF_NEED_CUDA=1 and `# ROCm` over TF_NEED_ROCM=0 are remarks, and offer no choice."""
+    """Say whether headings such as `# CUDA` and `# ROCm` only label the parts of one build, and offer no choice."""
     assigned = [
         {assignment.name for assignment in script.assignments if assignment.line in span} for _, span in sections[:20]
     ]
@@ -159,12 +203,13 @@ def _is_one_recipe(script: ShellScript, build_lines: set[int], sections: list[tu
 
 
 def _sections(lines: list[str]) -> Iterator[tuple[str, range]]:
-    """Each runs from a heading that names a platform to the next such, or to a heading that is not below it."""
+    """Yield each platform's section, from its heading to the next platform's or to a heading of no lower rank."""
     headings: list[tuple[int, str]] = []
     is_code = False
     level = 0
     for number, line in enumerate(lines):
-        is_code ^= line.lstrip().startswith("```")
+        if line.lstrip().startswith("```"):
+            is_code = not is_code
         found = _HEADING.fullmatch(line.strip()[:200])
         if not found or re.search(r"will be|^\W*(?:Found|Please|sudo|cd|git|pip|conda|bazel|module)\b| -\w", line):
             continue
@@ -174,7 +219,11 @@ def _sections(lines: list[str]) -> Iterator[tuple[str, range]]:
         if platform and (found[1].strip() or line.rstrip().endswith(":") or len(line.split()) < 6):
             if not (headings and headings[-1][1] == platform):
                 headings.append((number, platform))
-                level = depth or (level and 7)
+                if depth:
+                    level = depth
+                elif level:
+                    # A title without # marks ranks below every Markdown heading.
+                    level = 7
         elif 1 < depth <= level:
             headings.append((number, ""))
     for (start, platform), (end, _) in pairwise([*headings, (len(lines), "")]):
