@@ -52,4 +52,4 @@ def test_instructions_beyond_those_asked_for_fail_the_proof(account, log, flags,
     checks = [{"name": "matmul", "device": "CPU", "status": "passed", "detail": ""}]
     report = {"build": build, "devices": ["CPU"], "checks": checks, "finished": True}
     expected = Expected(opt_flags=flags or "-O2", cpu_flags=flags)
-    assert judge(report, expected, log, explained=[], gpus_here={}, cpu_here=HASWELL).outcome == outcome
+    assert judge(report, expected, log, explained=[], has_gpu=False, cpu_here=HASWELL).outcome == outcome

@@ -203,8 +203,8 @@ def test_a_linker_that_cannot_find_what_the_library_needs_does_not_fail_the_proo
     layout = LibraryLayout(link_name="sample", version="1", summary="", headers=["sample.h"])
     folder = stage(layout, SAMPLE, tmp_path, tmp_path / "delivered")
 
-    def run(argv, cwd):
+    def run(argv, cwd, variables):
         loader = {} if argv[0] == "gcc" else {"LD_LIBRARY_PATH": str(tmp_path / "system")}
-        return runner(os.environ | loader, ())(argv, cwd)
+        return runner(os.environ | loader, ())(argv, cwd, variables)
 
     assert prove(folder, "sample.c", "gcc", Expected(), run).outcome == "proven"

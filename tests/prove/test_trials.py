@@ -146,7 +146,7 @@ def test_a_cache_must_answer(tree, scheme, severity):
 def test_clang_compiles_the_kernel_with_the_library_that_the_flags_name(tree, compiler, tmp_path):
     machine = workstation(compilers=fact(f.Compiler(compiler(), "clang", "17.0.6")))
     assert verdicts(trial_cuda.kernel, tree("2.15"), machine, {"bazel.flags": "--copt=--gcc-toolchain=/g"}) == [PASSED]
-    assert "--gcc-toolchain=/g --cuda-gpu-arch=sm_86" in (tmp_path / "calls").read_text()
+    assert {"--gcc-toolchain=/g", "--cuda-gpu-arch=sm_86"} <= set((tmp_path / "calls").read_text().split())
 
 
 def test_clang_is_shown_the_cuda_headers_of_a_conda_environment(tree, compiler, tmp_path):

@@ -48,6 +48,8 @@ def test_every_answer_is_on_a_page():
     assert {key for keys in PAGES.values() for key in keys} == {"env", *SETTINGS} - {
         "compiler.native_cpu",
         "gpu.saved_capabilities",
+        "source.clone_ref",
+        "source.local_changes",
         "tools.lock",
     }
 

@@ -29,7 +29,7 @@ BAZEL = f"""case "$*" in *--version*) echo "bazel 6.4.0"; exit;; *" info "*) exi
 [ ! -e ../fail ] || exit 1
 echo "$*" >> ../arguments
 for word; do case "$word" in --bazelrc=*|*VMOptionsFile=*) cat "${{word##*=}}";; esac; done | tee ../given
-echo "$MODEL_URL $RPATH" | tee -a ../given
+echo "$HTTPS_PROXY $RPATH" | tee -a ../given
 [ ! -e ../hang ] || {{ touch ../hanging; sleep 60; }}
 mkdir -p bazel-bin/{SERVERS}; touch bazel-bin/{SERVERS}/tensorflow_model_server"""
 ANSWERS = """[env]
@@ -142,7 +142,7 @@ def test_configure_gets_references_as_variables_and_replies(tmp_path, monkeypatc
 
 def test_the_activation_hint_leaves_references_to_the_shell():
     hint = shell.exports({"MODEL_URL": "http://bob:${PW}@h", "RPATH": "${ORIGIN}", "MY_PASS": "hunter2"})
-    script = "\n".join([*hint, 'echo "$HTTPS_PROXY $RPATH $MY_PASS"'])
+    script = "\n".join([*hint, 'echo "$MODEL_URL $RPATH $MY_PASS"'])
     assert subprocess.check_output(["/bin/sh", "-c", script], env={"PW": "a"}) == b"http://bob:a@h ${ORIGIN} \n"
 
 

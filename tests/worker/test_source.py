@@ -217,7 +217,7 @@ def test_releases_come_from_the_repository_and_offline_from_the_table(tmp_path, 
         ({"pythons": fact(Python("/usr/bin/python3", "3.9.2"))}, "v2.22.1"),
         (
             {"pythons": fact(Python("/usr/bin/python3", "3.8.10")), "driver": fact(Driver("470.82.01", "11.4"))},
-            "v2.14.0",
+            "v2.14.1",
         ),
     ],
 )

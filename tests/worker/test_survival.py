@@ -32,6 +32,8 @@ def test_a_closed_terminal_and_a_killed_viewer_leave_the_build_running(project):
     gate = project.gate()
     terminal = pexpect.spawn(TFWIZARD, project.arguments(gate.target))
     action = gate.reached()
+    # pexpect sends Ctrl-C to a child that is slow to end, which would cancel the run.
+    terminal.ptyproc.delayafterclose = 3
     terminal.close()
     viewers = [subprocess.Popen([TFWIZARD, "attach", "--json"], stdout=subprocess.PIPE, text=True) for _ in range(3)]
     assert json.loads(viewers[0].stdout.readline())["event"] == "started"

@@ -46,7 +46,7 @@ class CommandBox(Lines):
 
     ALLOW_SELECT = False
     DEFAULT_CSS = """
-    Command {
+    CommandBox {
         height: auto;
         padding: 0 1;
         background: $surface;
