@@ -150,6 +150,18 @@ def test_a_link_error_gets_no_fix_that_would_compile_everything_again(error, fix
     assert "gcc 7" not in finding.remedy
 
 
+API_GENERATION = (
+    "ERROR: /s/tensorflow/BUILD:852:1: Executing genrule //tensorflow:tf_python_api_gen_v2 failed (Aborted)"
+)
+
+
+def test_a_crash_in_the_last_action_gets_no_fix_that_would_compile_everything_again():
+    crash = "F tensorflow/core/framework/kernel_def_builder.cc:133] Check failed: kernel_def_->label() == 1"
+    finding = first(f"I toco_tooling.cc:436] Estimated count of ops: 0\n{API_GENERATION}\n{crash}", GCC, "2.0.4")
+    assert (finding.code, finding.fix) == ("generator-failed", {})
+    assert finding.evidence.splitlines() == [API_GENERATION, crash]
+
+
 PTX_LINES = (
     "W wrappers.cc:40] 'cuModuleLoadData(&module, data)' failed with 'CUDA_ERROR_UNSUPPORTED_PTX_VERSION'",
     "W wrappers.cc:40] 'cuModuleGetFunction(&function, module, name)' failed with 'CUDA_ERROR_INVALID_HANDLE'",

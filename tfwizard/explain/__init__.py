@@ -50,4 +50,6 @@ def explain_stream(
         log = windows(stream, start, on_cut_off=lambda: notices.append(cut_off))
         return [*verdict(commands(log), Situation(answers or {}, release)), *notices]
     except (OSError, zlib.error, lzma.LZMAError) as error:
-        raise UsageError(f"Cannot read {name}: {error}.", "Name a complete log, as text or gzip, xz or bzip2.") from None
+        raise UsageError(
+            f"Cannot read {name}: {error}.", "Name a complete log, as text or gzip, xz or bzip2."
+        ) from None

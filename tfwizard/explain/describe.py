@@ -22,6 +22,7 @@ _WRAPPER = re.compile(r"(?:Repository command failed|Failed to run \S+:|CMake Er
 #: A program's own complaint, such as `dyld[12]: missing ...`. Bazel indents the command, and warnings are no cause.
 _OUTPUT = re.compile(r"[\w./+-]+(?:\[\d+\])?: (?!.*\b(?:[Ww]arning|note|In \w+)\b)")
 _AFTER_OUTPUT = re.compile(r"\b(?:ERROR|INFO|WARNING|FAILED|SUBCOMMAND): |Target \S+ failed")
+_FAILED_ACTION = re.compile(r" failed:? \(")
 _LONG_FOLDER = re.compile(r"(?<!\S)/\S*/(?=external/)")
 
 
@@ -108,4 +109,7 @@ def _evidence(lines: list[str], hit: Hit, command: LoggedCommand) -> str:
     header = command.first("header")
     if header and header.line < hit.line and header.text not in lines:
         lines = [header.text, *lines]
+    elif header and header.text in lines and _FAILED_ACTION.search(header.whole):
+        # What stands above a failed action's line is the output of other actions.
+        lines = lines[lines.index(header.text) :]
     return "\n".join(lines)

@@ -252,7 +252,9 @@ def _generating(situation: Situation) -> Diagnosis | None:
     if re.search(r"api_gen|python_api|[Aa]pi(?:Generator|Extractor)|Extracting \S+ APIs|Generating APIs", subject):
         message = "The new TensorFlow could not be imported to generate its Python API."
         clean = "Unset PYTHONPATH and LD_LIBRARY_PATH, which can bring in another TensorFlow's files."
-        return Diagnosis(Code.GENERATOR_FAILED, message, (clean, remedies.BUILD_VENV, remedies.tested_compiler))
+        # This is the build's last action. Another compiler would repeat all the others, on no evidence that it helps.
+        build_venv = when(remedies.shows(r"Traceback|\w(?:Error|Exception): "), remedies.BUILD_VENV)
+        return Diagnosis(Code.GENERATOR_FAILED, message, (clean, build_venv))
     if re.search(r"mlir_generated|hlo_to_kernel|tf_to_kernel", situation.header):
         flag = "--//tensorflow/core/kernels/mlir_generated:enable_gpu=false"
         cures = (
