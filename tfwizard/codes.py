@@ -18,6 +18,7 @@ class Details(TypedDict, total=False):
     reset: AnyKey
     blocks: Step
     line: int | None
+    needs_root: bool
 
 
 class Code(StrEnum):

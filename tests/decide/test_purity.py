@@ -3,17 +3,17 @@
 import builtins
 import io
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support.machines import described, planned
+from tests.support.machines import described, driver_only, planned
 from tests.support.serving import serving_tree
 from tests.support.trees import tensorflow_tree
 from tfwizard.answers.model import SETTINGS
 from tfwizard.answers.questions import VARIABLES
-from tfwizard.decide import resolve
 from tfwizard.decide.decision import decide
 
 
@@ -47,9 +47,43 @@ def test_a_decision_needs_nothing_but_its_facts(tmp_path, monkeypatch, make, ver
     assert (decision.draft.plan, decision.findings) == (expected.draft.plan, expected.findings)
 
 
-def test_an_answer_that_is_left_to_a_rule_has_one():
-    rules = "".join(file.read_text() for file in Path(resolve.__file__).parent.glob("*.py"))
-    forgotten = [key for key, setting in SETTINGS.items() if setting.applies == "rule" and f'"{key}"' not in rules]
+@pytest.mark.parametrize("source", ["auto", "installed"])
+def test_a_decision_is_the_same_after_the_disk_and_the_environment_change(tmp_path, monkeypatch, source):
+    scratch = tmp_path / "scratch"
+    answers = {"env.TMPDIR": "${SCRATCH}/t", "tools.source": source}
+    build = described(tensorflow_tree(tmp_path / "tf", "2.9"), driver_only(), answers, {"SCRATCH": str(scratch)})
+    before = decide(build)
+
+    (scratch / "t").mkdir(parents=True)
+    shutil.rmtree(build.tree.path)
+    for folder in (before.build.answers.package.output, *(package.folder for package in before.supplies)):
+        Path(folder).mkdir(parents=True)
+        Path(folder, "ready").touch()
+    monkeypatch.chdir(scratch)
+    for name in ("HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "SCRATCH", "PATH", "CC", "LD_LIBRARY_PATH"):
+        monkeypatch.setenv(name, str(scratch / "t"))
+    monkeypatch.setenv("TFWIZARD_TOOLS_SOURCE", "conda-forge")
+    monkeypatch.setenv("TFWIZARD_BAZEL_SOURCE", "release")
+
+    after = decide(build)
+    assert after.draft.plan == before.draft.plan
+    assert after.findings == before.findings
+    assert after.resolution == before.resolution
+
+
+def test_each_answer_that_is_left_to_a_rule_applies_to_some_build(tmp_path):
+    old = tensorflow_tree(tmp_path / "old", "2.15")
+    server = serving_tree(tmp_path / "serving", "2.15")
+    everything = {
+        "source.ref": "v2.15.0",
+        "cuda.tensorrt": True,
+        "gpu.saved_capabilities": "8.6",
+        "bazel.remote_cache": "grpc://cache.invalid",
+        "tools.lock": ["[none]"],
+    }
+    builds = [(old, everything), (old, {"gpu.platform": "rocm"}), (server, {"serving.container": "docker"})]
+    applied = {key for tree, answers in builds for key in planned(tree, answers=answers).resolution.origins}
+    forgotten = [key for key, setting in SETTINGS.items() if setting.applies == "rule" and key not in applied]
     assert not forgotten, 'These would never apply. Write a rule, or declare applies="always".'
 
 

@@ -1,7 +1,6 @@
 """`tfwizard advise`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,7 +33,7 @@ def advise_command(file: str | None, as_json: bool) -> None:
     if doubt := _doubt(target, releases.platform_of(target)):
         say(doubt, err=True)
     if as_json:
-        print_json({"recommended": best and best.version, "releases": list(map(asdict, table))})
+        print_json({"recommended": best and best.version, "releases": [row.to_json() for row in table]})
         return
     say(f"{_machine(target)}\n")
     _print_releases(table)

@@ -12,11 +12,11 @@ from pathlib import Path
 from tfwizard.answers.model import Answers
 from tfwizard.checkout.bazelrc import Effective, Option, files_read, options_in
 from tfwizard.checkout.features import Checkout
-from tfwizard.decide.compat.tool_packages import ToolPackage
+from tfwizard.decide.compat.tool_packages import ToolPackage, compiler_in, cudnn_in, python_in, toolkit_in
 from tfwizard.decide.products import Product, product_of
 from tfwizard.decide.toolchain import Toolchain, toolchain_of
 from tfwizard.folders import Folders
-from tfwizard.machine.facts import Compiler, Disk, Library, Machine, Python, Toolkit, at
+from tfwizard.machine.facts import Compiler, Disk, Library, Machine, Program, Python, Toolkit, at
 from tfwizard.machine.target import Target
 
 
@@ -54,8 +54,8 @@ class Build:
     machine: Machine
     target: Target
     surroundings: Surroundings
-    #: The tools that can be supplied. `machine` has them among its facts, at the paths that they will have.
-    offers: tuple[ToolPackage, ...] = ()
+    #: The packages that the answers name, and once they are resolved, those that were chosen.
+    packages: tuple[ToolPackage, ...] = ()
     #: What Bazel will see, and the environment that it gets. Both are known once the build is planned.
     effective: Effective = field(default_factory=Effective)
     build_env: Mapping[str, str] = field(default_factory=dict)
@@ -82,13 +82,14 @@ class Build:
 
     @cached_property
     def toolchain(self) -> Toolchain:
-        return toolchain_of(self.answers, self.tree, self.machine, {supply.path for supply in self.offers})
+        supplied = {package.path for package in self.packages}
+        return toolchain_of(self.answers, self.tree, self.machine, self.compiler, self.python, supplied)
 
     @cached_property
     def supplies(self) -> list[ToolPackage]:
-        """The offers that the answers take up. Bazel is not among them."""
+        """List the packages that this build uses. Bazel is not among them."""
         chosen = {tool.path for tool in vars(self.toolchain).values()}
-        return [supply for supply in self.offers if supply.path in chosen or supply.kind == "program"]
+        return [supply for supply in self.packages if supply.path in chosen or supply.kind == "program"]
 
     def supplied(self, path: str | None) -> ToolPackage | None:
         return next((supply for supply in self.supplies if supply.path == path), None)
@@ -129,30 +130,46 @@ class Build:
         startup = self.answers.bazel.startup_flags or ()
         return files_read(self.tree.path, self.tree.rc_files, startup, self.surroundings.folders.home)
 
-    # What was found of the tools that are installed.
+    # The tool at a path is the one in a package, or else one that was found on the machine.
 
-    @property
+    def _package_at(self, path: str | None, *kinds: str) -> ToolPackage | None:
+        return next((package for package in self.packages if package.kind in kinds and package.path == path), None)
+
+    @cached_property
     def python(self) -> Python | None:
-        return at(self.machine.pythons, self.answers.python.path)
+        package = self._package_at(self.answers.python.path, "python")
+        return python_in(package) if package else at(self.machine.pythons, self.answers.python.path)
 
-    @property
+    @cached_property
     def compiler(self) -> Compiler | None:
-        return at(self.machine.compilers, self.answers.compiler.path)
+        package = self._package_at(self.answers.compiler.path, "gcc", "clang")
+        return compiler_in(package) if package else at(self.machine.compilers, self.answers.compiler.path)
 
-    @property
+    @cached_property
     def toolkit(self) -> Toolkit | None:
-        return at(self.machine.cuda, self.answers.cuda.path)
+        package = self._package_at(self.answers.cuda.path, "cuda")
+        return toolkit_in(package) if package else at(self.machine.cuda, self.answers.cuda.path)
 
-    @property
+    @cached_property
     def cudnn(self) -> Library | None:
-        return at(self.machine.cudnn, self.answers.cuda.cudnn_path)
+        package = self._package_at(self.answers.cuda.cudnn_path, "cudnn")
+        return cudnn_in(package) if package else at(self.machine.cudnn, self.answers.cuda.cudnn_path)
 
-    def compilers(self, kind: str) -> list[Compiler]:
+    @cached_property
+    def programs(self) -> dict[str, Program]:
+        """Return the everyday programs that the build can run, by name."""
+        supplied = {
+            package.name: Program(package.name, package.path, system_wide=False)
+            for package in self.packages
+            if package.kind == "program"
+        }
+        return {program.name: program for program in self.machine.programs if program.name not in supplied} | supplied
+
+    def installed_compilers(self, kind: str) -> list[Compiler]:
         return [compiler for compiler in self.machine.compilers if compiler.kind == kind]
 
     def is_system_wide(self, name: str) -> bool:
-        program = self.machine.program(name)
-        return bool(program and program.system_wide)
+        return name in self.programs and self.programs[name].system_wide
 
     def disk(self, path: str | Path | None) -> Disk | None:
         """A default folder is always a new one, on the disk of the folder above it."""

@@ -15,10 +15,11 @@ from tfwizard.decide.compat import choose, cuda, releases, rows
 from tfwizard.decide.compat.combination import Combination, Hardware, SourceFeatures
 from tfwizard.decide.compat.gpu_rows import overridden_gfx
 from tfwizard.decide.compat.row import BuildPart
+from tfwizard.decide.compat.tool_packages import PYTHONS
 from tfwizard.machine.cpu_flags import features_of
 from tfwizard.machine.facts import Compiler, Python, Toolkit, at
 from tfwizard.machine.target import Target
-from tfwizard.versions import numbers, series, within
+from tfwizard.versions import agree, numbers, series, within
 
 NATIVE = re.compile(r"-m(?:arch|tune|cpu)=native")
 GFX_OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
@@ -174,6 +175,30 @@ def python_range(tree: Checkout) -> tuple[str, str]:
         return tree.pythons[0], tree.pythons[-1]
     row = releases.tested(tree.tensorflow)
     return (row.oldest_python, row.newest_python) if row else ("3.6", "")
+
+
+def release_pythons(tree: Checkout) -> list[str]:
+    """List the versions of Python that the release can be built for, the oldest first."""
+    oldest, newest = python_range(tree)
+    return list(tree.pythons) or [version for version in PYTHONS if within(version, oldest, newest)]
+
+
+def is_python_out_of_reach(build: Build) -> bool:
+    """Say whether the Python is too far from the tested ones to be worth trying.
+
+    The next one after those often works. For a later one, the NumPy to build with does not exist.
+    """
+    version = numbers(build.toolchain.python.version)[:2]
+    oldest, newest = map(numbers, python_range(build.tree))
+    return bool(version and newest) and not oldest <= version <= (newest[0], newest[1] + 1)
+
+
+def installed_pythons(build: Build) -> list[Python]:
+    """List the installed Pythons that `python.versions` allows."""
+    versions = build.answers.python.versions
+    if versions and build.product.is_for_python:
+        return [python for python in build.machine.pythons if agree(python.version, versions[0])]
+    return list(build.machine.pythons)
 
 
 def unmet(python: Python, requirements: Iterable[str]) -> list[str]:

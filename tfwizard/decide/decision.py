@@ -1,31 +1,29 @@
-"""The whole decision: resolve the answers, plan the steps, and check both."""
+"""The whole decision: resolve the answers, plan the steps, check both, and find fixes."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from tfwizard.answers import secrets
-from tfwizard.decide import checks, offers, plan, python_versions, supplying
+from tfwizard.answers.model import Answers
+from tfwizard.codes import Code
+from tfwizard.decide import offers
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import remote, tools
-from tfwizard.decide.compat.tool_packages import ToolPackage
+from tfwizard.decide.checks import remote
+from tfwizard.decide.compat.tool_packages import ToolPackage, is_package_path
+from tfwizard.decide.fixes import FixSearch
 from tfwizard.decide.offers import Need
-from tfwizard.decide.plan import effective, environment
-from tfwizard.decide.plan.common import PlannedBuild
 from tfwizard.decide.release import with_tables
-from tfwizard.decide.resolve.resolver import Resolution
+from tfwizard.decide.resolve.resolver import ValueOrigin
 from tfwizard.decide.resolve.rules import resolve
+from tfwizard.decide.single_pass import DecisionPass, plan_and_check
 from tfwizard.findings import Finding, by_importance
 from tfwizard.steps import STEPS, Step
+from tfwizard.versions import agree
 
 
 @dataclass(frozen=True)
-class Decision:
-    resolution: Resolution
-    #: None until there is a checkout to plan from.
-    draft: PlannedBuild | None
-    #: With the resolved answers. With several Pythons, the first one's.
-    build: Build
-    findings: list[Finding]
+class Decision(DecisionPass):
     #: What it was made from.
     asked: Build
     overridden: Collection[str]
@@ -33,61 +31,117 @@ class Decision:
     supplies: list[ToolPackage]
     #: Whether the findings include those of the trials.
     tried: bool = False
+    #: The installed tools that were passed over.
+    unfit: Collection[Need] = ()
 
 
 def decide(asked: Build, overridden: Collection[str] = (), unfit: Collection[Need] = ()) -> Decision:
-    """`asked` holds the answers as they were given, and `overridden` the keys that came from the command line.
+    """Decide how to build from the answers as they were given.
 
-    `unfit` names the installed tools that have failed a trial.
+    `overridden` holds the keys that came from the command line, and `unfit` the installed tools that failed a trial.
     """
-    answers, environ = secrets.lifted(asked.answers, asked.environ)
-    surroundings = replace(asked.surroundings, environ=environ)
-    build = replace(
-        asked, answers=answers, tree=with_tables(asked.tree, asked.machine.host.architecture), surroundings=surroundings
-    )
-    rounds: list[Decision] = []
-    for single in python_versions.split(offers.with_named(build)):
+    build = _prepared(asked)
+    singles = _for_each_python(build)
+    passes: list[DecisionPass] = []
+    for single in singles:
         # Every Python gets the first one's compiler and CUDA, so that they share Bazel's work.
-        shared = offers.supplied_needs(rounds[0].build) - {"python"} if rounds else unfit
-        rounds.append(supplying.choose(single, lambda choice: _decide_with(choice, overridden), shared))
-    decision = python_versions.join(rounds, answers)
-    findings = [*decision.findings, *supplying.notices(decision), *remote.plain_secrets(asked.answers)]
-    return replace(decision, findings=by_importance(findings), asked=asked)
+        passed_over = offers.supplied_needs(passes[0].build) - {"python"} if passes else unfit
+        result = plan_and_check(single, resolve(single, overridden, passed_over))
+        passes.append(replace(result, findings=FixSearch(single, result, passed_over).for_checks(result.findings)))
+    joined = _joined(passes, build.answers)
+    supplies = list({package.id: package for each in passes for package in each.build.supplies}.values())
+    findings = list(joined.findings)
+    named = build.answers.python.path
+    if named and all(single.answers.python.path is None for single in singles):
+        message = f"python.path = {named} is left out: it is none of python.versions."
+        findings.append(Code.ANSWER_NOT_APPLICABLE.warning(message, reset="python.path"))
+    findings += [*_supply_notices(joined.build, supplies), *remote.plain_secrets(asked.answers)]
+    return Decision(
+        resolution=joined.resolution,
+        draft=joined.draft,
+        build=joined.build,
+        findings=by_importance(findings),
+        asked=asked,
+        overridden=overridden,
+        supplies=supplies,
+        unfit=unfit,
+    )
 
 
 def with_fixes(decision: Decision, findings: Iterable[Finding]) -> list[Finding]:
-    """The findings of trials, each with a fix that supplies a tool if that cures it."""
-    asked = decision.asked
-    build = offers.with_named(replace(asked, tree=decision.build.tree))
-    return supplying.with_fixes(findings, decision, build, lambda choice: _decide_with(choice, decision.overridden))
+    """Give each finding of a trial a fix that supplies a tool, if that cures it."""
+    first, *_ = _for_each_python(_prepared(decision.asked))
+    return FixSearch(first, decision, decision.unfit).for_checks(findings)
 
 
-def _decide_with(asked: Build, overridden: Collection[str]) -> Decision:
-    """With the tools that the build's machine has."""
-    environ = asked.environ
-    resolution = offers.with_reasons(resolve(asked, overridden), asked)
-    build = replace(asked, answers=resolution.answers)
-    if draft := plan.draft(build) if build.tree.present else None:
-        build = replace(build, effective=draft.effective, build_env=draft.plan.environment(dict(environ)))
-    else:
-        removed = environment.removed(build)
-        kept = {name: value for name, value in environ.items() if name not in removed}
-        build = replace(build, build_env=kept | build.answers.env)
-    findings = [
-        *resolution.findings,
-        *checks.quick(build),
-        *(effective.findings(draft.effective, draft.rows) if draft else ()),
-        *tools.usable(build),
-    ]
-    return Decision(
-        resolution=resolution,
-        draft=draft,
-        build=build,
-        findings=findings,
-        asked=asked,
-        overridden=overridden,
-        supplies=build.supplies,
-    )
+def with_tested_fixes(asked: Build, used: Answers, findings: Iterable[Finding]) -> list[Finding]:
+    """Keep the fixes for a failed run that change the build and add no error. `used` are its resolved answers."""
+    build = _prepared(asked)
+    # The run's trials may have put packages in place of installed tools.
+    unfit = [need for need, key in offers.PATH_KEYS.items() if is_package_path(used.get(key))]
+    search = FixSearch(build, plan_and_check(build, resolve(build, unfit=unfit)), unfit)
+    return [search.for_failure(finding) for finding in findings]
+
+
+def _prepared(asked: Build) -> Build:
+    """Return the build with its secrets replaced by variables, and with what the tables know of its release."""
+    answers, environ = secrets.lifted(asked.answers, asked.environ)
+    tree = with_tables(asked.tree, asked.machine.host.architecture)
+    return replace(asked, answers=answers, tree=tree, surroundings=replace(asked.surroundings, environ=environ))
+
+
+def _for_each_python(asked: Build) -> list[Build]:
+    """Split a build into one for each of `python.versions`."""
+    answers = asked.answers
+    versions = list(dict.fromkeys(answers.python.versions or ()))
+    if not versions or not asked.product.is_for_python:
+        return [asked]
+    named = offers.with_named_packages(asked).python
+    builds = []
+    for version in versions:
+        single = answers.put("python.versions", (version,))
+        if named and not agree(named.version, version):
+            single = single.put("python.path", None).put("python.build_env", None)
+        venv = answers.install.venv
+        if venv and len(versions) > 1:
+            is_default = asked.surroundings.folders.default_name(Path(venv))
+            single = single.put("install.venv", None if is_default else f"{venv}-py{version}")
+        builds.append(replace(asked, answers=single))
+    return builds
+
+
+def _joined(passes: Sequence[DecisionPass], asked: Answers) -> DecisionPass:
+    """Join the passes for each Python into one, whose plan leads on to the others."""
+    first, *further = passes
+    if not further:
+        return first
+    answers = first.resolution.answers.put("python.versions", tuple(dict.fromkeys(asked.python.versions or ())))
+    origins = dict(first.resolution.origins)
+    # These differ from one Python to the next, so only what was asked can be repeated.
+    for key in ("python.path", "python.build_env", "install.venv"):
+        if key in origins:
+            answers = answers.put(key, asked.get(key))
+            reason = "One for each Python" if asked.get(key) is None else origins[key].reason
+            origins[key] = ValueOrigin(origins[key].source, reason)
+    draft = first.draft
+    if draft:
+        plans = [each.draft.plan for each in further if each.draft]
+        draft = replace(draft, plan=draft.plan.model_copy(update={"further": plans}))
+    # What holds for every Python is shown once.
+    findings = {(finding.code, finding.message): finding for each in passes for finding in each.findings}
+    resolution = replace(first.resolution, answers=answers, origins=origins)
+    return DecisionPass(resolution, draft, first.build, list(findings.values()))
+
+
+def _supply_notices(build: Build, packages: Sequence[ToolPackage]) -> Iterator[Finding]:
+    """Say what will be supplied, with its size and NVIDIA's licences. The everyday programs share one notice."""
+    groups = [[package] for package in packages if package.kind != "program"]
+    if programs := [package for package in packages if package.kind == "program"]:
+        groups.append(programs)
+    for group in groups:
+        licences = "".join(f" By building you accept {licence}" for licence in group[0].licences)
+        message = f"tfwizard supplies {offers.describe(build, group)}.{licences}"
+        yield Code.TOOL_SUPPLIED.info(message, key="tools.source")
 
 
 def blocking(findings: Iterable[Finding], steps: Collection[Step]) -> list[Finding]:

@@ -8,7 +8,7 @@ from tfwizard.answers.model import Answers
 from tfwizard.checkout.features import Checkout
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG
 from tfwizard.decide.compat.tool_packages import conda_bazel
-from tfwizard.machine.facts import Machine, at
+from tfwizard.machine.facts import Compiler, Machine, Python, at
 
 #: Already here, to be supplied by tfwizard, downloaded by the build itself, or in a container image.
 ToolOrigin = Literal["installed", "supplied", "downloaded", "image"]
@@ -40,7 +40,14 @@ class Toolchain:
     rocm: Tool
 
 
-def toolchain_of(answers: Answers, tree: Checkout, machine: Machine, supplied: Collection[str] = ()) -> Toolchain:
+def toolchain_of(
+    answers: Answers,
+    tree: Checkout,
+    machine: Machine,
+    compiler: Compiler | None,
+    python: Python | None,
+    supplied: Collection[str],
+) -> Toolchain:
     """The tools that resolved answers stand for. `supplied` holds the paths of those that tfwizard installs."""
     platform = answers.gpu.platform
     cuda = answers.cuda
@@ -51,8 +58,6 @@ def toolchain_of(answers: Answers, tree: Checkout, machine: Machine, supplied: C
             origin = "supplied"
         return Tool(kind, version or "", path or "", "image" if answers.serving.builds_image else origin)
 
-    compiler = at(machine.compilers, answers.compiler.path)
-    python = at(machine.pythons, answers.python.path)
     bazel = at(machine.bazels, answers.bazel.path)
     rocm = at(machine.rocm, answers.rocm.path)
     nvidia: ToolOrigin = "downloaded" if tree.downloads_cuda else "installed"

@@ -83,7 +83,8 @@ def _finding(code: str, remedies: Remedies, situation: Situation) -> Finding:
     cause = CAUSES[code]
     cure = choose(remedies or cause.remedy, situation)
     key = next(iter(cure.fix), cause.key)
-    return Finding(code, "error", cause.title, cure.advice, key=key, fix=dict(cure.fix))
+    others = tuple(map(dict, cure.other_fixes))
+    return Finding(code, "error", cause.title, cure.advice, key=key, fix=dict(cure.fix), other_fixes=others)
 
 
 def _headline(error: Hit) -> str:

@@ -1,15 +1,17 @@
 """Advice that fits the situation, with the answers that carry it out.
 
 A remedy is a sentence, or a function that gives a `Cure`. It gives None where it does not apply, or was already done.
+Its fix is only a candidate: for a run, `decide/fixes.py` keeps it if deciding again shows that it helps.
 """
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tfwizard.decide.compat import cuda
 from tfwizard.decide.compat.gpu_rows import first_clang
+from tfwizard.decide.compat.tool_packages import is_package_path
 from tfwizard.explain.situation import Situation
 from tfwizard.versions import numbers, series, within
 
@@ -19,6 +21,8 @@ class Cure:
     advice: str
     #: Answers that carry it out. None removes the answer, so that it is detected.
     fix: Mapping[str, Any] = field(default_factory=dict)
+    #: The fixes of the alternatives that the advice goes on to name.
+    other_fixes: tuple[Mapping[str, Any], ...] = ()
 
 
 Remedy = str | Callable[[Situation], Cure | None]
@@ -30,6 +34,7 @@ _EXHAUSTED = (
     "What usually cures this is already in place. Try the latest patch release of this version, or a newer release "
     "(source.ref), and report the failure if it stays."
 )
+#: A log does not say which package would suit. For a run, `decide/fixes.py` narrows this to one compiler.
 _SUPPLIED_COMPILER = {"tools.source": "conda-forge", "compiler.kind": None, "compiler.path": None}
 _CUDA_ANSWERS = ("cuda.path", "cuda.version", "cuda.cudnn_path", "cuda.cudnn_version")
 
@@ -38,23 +43,25 @@ def choose(remedies: Remedies, situation: Situation) -> Cure:
     """The advice of every remedy that applies, and the fix of the first that has one."""
     cure = _combine(remedies, situation) or Cure(_EXHAUSTED)
     # What came before an alternative may have been left out.
-    return Cure(re.sub(r"^Or (\w)", lambda word: word[1].upper(), cure.advice), cure.fix)
+    return replace(cure, advice=re.sub(r"^Or (\w)", lambda word: word[1].upper(), cure.advice))
 
 
 def _combine(remedies: Remedies, situation: Situation) -> Cure | None:
     sentences = []
-    fix: dict[str, Any] = {}
+    fixes: list[Mapping[str, Any]] = []
     for remedy in remedies if isinstance(remedies, tuple) else (remedies,):
         cure = Cure(remedy.format_map(situation.words)) if isinstance(remedy, str) else remedy(situation)
         if cure is None:
             continue
         # A second cure is an alternative to the first.
         advice = cure.advice
-        if fix and cure.fix and not advice.startswith("Or "):
+        if fixes and cure.fix and not advice.startswith("Or "):
             advice = f"Or {advice[0].lower()}{advice[1:]}"
         sentences.append(advice)
-        fix = fix or dict(cure.fix)
-    return Cure(" ".join(sentences), fix) if sentences else None
+        fixes += [fix for fix in (cure.fix, *cure.other_fixes) if fix]
+    if not sentences:
+        return None
+    return Cure(" ".join(sentences), fixes[0] if fixes else {}, tuple(fixes[1:]))
 
 
 def when(condition: Condition, then: Remedies, otherwise: Remedies = ()) -> Remedy:
@@ -115,7 +122,7 @@ def tested_compiler(situation: Situation) -> Cure | None:
     if not tested:
         advice = "Use the compiler that this release is tested with (clang 16 to 18 from 2.13 on, gcc before)."
     elif (situation.compiler, situation.compiler_version) == (tested.compiler, series(tested.compiler_version, 1)):
-        if "/tfwizard/tools/" in str(answers.get("compiler.path")):
+        if is_package_path(answers.get("compiler.path")):
             return None
         advice = (
             f"Keep {situation.compiler_name}, which {situation.release} is tested with, but give it a C++ library "
@@ -174,7 +181,7 @@ def whole_toolkit(situation: Situation) -> Cure | None:
     )
     if situation.answers.get("tools.source") == "conda-forge":
         return Cure(advice)
-    supplied = "tfwizard can supply a whole toolkit without root (tools.source)."
+    supplied = "tfwizard can supply a complete toolkit without root (tools.source)."
     return Cure(f"{advice} {supplied}", _cuda_fix(situation))
 
 

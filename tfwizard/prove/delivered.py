@@ -12,10 +12,10 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from tfwizard.answers import secrets
 from tfwizard.codes import Code
+from tfwizard.decide import products
 from tfwizard.decide.actions import Install
 from tfwizard.decide.checks.install import obstacles
 from tfwizard.decide.expected import Expected
-from tfwizard.decide.products import libraries
 from tfwizard.errors import BlockedError, TfwizardError, UsageError
 from tfwizard.findings import Finding
 from tfwizard.machine import host, pythons
@@ -116,7 +116,7 @@ def _prove_installed(file: Path, prover: Prover, python: Python, told: Instructi
 
 
 def _prove_library(folder: Path, prover: Prover) -> Proof:
-    known = (*libraries.TENSORFLOW, libraries.SAMPLE)
+    known = (*products.TENSORFLOW_LIBRARIES, products.SAMPLE_LIBRARY)
     product = next((product for product in known if (folder / f"lib/pkgconfig/{product.link_name}.pc").exists()), None)
     if not product or not (folder / f"lib/lib{product.link_name}.so").exists():
         raise UsageError(f"{folder} is not a whole library that tfwizard delivered.", _COPY_AGAIN)

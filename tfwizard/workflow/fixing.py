@@ -5,7 +5,8 @@ import getpass
 import json
 import os
 import socket
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,18 @@ from tfwizard.answers import files, secrets
 from tfwizard.answers.merging import merged
 from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import AnswerError, changed
+from tfwizard.checkout.read import read_tree
 from tfwizard.decide.changes import describe_changes
+from tfwizard.decide.decision import with_tested_fixes
 from tfwizard.errors import UsageError
 from tfwizard.explain.report import issue_report
-from tfwizard.findings import errors_in
+from tfwizard.findings import Finding, errors_in
+from tfwizard.machine.facts import Machine
 from tfwizard.runs.logfile import LogFile
 from tfwizard.runs.run import Run
 from tfwizard.system import read_optional, write_atomic
 from tfwizard.workflow.asked import Asked
+from tfwizard.workflow.prepare import gather_facts
 from tfwizard.workflow.start import start
 
 _REPORTED_LINES = 25
@@ -35,6 +40,27 @@ class Proposal:
     summary: list[str]
     #: The answer file that the fix could be saved to.
     file: Path | None
+
+
+def tested_fixes(run: Run, findings: list[Finding], machine: Callable[[], Machine]) -> list[Finding]:
+    """Return a failed run's findings with only those fixes that deciding again shows to help."""
+    if not any(finding.fix for finding in findings) or not run.resolved_path.exists():
+        return findings
+    try:
+        asked = gather_facts(files.load(run.answers_path), read_tree(Path(run.request.source)), machine())
+        return with_tested_fixes(asked, files.load(run.resolved_path), map(_with_clean_fixes, findings))
+    except UsageError:
+        # With the checkout or the answers gone, there is nothing to test a fix against.
+        return findings
+
+
+def _with_clean_fixes(finding: Finding) -> Finding:
+    """Put each fix's values in the form that answers have, and drop any fix that is not valid."""
+    fixes = []
+    for fix in filter(None, (finding.fix, *finding.other_fixes)):
+        with contextlib.suppress(AnswerError):
+            fixes.append({key: None for key in fix if fix[key] is None} | changed(Answers.empty(), fix).flat())
+    return replace(finding, fix=fixes[0] if fixes else {}, other_fixes=tuple(fixes[1:]))
 
 
 def proposal(run: Run) -> Proposal | None:

@@ -17,7 +17,7 @@ from tfwizard.bundle import checks
 from tfwizard.checkout import bazelrc, identity, patch_checks
 from tfwizard.checkout.features import Checkout
 from tfwizard.codes import Code
-from tfwizard.decide import offers, supplying
+from tfwizard.decide import offers
 from tfwizard.decide.build import Build, Surroundings
 from tfwizard.decide.compat.tool_packages import READY, digest
 from tfwizard.decide.decision import Decision, decide, with_fixes
@@ -63,8 +63,8 @@ def _unfit(decision: Decision, finding: Finding) -> list[offers.Need]:
     has_other_cause = finding.fix or finding.blocks == "verify" or finding.code == Code.LINK_FAILED
     if finding.severity != "error" or has_other_cause or not build.supplies_tools:
         return []
-    free = set(supplying.replaceable(decision.asked)) - offers.supplied_needs(build)
-    needs = [need for need in supplying.suspects(finding) if need in free]
+    free = set(offers.replaceable(decision.asked)) - offers.supplied_needs(build)
+    needs = [need for need in offers.suspects(finding) if need in free]
     return needs if finding.code in (Code.CUDA_COMPILE_FAILED, Code.GPU_ARCH_UNSUPPORTED_BY_COMPILER) else needs[:1]
 
 

@@ -5,8 +5,8 @@ import glob
 from pathlib import Path
 
 from tfwizard.answers import validate
+from tfwizard.decide import products
 from tfwizard.decide.actions import Install, Plan, Steps, Verify, VerifyLibrary
-from tfwizard.decide.products import libraries, wheels
 from tfwizard.errors import UsageError
 from tfwizard.machine import host
 from tfwizard.prove import other_machine
@@ -37,7 +37,7 @@ def prove_again(build: KeptBuild) -> Run:
 
 
 def _is_sample(build: KeptBuild) -> bool:
-    return build.path.name.startswith(wheels.SAMPLE.package)
+    return build.path.name.startswith(products.SAMPLE_WHEEL.package)
 
 
 def _project(build: KeptBuild) -> str:
@@ -87,12 +87,14 @@ def _plan_from_record(build: KeptBuild) -> Plan:
         raise UsageError(f"{build.record_path} is damaged.", "Build it again.") from None
     steps: Steps
     if build.product == "wheel":
-        script = (wheels.SAMPLE if _is_sample(build) else wheels.TENSORFLOW).script
+        script = (products.SAMPLE_WHEEL if _is_sample(build) else products.TENSORFLOW_WHEEL).script
         python = answers.python.path or f"python{series(build.record.tools.get('python'))}"
         install = Install(python=python, venv="", output="", pattern="", extra=told.extra, limits=told.limits)
         steps = {"install": [install], "verify": [Verify(python="", script=script, expected=told.expected)]}
     else:
-        known = {f"lib{library.link_name}": library for library in (*libraries.TENSORFLOW, libraries.SAMPLE)}
+        known = {
+            f"lib{library.link_name}": library for library in (*products.TENSORFLOW_LIBRARIES, products.SAMPLE_LIBRARY)
+        }
         if build.path.name not in known:
             raise UsageError(f"{build.path} is not a library that tfwizard delivered.", "Give it back its own name.")
         program = known[build.path.name].program

@@ -158,7 +158,7 @@ class Session:
         if not self.recommended:
             return NOTHING_FITS
         if release == self.recommended:
-            serves = advice and any(reason.startswith("The official wheel") for reason in advice.reasons)
+            serves = advice and advice.official_wheel_serves
             note = ". Its official wheel does too, with no build" if serves else ""
             return f"The newest that suits this machine{note}"
         verdict = f"{advice.verdict.capitalize()} on this machine" if advice else "Your choice"

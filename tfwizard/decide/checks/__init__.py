@@ -3,23 +3,63 @@
 from collections.abc import Callable, Iterable
 
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import bazel, compat, compiler, cuda, gpu, install, machine, python, remote, target
+from tfwizard.decide.checks import bazel, compat, compiler, cuda, gpu, install, machine, python, remote, target, tools
+from tfwizard.decide.offers import Need
 from tfwizard.findings import Finding
 
 Check = Callable[[Build], Iterable[Finding]]
 
 #: These are instant, so the wizard runs them at every key.
 _CHECKS: tuple[Check, ...] = (
-    *(gpu.capabilities_known, gpu.capabilities_cover_gpus),
-    *(cuda.downloadable, cuda.toolkit, cuda.libraries, cuda.tested, cuda.run_time, gpu.rocm_install),
-    *(gpu.driver_health, gpu.driver_version),
-    *(compiler.present, compat.problems, compiler.cpu_flags),
-    *(python.version, python.library_folder, python.build_packages, python.on_path),
-    *(bazel.version, bazel.targets, bazel.configure_script, remote.secrets, remote.no_native),
-    *(install.output, install.venv, install.executable_disks),
-    *(machine.programs, machine.memory, machine.disks, machine.folders, machine.shell, machine.probes, machine.release),
+    gpu.capabilities_known,
+    gpu.capabilities_cover_gpus,
+    cuda.downloadable,
+    cuda.toolkit,
+    cuda.libraries,
+    cuda.tested,
+    cuda.run_time,
+    gpu.rocm_install,
+    gpu.driver_health,
+    gpu.driver_version,
+    compiler.present,
+    compat.problems,
+    compiler.cpu_flags,
+    python.version,
+    python.library_folder,
+    python.build_packages,
+    python.on_path,
+    bazel.version,
+    bazel.targets,
+    bazel.configure_script,
+    remote.secrets,
+    remote.no_native,
+    install.output,
+    install.venv,
+    install.executable_disks,
+    machine.programs,
+    machine.memory,
+    machine.disks,
+    machine.folders,
+    machine.shell,
+    machine.probes,
+    machine.release,
     target.another_machine,
 )
+_COMPILER_CHECKS = (compiler.present, compat.problems, tools.supplied_compiler, target.another_machine)
+#: The checks that tell whether a tool fits. They need no plan, so the resolver can run them on a candidate.
+FOR_TOOL: dict[Need, tuple[Check, ...]] = {
+    "python": (
+        python.version,
+        python.build_packages,
+        install.venv,
+        compat.problems,
+        tools.supplied_compiler,
+        target.another_machine,
+    ),
+    "compiler": _COMPILER_CHECKS,
+    "cudnn": (cuda.libraries, compat.problems),
+    "cuda": (cuda.toolkit, cuda.libraries, gpu.capabilities_cover_gpus, *_COMPILER_CHECKS),
+}
 #: These are about tools that a container image brings for itself.
 _NOT_FOR_IMAGES = (cuda.downloadable, cuda.libraries, python.on_path, bazel.version)
 

@@ -33,7 +33,7 @@ def present(build: Build) -> Iterator[Finding]:
         message = f"{path} is not a gcc or clang that runs." if path else f"No {kind} is installed."
         line = remedies.install_line(build, "g++" if kind == "gcc" else "clang")
         remedy = f"Install one with {line}, or set compiler.path."
-        yield Code.COMPILER_MISSING.error(message, remedy, key=KEY, fix=DETECT if path else {})
+        yield Code.COMPILER_MISSING.error(message, remedy, key=KEY, fix=DETECT if path else {}, needs_root=True)
     elif found.wrapper:
         message = f"{path} is a link to {found.wrapper}. configure follows the link, and takes that for the compiler."
         remedy = "Name the real compiler. For caching, use bazel.disk_cache."

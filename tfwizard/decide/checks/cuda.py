@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Iterator
 
-from tfwizard.answers.model import SETTINGS
 from tfwizard.codes import Code
 from tfwizard.decide import compatibility
 from tfwizard.decide.build import Build
@@ -12,7 +11,7 @@ from tfwizard.decide.compat import releases
 from tfwizard.decide.compat.choose import nearest_first
 from tfwizard.decide.compat.gpu_rows import cuda_targets
 from tfwizard.decide.compat.tool_packages import CUDAS
-from tfwizard.decide.products.nvidia_packages import extra_has_cuda
+from tfwizard.decide.plan.nvidia_packages import extra_has_cuda
 from tfwizard.decide.toolchain import Tool
 from tfwizard.findings import Finding, Severity
 from tfwizard.keys import Fix, Key, table_key
@@ -54,10 +53,14 @@ def toolkit(build: Build) -> Iterator[Finding]:
     fix: Fix = {"cuda.path": None, "cuda.version": None} if others or build.tree.downloads_cuda else {}
     if not found:
         message = f"{asked.path} holds no CUDA toolkit." if asked.path else f"CUDA {wanted} is not installed."
-        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, get, evidence=evidence, key="cuda.path", fix=fix)
+        yield Code.CUDA_COMPONENT_NOT_FOUND.error(
+            message, get, evidence=evidence, key="cuda.path", fix=fix, needs_root=True
+        )
     elif not found.nvcc:
         message = f"{found.path} holds only CUDA's runtime, with no compiler."
-        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, get, evidence=evidence, key="cuda.path", fix=fix)
+        yield Code.CUDA_COMPONENT_NOT_FOUND.error(
+            message, get, evidence=evidence, key="cuda.path", fix=fix, needs_root=True
+        )
     elif not agree(found.version, asked.version):
         message = f"You asked for CUDA {asked.version}, but {found.path} holds {found.version}."
         remedy = "Name the folder of that version, or leave cuda.version out."
@@ -66,7 +69,7 @@ def toolkit(build: Build) -> Iterator[Finding]:
         message = f"The toolkit in {found.path} lacks {', '.join(found.missing)}."
         version = tested.cuda if tested and not agree(series(tested.cuda, 1), found.version) else found.version
         remedy = f"Install a whole toolkit: {remedies.install_line(build, 'cuda', version=version)}."
-        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key="cuda.path", blocks="fetch")
+        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key="cuda.path", blocks="fetch", needs_root=True)
     elif build.tree.downloads_cuda and not found.has_lib_dir and not within(build.tree.tensorflow, "2.22"):
         message = f"The rules look for libraries in {found.path}/lib, which does not exist."
         remedy = "Link lib to lib64 there, or let the build download CUDA."
@@ -85,7 +88,7 @@ def libraries(build: Build) -> Iterator[Finding]:
         how = remedies.install_line(build, package, version=for_version)
         has_other = build.tree.downloads_cuda or any(_is_whole(library) for library in build.machine.cudnn)
         fix: Fix = dict.fromkeys(("cuda.cudnn_path", "cuda.cudnn_version") if has_other else ())
-        yield from _library(build, f"cuDNN {wanted}", "cuda.cudnn_path", how, fix)
+        yield from _library(build, f"cuDNN {wanted}", "cuda.cudnn_path", build.cudnn, how, fix)
         if build.cudnn and build.cudnn.header and not agree(series(build.cudnn.version), asked.cudnn_version):
             message = f"You asked for cuDNN {asked.cudnn_version}, but {build.cudnn.path} holds {build.cudnn.version}."
             key: Key = "cuda.cudnn_version"
@@ -93,11 +96,12 @@ def libraries(build: Build) -> Iterator[Finding]:
             yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, evidence=build.cudnn.evidence, reset=key)
     if asked.tensorrt:
         how = f"{remedies.install_line(build, 'tensorrt')}, or set cuda.tensorrt = false"
-        yield from _library(build, "TensorRT", "cuda.tensorrt_path", how, {"cuda.tensorrt": False})
+        found = at(build.machine.tensorrt, asked.tensorrt_path)
+        yield from _library(build, "TensorRT", "cuda.tensorrt_path", found, how, {"cuda.tensorrt": False})
     if asked.nccl_path:
-        yield from _library(
-            build, "NCCL", "cuda.nccl_path", remedies.install_line(build, "nccl"), {"cuda.nccl_path": None}
-        )
+        found = at(build.machine.nccl, asked.nccl_path)
+        how = remedies.install_line(build, "nccl")
+        yield from _library(build, "NCCL", "cuda.nccl_path", found, how, {"cuda.nccl_path": None})
 
 
 def _is_whole(library: Library) -> bool:
@@ -110,20 +114,19 @@ def _broken_links(library: Library) -> list[str]:
     return [link for link, version in versions.items() if not version or agree(version, library.version)]
 
 
-def _library(build: Build, name: str, key: Key, how: str, fix: Fix) -> Iterator[Finding]:
+def _library(build: Build, name: str, key: Key, found: Library | None, how: str, fix: Fix) -> Iterator[Finding]:
     path = build.answers.get(key)
     remedy = f"Install it from NVIDIA's repository with {how}."
-    found: Library | None = at(getattr(build.machine, SETTINGS[key].facts[0]), path)
     if found and (links := "\n".join(_broken_links(found))):
         message = f"Links of {name} in {path} lead nowhere, and the build follows them."
         remedy = "Unpack the archive again and copy it with `cp -P`, or remake the links."
         yield Code.CUDNN_SYMLINK_FAILURE.error(message, remedy, evidence=links, key=key)
     elif not found:
         message = f"{name} is not in {path}." if path else f"{name} is not installed."
-        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key=key, fix=fix)
+        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key=key, fix=fix, needs_root=True)
     elif not (found.header and found.file):
         message = f"{path} has {name}'s {'headers but no library' if found.header else 'library but no headers'}."
-        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key=key, fix=fix, blocks="fetch")
+        yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key=key, fix=fix, blocks="fetch", needs_root=True)
 
 
 def tested(build: Build) -> Iterator[Finding]:
@@ -180,20 +183,20 @@ def run_time(build: Build) -> Iterator[Finding]:
 def _downloads_at_run_time(build: Build) -> Iterator[Finding]:
     major = series(build.answers.cuda.version, 1)
     by_pip = build.product.is_for_python and extra_has_cuda(build.tree, major)
-    is_installed = any(agree(toolkit.version, major) for toolkit in build.machine.cuda)
+    is_installed = any(agree(toolkit.version, major) for toolkit in (*build.machine.cuda, build.toolkit) if toolkit)
     if build.answers.package.output and not by_pip and not is_installed:
         message = f"The build downloads CUDA {major} only for itself, and the result will find none here to load."
         command = remedies.install_line(build, "cuda", version=build.toolchain.cuda.version)
         remedy = f"Where it is to run, install cuDNN and {command}."
-        yield Code.CUDA_LIBRARY_NOT_LOADED.warning(message, remedy, key="cuda.version")
+        yield Code.CUDA_LIBRARY_NOT_LOADED.warning(message, remedy, key="cuda.version", needs_root=True)
 
 
 def _older_cudnn(build: Build, searched: list[str]) -> Iterator[Finding]:
     built = build.answers.cuda.cudnn_version
     by_folder = {
         build.surroundings.real(posixpath.dirname(library.file)): library.version
-        for library in build.machine.cudnn
-        if library.file
+        for library in (*build.machine.cudnn, build.cudnn)
+        if library and library.file
     }
     place = next((folder for folder in searched if agree(by_folder.get(folder), series(built, 1))), "")
     loaded = numbers(by_folder.get(place))

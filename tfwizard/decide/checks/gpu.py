@@ -134,7 +134,7 @@ def driver_version(build: Build) -> Iterator[Finding]:
     if driver_runs(build.target, cuda) and int(series(driver.version, 1)) < int(series(row.driver, 1)):
         message = f"Driver {driver.version} is older than CUDA {cuda}. It runs the machine code, but cannot load PTX."
         if any(capabilities.coverage(gpu, built) == "jit" for gpu in hardware_of(build.target, "cuda").gpus):
-            yield Code.DRIVER_TOO_OLD.warning(message, remedy, key=key)
+            yield Code.DRIVER_TOO_OLD.warning(message, remedy, key=key, needs_root=True)
         else:
             yield Code.DRIVER_TOO_OLD.info(f"{message} This build needs none here.", key=key)
 

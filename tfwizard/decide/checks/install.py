@@ -88,5 +88,10 @@ def venv(build: Build) -> Iterator[Finding]:
         remedy = f"{remedies.how_to_get_venv(build, python)}, or name an existing one in {KEY}."
         fix: Fix = {"install.enabled": False}
         yield Code.VENV_UNAVAILABLE.error(
-            f"{python.path} cannot make a venv.", remedy, key=KEY, fix=fix, blocks="install"
+            f"{python.path} cannot make a venv.",
+            remedy,
+            key=KEY,
+            fix=fix,
+            blocks="install",
+            needs_root=remedies.venv_needs_root(python),
         )

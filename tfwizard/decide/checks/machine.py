@@ -19,7 +19,7 @@ def programs(build: Build) -> Iterator[Finding]:
     if build.machine.programs.status == "failed":
         return
     for name in [build.answers.serving.container or ""] if build.builds_image else build.tree.programs:
-        found = build.machine.program(name)
+        found = build.programs.get(name)
         remedy = f"Install it with {remedies.install_line(build, name)}."
         code = Code.PATCHELF_MISSING if name == "patchelf" else Code.PROGRAM_MISSING
         packs = name in ("patchelf", "rsync")

@@ -11,7 +11,7 @@ from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import remedies
 from tfwizard.decide.compat.tool_packages import PYTHONS
-from tfwizard.decide.compatibility import python_range, ruled_out, unmet
+from tfwizard.decide.compatibility import installed_pythons, python_range, ruled_out, unmet
 from tfwizard.findings import Finding, Severity
 from tfwizard.keys import Fix, Key, table_key
 from tfwizard.machine.facts import Python, at
@@ -24,7 +24,7 @@ def version(build: Build) -> Iterator[Finding]:
     path = build.answers.python.path
     python = build.python
     oldest, newest = python_range(build.tree)
-    fitting = [python.path for python in build.machine.pythons if within(python.version, oldest, newest)]
+    fitting = [python.path for python in installed_pythons(build) if within(python.version, oldest, newest)]
     fix: Fix = {KEY: None} if fitting or build.tree.project == "serving" else {}
     remedy = f"Choose a Python from {oldest} to {newest}." if newest else "Choose another Python."
     if not python and not path and (versions := build.answers.python.versions):
@@ -58,13 +58,15 @@ def build_packages(build: Build) -> Iterator[Finding]:
         return
     if not python.has_headers:
         remedy = f"Install them with {remedies.install_line(build, 'python-headers', version=python.version)}."
-        yield code.error(f"{python.path} has no Python.h.", remedy, key=KEY, blocks="fetch")
+        yield code.error(f"{python.path} has no Python.h.", remedy, key=KEY, blocks="fetch", needs_root=True)
     key: Key = "python.build_env"
     lacking = unmet(python, build.tree.requirements)
     if build.build_venv and not python.makes_venvs:
         remedy = f"{remedies.how_to_get_venv(build, python)}, or install the packages yourself."
         fix: Fix = {} if lacking else {key: False}
-        yield Code.VENV_UNAVAILABLE.error(f"{python.path} cannot make a venv.", remedy, key=key, fix=fix)
+        yield Code.VENV_UNAVAILABLE.error(
+            f"{python.path} cannot make a venv.", remedy, key=key, fix=fix, needs_root=remedies.venv_needs_root(python)
+        )
     elif build.build_venv:
         yield code.info(f"A private venv will be made with {' '.join(build.tree.requirements)}.", key=key)
     elif lacking:
@@ -77,10 +79,12 @@ def build_packages(build: Build) -> Iterator[Finding]:
         message = f"The build imports {' '.join(lacking)} from {python.path}, which {fault} them."
         remedy = "Let tfwizard make a private venv that has them."
         fix = {key: True}
+        needs_root = False
         if not python.makes_venvs:
             remedy = f"{remedies.how_to_get_venv(build, python)}, or install them yourself."
             fix = {}
-        yield code.finding(severity, message, remedy, key=key, fix=fix, blocks="fetch")
+            needs_root = remedies.venv_needs_root(python)
+        yield code.finding(severity, message, remedy, key=key, fix=fix, blocks="fetch", needs_root=needs_root)
 
 
 def on_path(build: Build) -> Iterator[Finding]:
@@ -95,10 +99,12 @@ def on_path(build: Build) -> Iterator[Finding]:
             "but a few actions run with none.",
             f"If the build stops with \"/usr/bin/env: '{name}'\", add it with {remedies.install_line(build, name)}.",
             key=KEY,
+            needs_root=True,
         )
     default = build.machine.pythons.first
     pip = build.machine.pip_python
-    if default and pip and not _is_same(build, pip, default):
+    chooses_own_python = build.answers.python.versions or build.toolchain.python.origin == "supplied"
+    if default and pip and not chooses_own_python and not _is_same(build, pip, default):
         severity: Severity = "info" if build.answers.install.venv else "warning"
         message = f"The `pip` on your PATH installs into {pip}, not into your python3, {default.path}."
         remedy = "Install with `python -m pip`, as tfwizard does."

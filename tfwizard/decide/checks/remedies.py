@@ -8,7 +8,7 @@ from tfwizard.findings import Finding
 from tfwizard.keys import Key
 from tfwizard.machine.facts import Python
 from tfwizard.steps import Step
-from tfwizard.versions import numbers, within
+from tfwizard.versions import numbers
 
 #: The ids of /etc/os-release, and the command that installs there.
 _INSTALLERS = {
@@ -57,7 +57,12 @@ def unwritable(build: Build, key: Key, blocks: Step) -> Iterator[Finding]:
         yield Code.OUTPUT_UNUSABLE.error(f"{disk.path} cannot be written.", remedy, key=key, blocks=blocks)
 
 
+def venv_needs_root(python: Python) -> bool:
+    """Say whether the system's package manager is the way to give this Python venvs. Python 2 has no such module."""
+    return numbers(python.version) >= (3,)
+
+
 def how_to_get_venv(build: Build, python: Python) -> str:
-    if within(python.version, "3"):
+    if venv_needs_root(python):
         return f"Add venv with {install_line(build, 'python-venv', version=python.version)}"
     return "Make an environment with virtualenv or conda"

@@ -5,8 +5,13 @@ from collections.abc import Iterator
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat.floor import exceeds
-from tfwizard.decide.compat.tool_packages import CUDAS, NEEDED_AT_RUN_TIME, is_usable_folder
-from tfwizard.decide.offers import CUDA_FROM
+from tfwizard.decide.compat.tool_packages import (
+    CUDA_FROM,
+    CUDAS,
+    NEEDED_AT_RUN_TIME,
+    is_usable_folder,
+    predates_supplied_cuda,
+)
 from tfwizard.findings import Finding
 from tfwizard.keys import Fix
 from tfwizard.versions import series, within
@@ -17,7 +22,7 @@ _GROWTH = 4
 
 def usable(build: Build) -> Iterator[Finding]:
     yield from _folders(build)
-    yield from _compiler(build)
+    yield from supplied_compiler(build)
     yield from _unavailable_cuda(build)
 
 
@@ -40,7 +45,7 @@ def _folders(build: Build) -> Iterator[Finding]:
             yield Code.DISK_FULL.warning(message, f"Free some space, or set {variable} to a larger disk.")
 
 
-def _compiler(build: Build) -> Iterator[Finding]:
+def supplied_compiler(build: Build) -> Iterator[Finding]:
     """A supplied compiler has C headers of its own, and does not look in /usr/include."""
     if not (compiler := build.supplied(build.answers.compiler.path)):
         return
@@ -70,7 +75,7 @@ def _unavailable_cuda(build: Build) -> Iterator[Finding]:
         return
     oldest = series(next(iter(CUDAS)))
     asked = build.answers.cuda.version
-    if within(build.tree.tensorflow, "0") and not within(build.tree.tensorflow, CUDA_FROM):
+    if predates_supplied_cuda(build.tree.tensorflow):
         yield Code.TOOL_UNAVAILABLE.warning(
             f"{build.tree.name} needs CUDA 10 or older, which cannot be supplied: NVIDIA has only an installer.",
             f"Install it and name it in cuda.path, or build {CUDA_FROM} or later, or build for the CPU.",

@@ -1,9 +1,9 @@
 """Which releases a machine can have, by its hardware and driver alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from tfwizard import capabilities
 from tfwizard.codes import Code
@@ -44,6 +44,15 @@ class Advice:
     compiler: str | None = None
     pythons: tuple[str, ...] = ()
     reasons: tuple[str, ...] = ()
+    #: Whether AMD lists a ROCm for its fork of this release.
+    listed_by_amd: bool = False
+    #: Whether PyPI's wheel serves the machine, so that no build is needed.
+    official_wheel_serves: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the fields that `advise --json` prints. The reasons already say what the last two do."""
+        hidden = ("listed_by_amd", "official_wheel_serves")
+        return {name: value for name, value in asdict(self).items() if name not in hidden}
 
     @property
     def python_range(self) -> str:
@@ -67,7 +76,7 @@ def recommended(table: Sequence[Advice]) -> Advice | None:
     """The newest that is tested. Failing that, the newest that AMD lists, or the newest that is possible."""
     possible = [advice for advice in table if advice.verdict != "impossible"]
     tested = [advice for advice in possible if advice.verdict == "tested"]
-    listed = [advice for advice in possible if AMD_FORK in " ".join(advice.reasons)]
+    listed = [advice for advice in possible if advice.listed_by_amd]
     return next(iter(tested or listed or possible), None)
 
 
@@ -94,7 +103,8 @@ def for_release(release: Release, hardware: Hardware, platform: str, *, has_avx:
     unserved = [gpu for gpu in hardware.gpus if gpu not in build.served]
     notes = [f"The {gpu} GPU is left out, since this release cannot serve it too." for gpu in unserved]
     build = replace(build, hardware=replace(hardware, gpus=build.served))
-    if has_avx and (official := _official_wheel(build, release)):
+    official = _official_wheel(build, release) if has_avx else ""
+    if official:
         notes.append(official)
     doubts = [*_doubts(build, release), *(problem.message for problem in found if not problem.curable)]
     return Advice(
@@ -105,6 +115,8 @@ def for_release(release: Release, hardware: Hardware, platform: str, *, has_avx:
         compiler=_compiler_name(build),
         pythons=assumed.pythons(release),
         reasons=(*doubts, *notes),
+        listed_by_amd=platform == "rocm" and bool(rocm_versions(release.version)),
+        official_wheel_serves=bool(official),
     )
 
 

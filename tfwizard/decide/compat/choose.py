@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from tfwizard import capabilities
 from tfwizard.decide.compat import cuda, releases
@@ -36,6 +37,20 @@ class Offer:
     usual_cudnn: str = ""
 
 
+class Cost(NamedTuple):
+    """What speaks against a combination, the gravest first. Lower is better."""
+
+    certain: int = 0
+    likely: int = 0
+    #: The GPUs that are left to compile PTX.
+    from_ptx: int = 0
+    #: The workarounds that may be incomplete.
+    partial_cures: int = 0
+
+
+_FREE = Cost()
+
+
 def pick(build: Combination, offer: Offer) -> Combination:
     """Picks the compilers, and what else `build` leaves open. If nothing works, `problems` of the result says why."""
     tested = releases.tested(build.source.release)
@@ -58,19 +73,19 @@ def pick(build: Combination, offer: Offer) -> Combination:
     return best([paired for host in hosts for paired in _with_cuda_compilers(host)] or hosts, cost(build))
 
 
-def cost(build: Combination) -> tuple[int, ...]:
-    """Lower is better: certain failures, likely ones, GPUs left to compile PTX, then cures that may not be whole."""
+def cost(build: Combination) -> Cost:
+    """Count what speaks against a combination."""
     found = problems(build)
     from_ptx = [gpu for gpu in build.hardware.gpus if capabilities.coverage(gpu, build.capabilities) != "native"]
-    return (
-        sum(problem.fatal for problem in found),
-        sum(not problem.fatal and not problem.curable for problem in found),
-        len(from_ptx) if build.capabilities else 0,
-        sum(problem.row.partial for problem in found),
+    return Cost(
+        certain=sum(problem.fatal for problem in found),
+        likely=sum(not problem.fatal and not problem.curable for problem in found),
+        from_ptx=len(from_ptx) if build.capabilities else 0,
+        partial_cures=sum(problem.row.partial for problem in found),
     )
 
 
-def best(candidates: Sequence[Combination], unavoidable: tuple[int, ...] = (0, 0, 0, 0)) -> Combination:
+def best(candidates: Sequence[Combination], unavoidable: Cost = _FREE) -> Combination:
     """The first of those that cost least. None can cost less than what they were made from."""
     costs = []
     for candidate in candidates:
@@ -106,11 +121,16 @@ def with_targets(build: Combination) -> Combination:
 
 
 def with_compiler(build: Combination, compiler: CompilerChoice) -> Combination:
-    if compiler.kind == "gcc":
-        build = replace(build, gcc=compiler.version, clang="", libstdcxx=compiler.version)
-    else:
-        build = replace(build, gcc="", clang=compiler.version, libstdcxx=compiler.libstdcxx)
-    return replace(build, assembler=compiler.assembler, glibc=compiler.glibc, compiler_downloaded=compiler.downloaded)
+    is_gcc = compiler.kind == "gcc"
+    return replace(
+        build,
+        gcc=compiler.version if is_gcc else "",
+        clang="" if is_gcc else compiler.version,
+        libstdcxx=compiler.version if is_gcc else compiler.libstdcxx,
+        assembler=compiler.assembler,
+        glibc=compiler.glibc,
+        compiler_downloaded=compiler.downloaded,
+    )
 
 
 def _nearest_target(build: Combination, gpu: str) -> str:

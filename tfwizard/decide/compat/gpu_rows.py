@@ -13,6 +13,8 @@ from tfwizard.versions import agree, numbers, series, within
 CUDNN_DROPS = (("3.2", "8.0"), ("3.7", "8.8"), ("7.2", "9.11"))
 #: The first cuDNN that runs on each capability and those above it, the newest capability first.
 FIRST_CUDNN = (("10.0", "9.7"), ("8.0", "8.0"))
+#: For a machine with no GPU of its own to go by.
+COMMON_TARGETS = {"cuda": ("5.2", "6.1", "7.0", "7.5", "8.0", "8.9", "9.0"), "rocm": ("gfx90a", "gfx942", "gfx1100")}
 #: AMD cards that are commonly run as a sibling, with the value of HSA_OVERRIDE_GFX_VERSION that does it.
 GFX_SIBLINGS = {"gfx103": ("gfx1030", "10.3.0"), "gfx110": ("gfx1100", "11.0.0")}
 

@@ -2,12 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Literal
 
-from tfwizard.versions import numbers, series, within
+from tfwizard.decide.compat import releases
+from tfwizard.decide.compat.floor import GLIBCXX_OF_GCC
+from tfwizard.machine.facts import Compiler, Library, Python, Toolkit
+from tfwizard.versions import agree, numbers, series, within
 
 ToolKind = Literal["gcc", "clang", "cuda", "cudnn", "python", "program", "bazel"]
 #: conda-forge, NVIDIA's redistributable archives of CUDA and of cuDNN, and Bazel's releases.
@@ -38,6 +41,18 @@ OLDEST_CONDA_BAZEL = "4.2.2"
 #: It can stand in for Bazel from this version on. It cannot load a workspace that was written for an older one.
 CONDA_STANDS_IN_FROM = "3"
 
+#: Earlier releases need CUDA 10 or older, for which nobody offers a compiler that installs without root.
+CUDA_FROM = "2.4"
+#: The CUDA to prefer for a tree that is not TensorFlow.
+USUAL_CUDA = "12.2"
+#: The sysroots that a compiler can come with, and the gccs whose C++ library a clang can come with.
+SYSROOTS = ("2.17", "2.28")
+GCCS_FOR_CLANG = ("8.5.0", "9.5.0")
+#: The releases before this are built for the older sysroot.
+_NEWER_SYSROOT_FROM = "2.20"
+#: The packages that TensorFlow depends on come late to a new Python.
+_RECENT_PYTHON = "3.13"
+
 #: The file that a finished folder has. It holds the lock.
 READY = "ready"
 
@@ -57,6 +72,8 @@ _CUDA_ARCHIVES = """
 _CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 ARCHITECTURES = tuple(_CONDA_PLATFORMS)
 NEEDED_AT_RUN_TIME = ("python", "cuda", "cudnn")
+#: The folder of a package, under any home.
+PACKAGE_FOLDER = re.compile(r"/[^:=,]*?/tfwizard/tools/(?P<id>\w+-(?P<version>[\d.]+)-[0-9a-f]{8})(?:-[0-9a-f]{8})?")
 _TITLES = {"cuda": "CUDA", "cudnn": "cuDNN", "python": "Python", "bazel": "Bazel"}
 _PROVIDERS = {"conda-forge": "conda-forge", "cuda": "NVIDIA", "cudnn": "NVIDIA", "bazel": "Bazel's releases"}
 
@@ -170,8 +187,10 @@ def lock_of(supply: ToolPackage, lines: Sequence[str]) -> tuple[str, ...]:
 
 def pinned(supply: ToolPackage, lock: Sequence[str], installed: Mapping[str, str]) -> ToolPackage:
     """The supply with exactly these files. `installed` has the digest of the lock of each finished folder."""
+    if not lock:
+        return supply
     wanted = digest(lock)
-    taken = bool(lock) and installed.get(supply.folder, wanted) != wanted
+    taken = installed.get(supply.folder, wanted) != wanted
     return replace(supply, lock=tuple(lock), variant=f"-{wanted}" if taken else "")
 
 
@@ -275,9 +294,109 @@ class Supplier:
         )
 
 
+def sysroot_for(release: str, glibc: str) -> str:
+    """Choose the sysroot to compile this release against, for a system with this glibc."""
+    older, newer = SYSROOTS
+    return newer if within(release, _NEWER_SYSROOT_FROM) and within(glibc, newer) else older
+
+
+def gcc_for_clang(glibcxx: str) -> str:
+    """Choose the gcc whose C++ library a clang gets, for a system with this GLIBCXX."""
+    older, newer = GCCS_FOR_CLANG
+    return newer if _runs_output_of(glibcxx, newer) else older
+
+
+def _runs_output_of(glibcxx: str, gcc: str) -> bool:
+    return within(glibcxx or GLIBCXX_OF_GCC["10"], GLIBCXX_OF_GCC[series(gcc, 1)])
+
+
+def gcc_versions(release: str, glibcxx: str) -> list[str]:
+    """List the gccs to offer for this release, on a system with this GLIBCXX."""
+    tested = releases.tested(release)
+    # No release was tested with a later gcc, and the ranking would take the newest that is not known to fail.
+    newest = "9" if tested and tested.compiler == "gcc" else ""
+    return [gcc for gcc in GCCS if _runs_output_of(glibcxx, gcc) and within(gcc, "", newest)] or [next(iter(GCCS))]
+
+
+def predates_supplied_cuda(release: str) -> bool:
+    """Say whether this release needs a CUDA that is older than any that can be supplied."""
+    return bool(numbers(release)) and not within(release, CUDA_FROM)
+
+
+def cuda_versions(release: str, asked: str | None) -> list[str]:
+    """List the CUDAs to offer for this release."""
+    if predates_supplied_cuda(release):
+        return []
+    # conda-forge has more series of CUDA 12 than were tried. One of those is supplied only on request.
+    if within(asked, "12.0", "12") and "." in series(asked) and series(asked) not in CUDAS:
+        return [*CUDAS, series(asked)]
+    return list(CUDAS)
+
+
+def python_versions(accepted: Iterable[str], in_daily_use: str | None) -> list[str]:
+    """List those of the accepted Pythons that can be supplied: the one in daily use, then the newest settled one."""
+    newest_first = sorted((version for version in accepted if version in PYTHONS), key=numbers, reverse=True)
+    return sorted(newest_first, key=lambda version: (not agree(version, in_daily_use), within(version, _RECENT_PYTHON)))
+
+
+# What the compatibility rows and the plan need to know of a package, which is known before it is downloaded.
+
+_EVIDENCE = "supplied by tfwizard"
+
+
+def python_in(package: ToolPackage) -> Python:
+    site_packages = f"{package.folder}/lib/python{package.version}/site-packages"
+    return Python(package.path, package.version, prefix=package.folder, site_packages=site_packages, evidence=_EVIDENCE)
+
+
+def compiler_in(package: ToolPackage) -> Compiler:
+    gcc = package.includes["gcc"]
+    is_clang = package.kind == "clang"
+    return Compiler(
+        package.path,
+        package.kind,
+        package.version,
+        evidence=_EVIDENCE,
+        own_lld=is_clang,
+        libstdcxx=gcc if is_clang else "",
+        links_glibc=package.includes["glibc"],
+        links_glibcxx=GLIBCXX_OF_GCC[series(gcc, 1)],
+    )
+
+
+def toolkit_in(package: ToolPackage) -> Toolkit:
+    path = package.path
+    return Toolkit(
+        path,
+        package.version,
+        f"{path}/bin/nvcc",
+        library_dirs=(f"{path}/lib",),
+        libdevice=f"{path}/nvvm/libdevice/libdevice.10.bc",
+        evidence=_EVIDENCE,
+    )
+
+
+def cudnn_in(package: ToolPackage) -> Library:
+    path = package.path
+    major = series(package.version, 1)
+    return Library(
+        path,
+        package.version,
+        header=f"{path}/include/cudnn.h",
+        file=f"{path}/lib/libcudnn.so.{major}",
+        file_versions=(major,),
+        evidence=_EVIDENCE,
+    )
+
+
 def conda_bazel(wanted: str) -> str:
     """Give the version to ask conda-forge for, when a checkout wants this one."""
     return wanted if within(wanted, OLDEST_CONDA_BAZEL) else OLDEST_CONDA_BAZEL
+
+
+def is_package_path(path: str | None) -> bool:
+    """Say whether a path lies among the supplied tools."""
+    return "/tfwizard/tools/" in (path or "")
 
 
 def is_usable_folder(folder: str) -> bool:

@@ -1,10 +1,11 @@
 """Build up Bazel's command line, adding what it takes for each answer to win."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from tfwizard.checkout import bazel_flags as bazel
-from tfwizard.checkout.bazelrc import Effective, RcLine, evaluate
+from tfwizard.checkout.bazelrc import Effective, RcLine, evaluate, options_in
 from tfwizard.decide.actions import Expectation
 from tfwizard.keys import AnyKey
 from tfwizard.versions import within
@@ -21,13 +22,19 @@ class CommandLine:
         self.expectations: list[Expectation] = []
         #: For a Bazel too old to take variables as flags.
         self.env: dict[str, str] = {}
-
-    @property
-    def settings(self) -> Effective:
-        return evaluate(self.rc_lines, self.flags, self.env)
+        self.settings = evaluate(rc_lines, self.flags)
 
     def add(self, *flags: str) -> None:
+        self.settings = self.followed_by(flags)
         self.flags += flags
+
+    def followed_by(self, flags: Sequence[str]) -> Effective:
+        """Return what Bazel would see with these flags at the end."""
+        options = list(options_in(flags))
+        # Evaluating the rc files is slow, and only a flag about configs can change what they give.
+        if any("config" in option.name for option in options):
+            return evaluate(self.rc_lines, [*self.flags, *flags], self.env)
+        return replace(self.settings, options=[*self.settings.options, *options])
 
     def config(self, name: str) -> None:
         """Turn a config on, unless it is: a second expansion would undo what came between."""
@@ -42,6 +49,7 @@ class CommandLine:
             self.add(f"--repo_env={name}={value}")
         if not within(self.bazel_version, bazel.ACTION_ENV_FROM):
             self.env[name] = value
+            self.settings = replace(self.settings, client_env=self.env)
         elif not has_repo_env or (for_actions and for_actions.value != value and "CAPABILITIES" not in name):
             self.add(f"--action_env={name}={value}")
 

@@ -13,24 +13,18 @@ from tfwizard.checkout import bazel_flags as bazel_versions
 from tfwizard.checkout import bazelrc
 from tfwizard.checkout.bazel_flags import REHEARSAL_FROM
 from tfwizard.checkout.features import Mark
-from tfwizard.decide import compatibility
 from tfwizard.decide.actions import (
-    Action,
     BazelBuild,
     Configure,
-    Install,
     Plan,
     ReadBack,
     Rehearse,
     RunCommand,
     Steps,
-    Unproven,
-    Verify,
-    VerifyLibrary,
 )
 from tfwizard.decide.build import Build
 from tfwizard.decide.expected import Expected
-from tfwizard.decide.plan import configure, environment, supplied
+from tfwizard.decide.plan import configure, delivery, environment, supplied
 from tfwizard.decide.plan.command import CommandLine
 from tfwizard.decide.plan.effective import EffectiveValue, compare
 from tfwizard.steps import STEPS
@@ -61,35 +55,6 @@ def rehearsal(build: Build, bazel: BazelBuild, expected: Expected) -> Rehearse:
         certain=bool(build.answers.package.output),
         runs_here=not build.cross_cpu and build.target.is_here,
     )
-
-
-def delivery_steps(build: Build, output: str, expected: Expected) -> Steps:
-    if not build.target.is_here:
-        return _for_another_machine(build, output, expected)
-    planned = build.product.steps(build, output, expected)
-    return {name: [_with_local_cuda(build, action) for action in actions] for name, actions in planned.items()}
-
-
-def _with_local_cuda(build: Build, action: Action) -> Action:
-    if not (isinstance(action, Install | VerifyLibrary) and build.platform == "cuda" and build.toolkit):
-        return action
-    root = {"cuda_root": build.toolkit.path} if isinstance(action, Install) else {}
-    return action.model_copy(update={"library_dirs": compatibility.unseen_library_dirs(build), **root})
-
-
-def _for_another_machine(build: Build, output: str, expected: Expected) -> Steps:
-    """Nothing is installed or run here. What would have been is kept, for `tfwizard verify` to do there."""
-    target = build.target
-    as_if_here = replace(build, answers=build.answers.put("install.venv", "venv"))
-    planned = build.product.steps(as_if_here, output, expected)
-    actions = [action for actions in planned.values() for action in actions]
-    unproven = Unproven(
-        reason=f"It is built for {target.name}, and is not run here.",
-        postponed=[action for action in actions if isinstance(action, Install | Verify | VerifyLibrary)],
-        floor={"GLIBC": target.glibc, "GLIBCXX": target.libstdcxx},
-    )
-    planned.pop("install", None)
-    return planned | {"verify": [unproven]}
 
 
 @dataclass(frozen=True)
@@ -178,7 +143,7 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
 
 
 def _settings(build: Build, command: CommandLine) -> bazelrc.Effective:
-    return bazelrc.evaluate(command.rc_lines, [*command.flags, *(build.answers.bazel.flags or ())])
+    return command.followed_by(build.answers.bazel.flags or ())
 
 
 def _brings_toolchain(build: Build, command: CommandLine) -> bool:
@@ -208,7 +173,7 @@ def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Con
     """Add the product's steps. `predicted_from` is the dialogue whose result `command` holds a guess at."""
     if output := build.answers.package.output:
         planned = replace(build, effective=_settings(build, command))
-        for name, actions in delivery_steps(planned, output, expected_build(build, command)).items():
+        for name, actions in delivery.steps_after_build(planned, output, expected_build(build, command)).items():
             steps.setdefault(name, []).extend(actions)
     pinned = environment.pinned(build) | command.env
     # `--action_env=NAME` takes its value from the shell, and a changed value would recompile everything.

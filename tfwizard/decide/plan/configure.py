@@ -59,11 +59,11 @@ def _values(build: Build, script: ConfigureScript) -> dict[str, str | None]:
     }
     if build.platform == "cuda":
         # The script insists on an installed clang even where the build downloads its own.
-        installed = next((found.path for found in build.compilers("clang") if not found.wrapper), None)
+        installed = next((found.path for found in build.installed_compilers("clang") if not found.wrapper), None)
         clang = compiler or installed
         with_clang = answers.cuda.compiler == "clang" and bool(clang)
         # It insists on a path that exists, though such a build never reads it.
-        gcc = compiler or (None if build.compilers("gcc") else "/bin/sh")
+        gcc = compiler or (None if build.installed_compilers("gcc") else "/bin/sh")
         values |= {
             "TF_NEED_TENSORRT": as_variable(bool(answers.cuda.tensorrt)) if build.tree.tensorrt else None,
             "TF_NCCL_VERSION": script.downloaded_nccl,

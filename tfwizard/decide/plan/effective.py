@@ -114,7 +114,7 @@ def compare(
     check: ReadBack, lines: Sequence[RcLine], env: Mapping[str, str], real: Callable[[str], str]
 ) -> tuple[Effective, list[EffectiveValue]]:
     settings = evaluate(lines, [*check.flags, *check.own_flags], env)
-    without_own = evaluate(lines, check.flags, env)
+    without_own = evaluate(lines, check.flags, env) if check.own_flags else settings
     rows = []
     for expectation in check.expectations:
         option = READERS[expectation.reader][0](settings, expectation) or Option("", "", "")

@@ -37,7 +37,7 @@ def search_path(build: Build) -> list[str]:
     needed = (*build.tree.programs, "gcc", "ld", "ld.lld")
     elsewhere = [
         posixpath.dirname(program.path)
-        for program in build.machine.programs
+        for program in build.programs.values()
         if program.name in needed and not program.system_wide
     ]
     return list(dict.fromkeys([*_own_dirs(build), *build.answers.env.get("PATH", BARE_PATH).split(":"), *elsewhere]))

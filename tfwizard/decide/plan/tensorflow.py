@@ -1,7 +1,7 @@
 """The recipe for a checkout that has TensorFlow's configure script at its root. The sample is one too."""
 
 from tfwizard.decide.build import Build
-from tfwizard.decide.plan import common, configure, toolchain
+from tfwizard.decide.plan import common, configure, delivery, toolchain
 from tfwizard.decide.plan.common import PlannedBuild
 
 
@@ -17,7 +17,7 @@ def draft(build: Build) -> PlannedBuild:
         command.add("--config=cuda_wheel")
         command.expect("", "Bundle CUDA", "false", "option", "@local_config_cuda//cuda:include_cuda_libs")
     toolchain.add_variables(build, command, configure.capabilities_variable(script))
-    build.product.add_variables(build, command)
+    delivery.add_variables(build, command)
     common.add_resources(build, command)
     steps = common.native_steps(build, command, dialogue)
     return common.finish(build, command, steps, predicted_from=dialogue)

@@ -59,8 +59,15 @@ def cuda_variables(build: Build) -> dict[Key, tuple[str, str | None]]:
         is_file_name = build.tree.cuda == "asked" and build.cudnn and cudnn in build.cudnn.file_versions
         values["cuda.version"] = series(values["cuda.version"])
         values["cuda.cudnn_version"] = cudnn if is_file_name else series(cudnn, 1)
-    names = {key: SETTINGS[key].variables[build.tree.downloads_cuda :] for key in values}
-    return {key: (names[key][0], value) for key, value in values.items() if names[key]}
+    variables = {}
+    for key, value in values.items():
+        # A setting lists its variable for an installed CUDA, and then that for a downloaded one if there is any.
+        for_installed, *for_downloaded = SETTINGS[key].variables
+        if not build.tree.downloads_cuda:
+            variables[key] = (for_installed, value)
+        elif for_downloaded:
+            variables[key] = (for_downloaded[0], value)
+    return variables
 
 
 def search_variables(build: Build) -> dict[str, str]:

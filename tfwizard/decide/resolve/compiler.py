@@ -1,45 +1,142 @@
-"""Which C++ compiler, and what to optimise for."""
+"""Which C++ and CUDA compilers to use, and what to optimise for."""
 
 import posixpath
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 from tfwizard.checkout import bazelrc
 from tfwizard.codes import Code
 from tfwizard.decide import compatibility
 from tfwizard.decide.compat import choose, floor, releases, rows
+from tfwizard.decide.compat.combination import Combination
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG
+from tfwizard.decide.compat.tool_packages import compiler_in
 from tfwizard.decide.compatibility import NATIVE
+from tfwizard.decide.resolve import ranking
+from tfwizard.decide.resolve.ranking import Rank, ToolCandidate
 from tfwizard.decide.resolve.resolver import Resolver
 from tfwizard.machine.cpu_flags import concrete_flags
-from tfwizard.machine.facts import Compiler, at
+from tfwizard.machine.facts import Compiler
 from tfwizard.versions import numbers, series, within
 
 _NO_TUNING = "-Wno-sign-compare"
 
 
+_CUDA_COMPILERS = {"clang": "clang compiles the GPU code too", "nvcc": "NVIDIA's compiler, which knows new GPUs sooner"}
+
+
+class _Suggestion(NamedTuple):
+    value: str
+    reason: str
+    options: dict[str, str]
+
+    def unless(self, asked: str | None) -> str:
+        """Return what was asked if it is an option, and otherwise the suggested value."""
+        return asked if asked and asked in self.options else self.value
+
+
+@dataclass(frozen=True)
+class _Kinds:
+    """The kinds of compiler that suit a build best, among the installed ones or among the packages."""
+
+    for_cuda: _Suggestion | None
+    for_host: _Suggestion
+    #: The value that `compiler.kind` will have.
+    kind: str
+    #: The build so far, with its CUDA compiler.
+    combination: Combination
+
+
 def suggest(resolver: Resolver) -> None:
     if resolver.build.builds_image:
         return
-    kind = _kind(resolver)
-    if kind == "downloaded":
-        return
-    candidates = [compiler for compiler in resolver.build.compilers(kind) if not compiler.wrapper]
-    best = max(candidates, key=lambda compiler: _rank(resolver, compiler), default=None)
+    candidates = ranking.candidates_for(resolver, "compiler", resolver.machine.compilers, compiler_in)
     tested = releases.tested(resolver.tree.tensorflow)
     note = f". This release is tested with {tested.compiler} {series(tested.compiler_version, 1)}" if tested else ""
-    options = {compiler.path: f"{compiler.kind} {compiler.version}{note}" for compiler in candidates}
-    resolver.suggest_found("compiler.path", best, options, otherwise=f"No {kind} was found")
+
+    def label(compiler: Compiler) -> str:
+        return f"{compiler.kind} {compiler.version}{note}"
+
+    @cache
+    def kinds_among(*, supplied: bool) -> _Kinds:
+        compilers = [candidate.tool for candidate in candidates if bool(candidate.package) == supplied]
+        return _kinds(resolver, compilers, "Can be supplied:" if supplied else "Found")
+
+    def rank(candidate: ToolCandidate[Compiler]) -> Rank:
+        kinds = kinds_among(supplied=bool(candidate.package))
+        if candidate.tool.kind != kinds.kind or candidate.tool.wrapper:
+            return None
+        return _rank(resolver, kinds.combination, candidate.tool)
+
+    def take(resolver: Resolver, chosen: ToolCandidate[Compiler] | None) -> None:
+        kinds = kinds_among(supplied=bool(chosen and chosen.package))
+        if kinds.for_cuda:
+            resolver.choose("cuda.compiler", *kinds.for_cuda, "default")
+        resolver.choose("compiler.kind", *kinds.for_host, "detected")
+        if kinds.kind != "downloaded":
+            listed = [other for other in candidates if other.tool.kind == kinds.kind and not other.tool.wrapper]
+            reason = label(chosen.tool) if chosen else f"No {kinds.kind} was found"
+            ranking.suggest_path(resolver, "compiler", chosen, listed, label, reason)
+
+    ranking.choose_tool(resolver, "compiler", candidates, rank, take)
 
 
-def _kind(resolver: Resolver) -> str:
+def _kinds(resolver: Resolver, compilers: Sequence[Compiler], availability: str) -> _Kinds:
+    so_far = compatibility.combination(resolver.build)
+    for_cuda = None
+    if resolver.answers.gpu.platform == "cuda":
+        for_cuda = _cuda_compiler(resolver, so_far, compilers)
+        so_far = replace(so_far, cuda_compiler=for_cuda.unless(resolver.asked.cuda.compiler))
+    for_host = _host_kind(resolver, so_far, compilers, availability)
+    return _Kinds(for_cuda, for_host, for_host.unless(resolver.asked.compiler.kind), so_far)
+
+
+def _cuda_compiler(resolver: Resolver, so_far: Combination, compilers: Sequence[Compiler]) -> _Suggestion:
+    tree = resolver.tree
+    named = resolver.asked_build.compiler
+    kind = named.kind if named else resolver.asked.compiler.kind
+    hosts = [compatibility.as_choice(compiler) for compiler in ([named] if named else compilers)]
+    if kind == "downloaded" or (not kind and compatibility.downloads_compiler(resolver.build)):
+        hosts = [compatibility.DOWNLOADED_CLANG]
+    elif kind:
+        hosts = [host for host in hosts if host.kind == kind]
+
+    def troubles(name: str) -> list[str]:
+        """List what speaks against this CUDA compiler, with the host compiler that suits it best."""
+        with_name = replace(so_far, cuda_compiler=name)
+        paired = [choose.with_compiler(with_name, host) for host in hosts if name == "nvcc" or host.kind == "clang"]
+        if not paired:
+            reason = "You chose gcc" if kind == "gcc" else "No clang was found"
+            return [reason] if name == "clang" else []
+        found = rows.problems(choose.best(paired))
+        return [problem.message.rstrip(".") for problem in found if problem.row.change == "cuda_compiler"]
+
+    tested = releases.tested(tree.tensorflow)
+    # 2.13 is tested with clang, which its nvcc does not accept as a host compiler.
+    usual = "clang" if tested and tested.compiler == kind == "clang" else choose.usual_cuda_compiler(so_far)
+    best = usual if usual in tree.cuda_compilers else "nvcc"
+    reason = "What this release is tested with" if tree.tensorflow else "It comes with the toolkit"
+    other = next((name for name in tree.cuda_compilers if name != best), None)
+    if other and (against := troubles(best)) and not troubles(other):
+        best = other
+        reason = against[0]
+    return _Suggestion(best, reason, {name: _CUDA_COMPILERS[name] for name in tree.cuda_compilers})
+
+
+def _host_kind(
+    resolver: Resolver, so_far: Combination, compilers: Sequence[Compiler], availability: str
+) -> _Suggestion:
     tree = resolver.tree
     platform = resolver.answers.gpu.platform
     path = resolver.asked.compiler.path
     tested = releases.tested(tree.tensorflow)
-    named = at(resolver.machine.compilers, path)
-    versions = {kind: [compiler.version for compiler in resolver.build.compilers(kind)] for kind in ("clang", "gcc")}
+    named = resolver.asked_build.compiler
+    versions = {kind: [one.version for one in compilers if one.kind == kind] for kind in ("clang", "gcc")}
     options = {
-        kind: f"Found {', '.join(found)}" if found else f"No {kind} was found" for kind, found in versions.items()
+        kind: f"{availability} {', '.join(found)}" if found else f"No {kind} was found"
+        for kind, found in versions.items()
     }
     if tree.hermetic_compiler and platform != "rocm":
         options = {"downloaded": "The clang that this release downloads and is tested with", **options}
@@ -51,10 +148,10 @@ def _kind(resolver: Resolver) -> str:
     elif compatibility.downloads_compiler(resolver.build):
         best = "downloaded"
         reason = options["downloaded"]
-    elif resolver.answers.cuda.compiler == "clang":
+    elif so_far.cuda_compiler == "clang":
         best = "clang"
         reason = "This CUDA build needs clang as its host compiler"
-    elif platform == "cuda" and tree.downloads_cuda and not _gcc_does_better(resolver):
+    elif platform == "cuda" and tree.downloads_cuda and not _gcc_does_better(so_far, compilers):
         best = "clang"
         reason = "What this release is tested with"
     elif platform == "cuda":
@@ -63,36 +160,41 @@ def _kind(resolver: Resolver) -> str:
     elif platform == "rocm" and len(tree.rocm_compilers) == 1:
         best = tree.rocm_compilers[0]
         reason = "The only host compiler that this release's ROCm rules take"
-    elif tested and tested.compiler == "clang" and has_recent_clang and not _gcc_does_better(resolver):
+    elif tested and tested.compiler == "clang" and has_recent_clang and not _gcc_does_better(so_far, compilers):
         best = "clang"
         reason = "What this release is tested with"
     else:
         best = "clang" if versions["clang"] and not versions["gcc"] else "gcc"
         reason = "What this release is tested with" if tested and tested.compiler == best else options[best]
-    return str(resolver.choose("compiler.kind", best, reason, options, "detected"))
+    return _Suggestion(best, reason, options)
 
 
-def _cost(resolver: Resolver, compiler: Compiler) -> tuple[int, ...]:
-    return choose.cost(
-        choose.with_compiler(compatibility.combination(resolver.build), compatibility.as_choice(compiler))
-    )
+def _cost(so_far: Combination, compiler: Compiler) -> choose.Cost:
+    return choose.cost(choose.with_compiler(so_far, compatibility.as_choice(compiler)))
 
 
-def _rank(resolver: Resolver, compiler: Compiler) -> tuple[object, ...]:
-    sound = [-count for count in _cost(resolver, compiler)]
+def _rank(resolver: Resolver, so_far: Combination, compiler: Compiler) -> Rank:
+    cost = _cost(so_far, compiler)
+    suits_target = floor.suits(compiler, resolver.target)
+    soundness = (-cost.certain, suits_target, -cost.likely, -cost.from_ptx, -cost.partial_cures)
     major = numbers(compiler.version)[0]
-    sound.insert(1, floor.suits(compiler, resolver.target))
     tested = releases.tested(resolver.tree.tensorflow)
     if tested and tested.compiler == compiler.kind == "clang":
         wanted = numbers(tested.compiler_version)[0]
-        return sound, major >= wanted, -abs(major - wanted)
-    return sound, posixpath.basename(compiler.path) == compiler.kind, major
+        return soundness, major >= wanted, -abs(major - wanted)
+    is_default = posixpath.basename(compiler.path) == compiler.kind
+    return soundness, is_default, major
 
 
-def _gcc_does_better(resolver: Resolver) -> bool:
-    """Whether every clang is missing or likely to fail, and a gcc is not."""
-    gcc = [_cost(resolver, compiler)[:2] for compiler in resolver.build.compilers("gcc")]
-    clang = [_cost(resolver, compiler)[:2] for compiler in resolver.build.compilers("clang")]
+def _gcc_does_better(so_far: Combination, compilers: Sequence[Compiler]) -> bool:
+    """Say whether every clang is missing or likely to fail, and a gcc is not."""
+
+    def failures(kind: str) -> list[tuple[int, int]]:
+        costs = [_cost(so_far, compiler) for compiler in compilers if compiler.kind == kind]
+        return [(cost.certain, cost.likely) for cost in costs]
+
+    gcc = failures("gcc")
+    clang = failures("clang")
     return bool(gcc) and (not clang or min(gcc) < min(clang))
 
 

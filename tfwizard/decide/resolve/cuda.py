@@ -1,14 +1,16 @@
-"""Which CUDA, cuDNN and CUDA compiler: downloaded ones where the tree downloads them, else installed ones."""
+"""Which CUDA and cuDNN to use: downloaded ones where the tree downloads them, else installed or supplied ones."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from tfwizard.codes import Code
 from tfwizard.decide import compatibility
-from tfwizard.decide.compat import choose, releases, rows
+from tfwizard.decide.compat import choose, releases
 from tfwizard.decide.compat.combination import Combination
-from tfwizard.decide.compat.gpu_rows import cuda_targets
-from tfwizard.decide.resolve import gpu
+from tfwizard.decide.compat.gpu_rows import COMMON_TARGETS, cuda_targets
+from tfwizard.decide.compat.tool_packages import cudnn_in, toolkit_in
+from tfwizard.decide.resolve import compiler, gpu, ranking
+from tfwizard.decide.resolve.ranking import Rank, ToolCandidate
 from tfwizard.decide.resolve.resolver import Resolver
 from tfwizard.keys import Key, table_key
 from tfwizard.machine.facts import Library, Toolkit, at
@@ -20,23 +22,27 @@ _MOST_DEFAULT_TARGETS = 4
 def suggest(resolver: Resolver) -> None:
     if resolver.answers.gpu.platform != "cuda":
         return
-    if not resolver.build.builds_image:
-        (_downloaded if resolver.tree.downloads_cuda else _installed)(resolver)
-    tested = releases.tested(resolver.tree.tensorflow)
-    so_far = compatibility.combination(resolver.build)
-    version = so_far.cuda or (tested.cuda if tested else "")
-    common = [target for target in gpu.COMMON_TARGETS["cuda"] if cuda_targets(version, target)][-_MOST_DEFAULT_TARGETS:]
-    gpu.targets(resolver, choose.with_targets(replace(so_far, cuda=version)).capabilities or tuple(common))
+    if resolver.tree.downloads_cuda and not resolver.build.builds_image:
+        _downloaded(resolver)
+    elif not resolver.build.builds_image:
+        _toolkit(resolver)
+        _cudnn(resolver)
+    _targets(resolver)
     if not within(resolver.tree.tensorflow, "0", releases.PLAIN_CAPABILITIES_UNTIL):
-        resolver.suggest(
-            "gpu.ptx", True, "Later GPUs can then run this build too", {True: "", False: "Only these GPUs"}
-        )
-    if not resolver.build.builds_image:
-        _compiler(resolver)
+        options = {True: "", False: "Only these GPUs"}
+        resolver.suggest("gpu.ptx", True, "Later GPUs can then run this build too", options)
     if resolver.tree.tensorrt:
         _tensorrt(resolver)
     if not resolver.build.builds_image:
         _run_time(resolver)
+
+
+def _targets(resolver: Resolver) -> None:
+    tested = releases.tested(resolver.tree.tensorflow)
+    so_far = compatibility.combination(resolver.build)
+    version = so_far.cuda or (tested.cuda if tested else "")
+    common = [target for target in COMMON_TARGETS["cuda"] if cuda_targets(version, target)][-_MOST_DEFAULT_TARGETS:]
+    gpu.targets(resolver, choose.with_targets(replace(so_far, cuda=version)).capabilities or tuple(common))
 
 
 def _so_far(resolver: Resolver) -> Combination:
@@ -52,7 +58,8 @@ def _downloaded(resolver: Resolver) -> None:
     toolkits = {
         toolkit.path: f"CUDA {toolkit.version}, in place of a download" for toolkit in machine.cuda if toolkit.nvcc
     }
-    local = at(machine.cuda, resolver.suggest("cuda.path", None, "Empty: the build downloads CUDA", toolkits))
+    resolver.suggest("cuda.path", None, "Empty: the build downloads CUDA", toolkits)
+    local = resolver.build.toolkit
     note = f"Downloaded by the build{f'. Your driver supports up to {driver.cuda}' if driver and driver.cuda else ''}"
     if local:
         best = _listed(local.version, lists.cuda) or local.version
@@ -64,7 +71,8 @@ def _downloaded(resolver: Resolver) -> None:
     _suggest_listed(resolver, "cuda.version", best, reason, dict.fromkeys(reversed(lists.cuda), note))
 
     installed = {library.path: f"cuDNN {library.version}, in place of a download" for library in machine.cudnn}
-    cudnn = at(machine.cudnn, resolver.suggest("cuda.cudnn_path", None, "Empty: the build downloads cuDNN", installed))
+    resolver.suggest("cuda.cudnn_path", None, "Empty: the build downloads cuDNN", installed)
+    cudnn = resolver.build.cudnn
     note = "Downloaded by the build"
     if cudnn:
         best = _listed(series(cudnn.version), lists.cudnn) or cudnn.version
@@ -93,48 +101,82 @@ def _suggest_listed(resolver: Resolver, key: Key, best: str, reason: str, option
         resolver.findings.append(Code.HERMETIC_VERSION_UNLISTED.info(message, key=key, fix={key: listed}))
 
 
-def _installed(resolver: Resolver) -> None:
+def _toolkit(resolver: Resolver) -> None:
     tested = releases.tested(resolver.tree.tensorflow)
-    asked = resolver.asked.cuda
-    before = _so_far(resolver)
+    tested_version = tested.cuda if tested else None
+    asked = resolver.asked.cuda.version
+    so_far = _so_far(resolver)
+    installed = [toolkit for toolkit in resolver.machine.cuda if toolkit.nvcc]
+    candidates = ranking.candidates_for(resolver, "cuda", installed, toolkit_in)
 
-    def rank(toolkit: Toolkit) -> tuple[object, ...]:
-        as_tested = [bool(tested) and agree(series(toolkit.version, parts), tested and tested.cuda) for parts in (1, 2)]
+    def rank(candidate: ToolCandidate[Toolkit]) -> Rank:
+        toolkit = candidate.tool
+        if not agree(toolkit.version, asked or toolkit.version):
+            return None
         lacks = compatibility.parts_lacking(toolkit) if resolver.tree.uses_cudnn else ()
-        certain, *others = choose.cost(choose.with_targets(replace(before, cuda=toolkit.version, cuda_lacks=lacks)))
-        complete = not (toolkit.missing and resolver.tree.uses_cudnn)
-        return complete, -certain, as_tested[0], [-count for count in others], as_tested[1]
+        cost = choose.cost(choose.with_targets(replace(so_far, cuda=toolkit.version, cuda_lacks=lacks)))
+        is_complete = not (toolkit.missing and resolver.tree.uses_cudnn)
+        has_tested_major = agree(series(toolkit.version, 1), tested_version)
+        is_tested = agree(series(toolkit.version), tested_version)
+        return (
+            is_complete,
+            -cost.certain,
+            has_tested_major,
+            -cost.likely,
+            -cost.from_ptx,
+            -cost.partial_cures,
+            is_tested,
+        )
 
-    compilers = [toolkit for toolkit in resolver.machine.cuda if toolkit.nvcc]
-    options = {toolkit.path: f"CUDA {toolkit.version}" for toolkit in compilers}
-    as_asked = [toolkit for toolkit in compilers if agree(toolkit.version, asked.version or toolkit.version)]
-    best = max(as_asked, key=rank, default=None)
-    note = f". This release is tested with {tested.cuda}" if tested else ""
-    none = f"No CUDA {asked.version or 'toolkit'} with nvcc was found"
-    resolver.suggest_found("cuda.path", best, options, otherwise=none, note=note)
-    toolkit = resolver.build.toolkit
-    _version_in_folder(resolver, "cuda.version", toolkit)
+    def label(toolkit: Toolkit) -> str:
+        return f"CUDA {toolkit.version}"
+
+    def take(resolver: Resolver, chosen: ToolCandidate[Toolkit] | None) -> None:
+        reason = label(chosen.tool) if chosen else f"No CUDA {asked or 'toolkit'} with nvcc was found"
+        note = f". This release is tested with {tested_version}" if tested else ""
+        ranking.suggest_path(resolver, "cuda", chosen, candidates, label, reason + note)
+        _version_in_folder(resolver, "cuda.version", resolver.build.toolkit)
+
+    # A toolkit fits only if there are a cuDNN and a compiler to go with it.
+    ranking.choose_tool(resolver, "cuda", candidates, rank, take, lookahead=[_cudnn, _targets, compiler.suggest])
+
+
+def _cudnn(resolver: Resolver) -> None:
     if not resolver.tree.uses_cudnn:
         return
+    tested = releases.tested(resolver.tree.tensorflow)
+    tested_version = tested.cudnn if tested else None
+    asked = resolver.asked.cuda.cudnn_version
+    so_far = choose.with_targets(_so_far(resolver))
+    installed = [library for library in resolver.machine.cudnn if library.header]
+    candidates = ranking.candidates_for(resolver, "cudnn", installed, cudnn_in)
+    if resolver.build.toolchain.cuda.origin == "supplied" and not resolver.asked.cuda.path:
+        # An installed cuDNN may be for another CUDA, and nothing in it says so.
+        candidates = [candidate for candidate in candidates if candidate.package] or candidates
 
-    with_cuda = choose.with_targets(_so_far(resolver))
-
-    def rank_cudnn(library: Library) -> tuple[int, ...]:
-        as_tested = [agree(series(library.version, parts), tested and tested.cudnn) for parts in (1, 2)]
+    def rank(candidate: ToolCandidate[Library]) -> Rank:
+        library = candidate.tool
+        if not agree(library.version, asked or library.version):
+            return None
+        is_complete = bool(library.header and library.file)
+        cost = choose.cost(replace(so_far, cudnn=library.version))
+        has_tested_major = agree(series(library.version, 1), tested_version)
+        is_tested = agree(series(library.version), tested_version)
         # One that was copied into a toolkit was built for that CUDA.
         home = at(resolver.machine.cuda, library.path)
-        whole = bool(library.header and library.file)
-        certain = choose.cost(replace(with_cuda, cudnn=library.version))[0]
-        return whole, -certain, as_tested[0], bool(home) and home == toolkit, not home, as_tested[1]
+        is_in_chosen_toolkit = bool(home) and home == resolver.build.toolkit
+        return is_complete, -cost.certain, has_tested_major, is_in_chosen_toolkit, not home, is_tested
 
-    cudnns = [library for library in resolver.machine.cudnn if library.header]
-    options = {library.path: f"cuDNN {library.version}" for library in cudnns}
-    matching = [library for library in cudnns if agree(library.version, asked.cudnn_version or library.version)]
-    found = max(matching, key=rank_cudnn, default=None)
-    note = f". This release is tested with {tested.cudnn}" if tested else ""
-    none = f"No cuDNN {asked.cudnn_version or 'with headers'} was found"
-    resolver.suggest_found("cuda.cudnn_path", found, options, otherwise=none, note=note)
-    _version_in_folder(resolver, "cuda.cudnn_version", resolver.build.cudnn)
+    def label(library: Library) -> str:
+        return f"cuDNN {library.version}"
+
+    def take(resolver: Resolver, chosen: ToolCandidate[Library] | None) -> None:
+        reason = label(chosen.tool) if chosen else f"No cuDNN {asked or 'with headers'} was found"
+        note = f". This release is tested with {tested_version}" if tested else ""
+        ranking.suggest_path(resolver, "cudnn", chosen, candidates, label, reason + note)
+        _version_in_folder(resolver, "cuda.cudnn_version", resolver.build.cudnn)
+
+    ranking.choose_tool(resolver, "cudnn", candidates, rank, take, lookahead=[_targets])
     if not resolver.tree.script or "TF_NCCL_VERSION" in resolver.tree.script.variables:
         _nccl(resolver)
 
@@ -159,40 +201,6 @@ def _run_time(resolver: Resolver) -> None:
     if toolkit and compatibility.libdevice_is_hidden(toolkit) and (flag := compatibility.libdevice_flag(toolkit)):
         reason = "XLA would not find this toolkit's libdevice"
         resolver.suggest(table_key("env", "XLA_FLAGS"), flag, reason, source="detected")
-
-
-def _compiler(resolver: Resolver) -> None:
-    tree = resolver.tree
-    named = at(resolver.machine.compilers, resolver.asked.compiler.path)
-    kind = named.kind if named else resolver.asked.compiler.kind
-    hosts = [compatibility.as_choice(compiler) for compiler in ([named] if named else resolver.machine.compilers)]
-    if kind == "downloaded" or (not kind and compatibility.downloads_compiler(resolver.build)):
-        hosts = [compatibility.DOWNLOADED_CLANG]
-    elif kind:
-        hosts = [host for host in hosts if host.kind == kind]
-    so_far = compatibility.combination(resolver.build)
-
-    def troubles(name: str) -> list[str]:
-        """What speaks against this CUDA compiler, with the host compiler that suits it best."""
-        paired = [replace(choose.with_compiler(so_far, host), cuda_compiler=name) for host in hosts]
-        paired = [pair for pair in paired if name == "nvcc" or pair.clang]
-        if not paired:
-            reason = "You chose gcc" if kind == "gcc" else "No clang was found"
-            return [reason] if name == "clang" else []
-        found = rows.problems(choose.best(paired))
-        return [problem.message.rstrip(".") for problem in found if problem.row.change == "cuda_compiler"]
-
-    tested = releases.tested(tree.tensorflow)
-    # 2.13 is tested with clang, which its nvcc does not accept as a host compiler.
-    usual = "clang" if tested and tested.compiler == kind == "clang" else choose.usual_cuda_compiler(so_far)
-    best = usual if usual in tree.cuda_compilers else "nvcc"
-    reason = "What this release is tested with" if tree.tensorflow else "It comes with the toolkit"
-    other = next((name for name in tree.cuda_compilers if name != best), None)
-    if other and (against := troubles(best)) and not troubles(other):
-        best = other
-        reason = against[0]
-    labels = {"clang": "clang compiles the GPU code too", "nvcc": "NVIDIA's compiler, which knows new GPUs sooner"}
-    resolver.choose("cuda.compiler", best, reason, {name: labels[name] for name in tree.cuda_compilers}, "default")
 
 
 def _tensorrt(resolver: Resolver) -> None:

@@ -7,13 +7,11 @@ from tfwizard import capabilities
 from tfwizard.codes import Code
 from tfwizard.decide import compatibility
 from tfwizard.decide.compat import choose
-from tfwizard.decide.compat.gpu_rows import source_targets
+from tfwizard.decide.compat.gpu_rows import COMMON_TARGETS, source_targets
 from tfwizard.decide.resolve.resolver import Resolution, Resolver
 from tfwizard.keys import Fix
 from tfwizard.machine.facts import Fact, Gpu
 
-#: For a machine with no GPU of its own to go by.
-COMMON_TARGETS = {"cuda": ("5.2", "6.1", "7.0", "7.5", "8.0", "8.9", "9.0"), "rocm": ("gfx90a", "gfx942", "gfx1100")}
 _CPU_ONLY: Fix = {"gpu.platform": "none"}
 
 

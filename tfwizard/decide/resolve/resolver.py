@@ -1,5 +1,6 @@
 """Resolve one answer at a time: what was asked, else what is suggested."""
 
+import copy
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -8,6 +9,7 @@ from tfwizard.answers.model import Answers
 from tfwizard.answers.validate import as_text
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
+from tfwizard.decide.compat.tool_packages import ToolPackage
 from tfwizard.findings import Finding, Severity
 from tfwizard.keys import AnyKey
 from tfwizard.machine.facts import Placed
@@ -29,17 +31,23 @@ class Resolution:
     #: Holds exactly the answers that apply to this tree, given the other answers.
     origins: dict[str, ValueOrigin]
     findings: list[Finding]
+    #: The packages that were named or chosen.
+    packages: tuple[ToolPackage, ...] = ()
 
 
 class Resolver:
-    def __init__(self, asked: Build, overridden: Collection[str]) -> None:
+    def __init__(self, asked: Build, overridden: Collection[str], unfit: Collection[str] = ()) -> None:
+        #: The installed tools to pass over, because they have failed a trial or a build.
+        self.unfit = unfit
         self.asked = asked.answers
         self.tree = asked.tree
         self.machine = asked.machine
         self.target = asked.target
         self.surroundings = asked.surroundings
         self.cross_cpu = asked.cross_cpu
-        self._asked_build = asked
+        self.asked_build = asked
+        self.packages = asked.packages
+        self._build = asked
         self._overridden = overridden
         self.answers = Answers.empty()
         self.origins: dict[str, ValueOrigin] = {}
@@ -49,7 +57,17 @@ class Resolver:
     @property
     def build(self) -> Build:
         """The build as far as it is resolved."""
-        return replace(self._asked_build, answers=self.answers)
+        if self._build.answers is not self.answers or self._build.packages is not self.packages:
+            self._build = replace(self.asked_build, answers=self.answers, packages=self.packages)
+        return self._build
+
+    def fork(self) -> "Resolver":
+        """Return a copy on which to try a candidate."""
+        fork = copy.copy(self)
+        fork.origins = dict(self.origins)
+        fork.findings = list(self.findings)
+        fork._stand_ins = dict(self._stand_ins)
+        return fork
 
     def _shown(self, value: Any) -> str:
         return as_text(value, self.surroundings.folders.home)
@@ -113,4 +131,4 @@ class Resolver:
                 remedy = "Remove it, or keep it for other releases and machines."
                 severity: Severity = "warning" if value is True else "info"
                 self.findings.append(Code.ANSWER_NOT_APPLICABLE.finding(severity, message, remedy, reset=key))
-        return Resolution(self.answers, self.origins, self.findings)
+        return Resolution(self.answers, self.origins, self.findings, self.packages)

@@ -53,11 +53,15 @@ def _compile(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | No
     if gcc and compiler.kind == "clang" and not _NO_FILE.search(result.text):
         message = f"{name} cannot compile the C++ library of gcc {gcc}, which it takes because that is the newest here."
         remedy = "Use a newer clang, or name an older library with --cxxopt=--gcc-install-dir=FOLDER in bazel.flags."
+        needs_root = False
     else:
         line = remedies.install_line(build, f"{compiler.kind}-headers" if gcc else "g++", version=gcc)
         message = f"{name} cannot compile C++ here."
         remedy = f"Install the C++ library that it uses, with {line}."
-    return Code.CXX_HEADERS_MISSING.error(message, remedy, evidence=error, key="compiler.path", blocks="fetch")
+        needs_root = True
+    return Code.CXX_HEADERS_MISSING.error(
+        message, remedy, evidence=error, key="compiler.path", blocks="fetch", needs_root=needs_root
+    )
 
 
 def _link(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | None:
@@ -73,6 +77,7 @@ def _link(build: Build, compiler: Compiler, scratch: Scratch) -> Finding | None:
     return (Code.PROGRAM_MISSING if no_lld else Code.LINK_FAILED).error(
         "This build links with lld, which is not installed." if no_lld else "A test program does not link.",
         f"Install it with {lld}." if no_lld else "Check --linkopt in your flags, and the linker.",
+        needs_root=bool(no_lld),
         evidence=first_error(result),
         key="compiler.path",
         blocks="fetch",

@@ -1,17 +1,13 @@
 """The packages of pip's that bring a wheel NVIDIA's libraries."""
 
-from typing import TYPE_CHECKING
-
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from tfwizard.checkout.features import Checkout
 from tfwizard.decide.actions import Action, MakeVenv, RunCommand
+from tfwizard.decide.build import Build
 from tfwizard.decide.compat.gpu_rows import first_cudnn_without
 from tfwizard.versions import numbers, series, within
-
-if TYPE_CHECKING:
-    from tfwizard.decide.build import Build
 
 #: NVIDIA's packages that compile or hold code for a GPU, and whose version is that of their CUDA.
 _NUMBERED_LIKE_CUDA = ("cuda-runtime", "cuda-nvcc", "cuda-nvrtc", "nvjitlink", "cublas")
@@ -22,7 +18,7 @@ def extra_has_cuda(tree: Checkout, cuda_version: str | None) -> bool:
     return all(name.endswith(f"-cu{series(cuda_version, 1)}") for name in tree.cuda_extra)
 
 
-def cuda_packages(build: "Build") -> tuple[str, list[str]]:
+def cuda_packages(build: Build) -> tuple[str, list[str]]:
     """The extra and the packages that bring NVIDIA's libraries: no older than the build's, with code for its GPUs."""
     cuda = build.answers.cuda
     limits = build.tree.cuda_extra
@@ -47,7 +43,7 @@ def cuda_packages(build: "Build") -> tuple[str, list[str]]:
     return "and-cuda", [*floors, cudnn]
 
 
-def resolve_early(build: "Build", extra: str, packages: list[str]) -> list[Action]:
+def resolve_early(build: Build, extra: str, packages: list[str]) -> list[Action]:
     """Have pip choose NVIDIA's packages before the build, so that it does not find out hours later that none fit."""
     python = build.answers.python.path
     if not packages or not python or build.answers.downloads.bundle:

@@ -1,23 +1,49 @@
-"""Libraries: delivered as a folder with their headers, and proven by a program compiled against it."""
+"""What a build can deliver: a wheel, a library or the model server. `plan/delivery.py` plans the steps for each."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from tfwizard.answers.model import Answers
 from tfwizard.checkout.features import Checkout
-from tfwizard.decide.actions import Collect, LibraryLayout, Steps, VerifyLibrary
-from tfwizard.decide.expected import Expected
-from tfwizard.decide.products.product import Product
-from tfwizard.versions import within
 
-if TYPE_CHECKING:
-    from tfwizard.decide.build import Build
-    from tfwizard.decide.plan.command import CommandLine
 
-_PYWRAP = "USE_PYWRAP_RULES"
+@dataclass(frozen=True, kw_only=True)
+class Product:
+    name: str
+    #: What the wizard says of it.
+    summary: str
+    #: Whether it is built for a Python, and installed into one.
+    is_for_python: bool = False
+    has_gpu_code: bool = True
+    #: The disk that its build takes, where that is far less than the whole tree's.
+    disk_gb: int | None = None
+
+    def targets(self, tree: Checkout) -> tuple[str, ...]:
+        """Empty if this checkout cannot build it."""
+        return (tree.target,)
+
+    def is_delivered(self, tree: Checkout, targets: tuple[str, ...] | None) -> bool:
+        """Whether a build of these targets, or of its own, leaves something to package."""
+        built = {target.removeprefix("//") for target in targets or ()}
+        own = [target.removeprefix("//") for target in self.targets(tree)]
+        return not targets or all(built & {target, "...", target.partition("/")[0] + "/..."} for target in own)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wheel(Product):
+    """A wheel, which is installed into a venv and proven there."""
+
+    name: str = "wheel"
+    is_for_python: bool = True
+    #: The package's name, unless an answer gives another.
+    package: str
+    #: The module of `tfwizard.scripts` that proves it.
+    script: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class LibraryProduct(Product):
+    """A library, which is delivered with its headers and proven by a program compiled against it."""
+
     #: What follows -l.
     link_name: str
     #: Its label in each era, the latest first.
@@ -37,53 +63,10 @@ class LibraryProduct(Product):
             return tuple(labels[:1])
         return (labels[0], self.header_rule) if labels and (self.header_rule in tree.rules or not tree.present) else ()
 
-    def add_variables(self, build: "Build", command: "CommandLine") -> None:
-        pywrap = command.settings.variable(_PYWRAP)
-        if self.has_gpu_code and pywrap and pywrap.value:
-            # Under the wheel's way of linking, TensorFlow's own libraries are not declared, or lack their symbols.
-            command.variable(_PYWRAP, "")
 
-    def steps(self, build: "Build", output: str, expected: Expected) -> Steps:
-        package = self.targets(build.tree)[0].removeprefix("//").partition(":")[0]
-        layout = LibraryLayout(
-            link_name=self.link_name,
-            version=build.tree.version or "0",
-            summary=self.summary,
-            headers=list(self.headers),
-            header_tree="include" if self.header_rule else "",
-            abi_flags=_abi_flags(build) if self.header_rule else [],
-        )
-        collect = Collect(
-            product=self.name,
-            folder=str(build.tree.path / "bazel-bin" / package),
-            pattern=f"lib{self.link_name}",
-            output=output,
-            library=layout,
-            about={"link_name": self.link_name},
-        )
-        if build.cross_cpu:
-            return {"package": [collect], "verify": [self.left_unproven(build)]}
-        verify = VerifyLibrary(
-            product=self.name,
-            folder=f"{output}/{collect.pattern}",
-            program=self.program,
-            compiler=build.answers.compiler.path or "",
-            expected=expected,
-            downloaded_cuda=build.platform == "cuda" and not build.local_cuda,
-        )
-        return {"package": [collect], "verify": [verify]}
-
-
-def _abi_flags(build: "Build") -> list[str]:
-    """Before C++17 absl has a string_view of its own, which changes the names in the library."""
-    flags = build.effective.compiler_flags
-    unnamed = "-std=c++17" if within(build.tree.version, "2.1") else "-std=c++11"
-    standard = [unnamed, *(flag for flag in flags if flag.startswith("-std="))][-1]
-    old_standard = [standard] if standard.endswith(("0x", "11", "14")) else []
-    return [*old_standard, *[flag for flag in flags if flag.startswith("-D_GLIBCXX_USE_CXX11_ABI")][-1:]]
-
-
-TENSORFLOW = (
+TENSORFLOW_WHEEL = Wheel(summary="The Python package", package="tensorflow", script="prove_tensorflow")
+SAMPLE_WHEEL = Wheel(summary="The sample's Python package", package="tfwizard_sample", script="prove_sample")
+TENSORFLOW_LIBRARIES = (
     LibraryProduct(
         name="c-library",
         summary="libtensorflow, for C and for other languages' bindings",
@@ -141,7 +124,7 @@ TENSORFLOW = (
         program="lite.c",
     ),
 )
-SAMPLE = LibraryProduct(
+SAMPLE_LIBRARY = LibraryProduct(
     name="c-library",
     summary="The sample's C library",
     link_name="sample",
@@ -149,3 +132,23 @@ SAMPLE = LibraryProduct(
     headers=("sample.h",),
     program="sample.c",
 )
+SERVER = Product(name="server", summary="A binary, built with this machine's tools")
+IMAGE = Product(name="image", summary="A runtime image")
+
+#: The products of each project. The first is the default.
+_PRODUCTS: dict[str, tuple[Product, ...]] = {
+    "tensorflow": (TENSORFLOW_WHEEL, *TENSORFLOW_LIBRARIES),
+    "serving": (SERVER, IMAGE),
+    "sample": (SAMPLE_WHEEL, SAMPLE_LIBRARY),
+}
+
+
+def offered(tree: Checkout) -> list[Product]:
+    """The products that this checkout has targets for."""
+    return [product for product in _PRODUCTS[tree.project] if not tree.present or product.targets(tree)]
+
+
+def product_of(answers: Answers, tree: Checkout) -> Product:
+    name = "image" if answers.serving.builds_image else answers.package.product
+    products = _PRODUCTS[tree.project]
+    return next((product for product in products if product.name == name), products[0])
