@@ -81,7 +81,12 @@ def test_each_answer_that_is_left_to_a_rule_applies_to_some_build(tmp_path):
         "bazel.remote_cache": "grpc://cache.invalid",
         "tools.lock": ["[none]"],
     }
-    builds = [(old, everything), (old, {"gpu.platform": "rocm"}), (server, {"serving.container": "docker"})]
+    with_local_python = tensorflow_tree(tmp_path / "older", "2.9")
+    builds = [
+        (old, everything),
+        (with_local_python, {"gpu.platform": "rocm"}),
+        (server, {"serving.container": "docker"}),
+    ]
     applied = {key for tree, answers in builds for key in planned(tree, answers=answers).resolution.origins}
     forgotten = [key for key, setting in SETTINGS.items() if setting.applies == "rule" and key not in applied]
     assert not forgotten, 'These would never apply. Write a rule, or declare applies="always".'

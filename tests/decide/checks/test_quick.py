@@ -19,13 +19,20 @@ def alarms(*arguments):
     return [finding for finding in planned(*arguments).findings if finding.severity != "info"]
 
 
+def cure_of(finding):
+    if not finding.fix:
+        return None
+    # These machines may use only what is installed, so a package needs that answer changed.
+    return "package" if finding.fix.get("tools.source") == "auto" else "answer"
+
+
 @pytest.mark.parametrize("trouble", t.TROUBLES, ids=lambda trouble: trouble.code)
 def test_it_fires_and_its_fix_cures_it(tree, trouble):
     path, machine = tree(trouble.release), trouble.machine
     before = alarms(path, machine, trouble.answers)
     finding = next(one for one in before if (one.code, one.severity) == (trouble.code, trouble.severity))
     assert finding.remedy and "None" not in finding.message + finding.remedy
-    assert bool(finding.fix) == trouble.curable or finding.fix["tools.source"] == "auto"
+    assert cure_of(finding) == trouble.cure
     if finding.fix:
         after = alarms(path, machine, trouble.answers | finding.fix)
         assert trouble.code not in {one.code for one in after}

@@ -3,7 +3,7 @@
 import csv
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
 from tests.decide.compat.described import card, errors, stocked, uncloned
@@ -108,12 +108,27 @@ CHOICES = {
     st.sampled_from([row.version for row in RELEASES if within(row.version, "2.2")]),
     st.fixed_dictionaries({}, optional={key: st.sampled_from(values) for key, values in CHOICES.items()}),
 )
-def test_every_fix_cures_its_finding(hardware, release, choices):
-    machine, answers = workstation(**FULL | hardware), {"source.ref": f"v{release}", **INSTALLED, **choices}
-    for finding in uncloned(machine, answers).findings:
+@example(card("8.6"), "2.9.3", {"compiler.path": "/opt/gcc-13.2.0"})
+@example(card("8.6"), "2.16.2", {"cuda.path": "/usr/local/cuda-13.0", "python.path": "/opt/python3.7.17"})
+def test_every_fix_cures_its_finding_and_following_them_ends_all_errors(hardware, release, choices):
+    machine = workstation(**FULL | hardware)
+    detected = {"source.ref": f"v{release}", **INSTALLED}
+    answers = detected | choices
+    decision = uncloned(machine, answers)
+    for finding in decision.findings:
         if finding.fix and finding.severity != "info":
             after = uncloned(machine, answers | finding.fix).findings
             assert finding.message not in [other.message for other in after if other.severity != "info"], finding.fix
+    if errors(uncloned(machine, detected)):
+        return
+    # Detection alone gives a good build, so the fixes must lead to one.
+    for _ in CHOICES:
+        fixes = [finding.fix for finding in errors(decision) if finding.fix]
+        if not fixes:
+            break
+        answers |= fixes[0]
+        decision = uncloned(machine, answers)
+    assert errors(decision) == []
 
 
 @pytest.mark.corpus

@@ -1,15 +1,22 @@
-"""Each row fires on the combination that fails, and not on its nearest neighbour that works."""
+"""The compatibility rows, compared with real compilers, with what releases were tested with, and with their own cures.
 
+`EDGES` has a failing build for each row, from which the other tests start.
+"""
+
+import platform
 import re
+import shutil
+import subprocess
 from dataclasses import fields, replace
 
 import pytest
 
 from tfwizard.checkout.features import Mark
-from tfwizard.decide.compat import assumed
-from tfwizard.decide.compat.choose import CompilerChoice, Offer, pick
+from tfwizard.decide.compat import assumed, cuda
+from tfwizard.decide.compat.choose import CompilerChoice, Offer, pick, with_compiler
 from tfwizard.decide.compat.combination import Combination, Hardware
 from tfwizard.decide.compat.pins import RELEASES_BY_PIN
+from tfwizard.decide.compat.releases import RELEASES
 from tfwizard.decide.compat.row import spans
 from tfwizard.decide.compat.rows import ROWS, problems, workarounds
 
@@ -148,7 +155,7 @@ def test_every_row_has_a_case_above():
     assert [row.what for row in ROWS if id(row) not in met] == []
 
 
-def test_every_row_is_whole():
+def test_every_row_is_complete():
     for row in ROWS:
         assert re.fullmatch(r"(Shown|Read, and not reproduced): .+\.", row.evidence)
         assert row.flags or row.packages or row.remedy
@@ -160,6 +167,74 @@ def test_every_row_is_whole():
 @pytest.mark.parametrize("failing", [failing for _, failing, _ in EDGES if workarounds(failing)])
 def test_workarounds_end_the_problems_that_have_them(failing):
     assert not workarounds(replace(failing, flags=frozenset(workarounds(failing))))
+
+
+#: For each part that a row may blame, the changes that touch nothing else.
+CHANGES = {
+    "compiler": [
+        {"gcc": gcc, "clang": clang, "libstdcxx": "9", "compiler_downloaded": False}
+        for gcc, clang in (("9.5.0", ""), ("", "18.1.8"))
+    ],
+    "cuda_compiler": [{"cuda_compiler": name} for name in ("nvcc", "clang")],
+    "cuda": [{"cuda": version, "cuda_lacks": ()} for version in cuda.TOOLKITS],
+    "cudnn": [{"cudnn": version} for version in ("7.6.5", *cuda.DOWNLOADABLE_CUDNN)],
+    "nccl": [{"nccl": "2.18"}],
+    "tensorrt": [{"tensorrt": "8.6"}],
+    "rocm": [{"rocm": "5.4"}],
+    "capabilities": [{"capabilities": (target,)} for target in ("8.6", "gfx90a")],
+    "python": [{"python": version} for version in ("3.8.1", "3.9.1")],
+    "bazel": [{"bazel": version} for version in ("5.3.0", "7.4.1")],
+    "flags": [{"flags": frozenset()}],
+}
+
+
+def test_a_row_is_escaped_by_changing_only_the_part_that_it_blames():
+    stuck = [
+        problem.message
+        for _, failing, _ in EDGES
+        for problem in problems(failing)
+        if not problem.curable
+        and all(
+            problem.row in [other.row for other in problems(replace(failing, **change))]
+            for change in CHANGES[problem.row.change]
+        )
+    ]
+    assert stuck == []
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.version)
+def test_no_row_rules_out_what_tensorflow_tested_a_release_with(release):
+    tested = build(release.version, cuda=f"{release.cuda}.0", cudnn=release.cudnn, bazel=release.bazel)
+    tested = with_compiler(tested, CompilerChoice(release.compiler, release.compiler_version))
+    for python in (release.oldest_python, release.newest_python):
+        assert [problem.message for problem in problems(replace(tested, python=python)) if problem.fatal] == []
+
+
+REAL_COMPILERS = [
+    (kind, major) for kind in ("gcc", "clang") for major in range(7, 23) if shutil.which(f"{kind}-{major}")
+]
+
+
+def compiles(kind, major, source, *flags):
+    argv = [f"{kind}-{major}", "-x", "c++", "-fsyntax-only", *flags, "-"]
+    return subprocess.run(argv, input=source, text=True, capture_output=True, check=False).returncode == 0
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="These are flags for x86-64")
+@pytest.mark.parametrize(("kind", "major"), REAL_COMPILERS)
+def test_the_rows_know_which_of_xnnpacks_flags_a_real_compiler_refuses(kind, major):
+    flags = ("-mavxvnni", "-mamx-int8", "-mavx512fp16", "-mavxvnniint8", "-mavx512bf16")
+    found = problems(build("2.19", **{kind: str(major)}))
+    foreseen = [flag for flag in flags if any(f"uses {flag}," in problem.message for problem in found)]
+    assert foreseen == [flag for flag in flags if not compiles(kind, major, "", flag)]
+
+
+@pytest.mark.parametrize("major", [major for kind, major in REAL_COMPILERS if kind == "gcc"])
+def test_the_rows_know_whether_a_real_library_brings_in_cstdint(major):
+    if not compiles("gcc", major, "#include <string>\n"):
+        pytest.skip("This gcc has no C++ library")
+    foreseen = "missing-cstdint" in codes(build("2.12", gcc=str(major), libstdcxx=str(major)))
+    assert foreseen != compiles("gcc", major, "#include <string>\nstd::uint32_t number;\n")
 
 
 def test_a_checkouts_text_outranks_its_number():
