@@ -1,4 +1,4 @@
-"""What is supplied, on machines that are described."""
+"""What is supplied, on simulated machines."""
 
 from dataclasses import replace
 

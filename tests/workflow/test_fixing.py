@@ -53,12 +53,38 @@ def test_the_fix_is_described_applied_and_saved_on_request(failed, save):
 def test_with_no_fix_nothing_starts_and_a_report_hides_what_is_private(failed, private_home):
     failed(f"{private_home}/x.c:1:1: error: something new about hunter2")
     result = tfwizard("resume", "--fix", "--json")
-    if result.returncode != 2:
-        # The general cure, another toolchain, is offered once.
-        result = tfwizard("resume", "--fix", "--json")
     assert (result.returncode, json.loads(result.stdout)["findings"][0]["code"]) == (2, "no-fix")
+    assert len(store.all_runs()) == 1
     report = (store.find().path / "report.md").read_text()
     assert ("something new" in report, "hunter2" in report, str(private_home) in report) == (True, False, False)
+
+
+def test_a_runs_fix_replaces_only_the_compiler(failed):
+    failed(
+        "x.cc:1:1: internal compiler error: Segmentation fault",
+        "--set",
+        "compiler.kind=gcc",
+        "--set",
+        "gpu.platform=none",
+    )
+    changes = fixing.proposal(store.find()).changes
+    explained = json.loads(tfwizard("explain", "--json").stdout)["findings"][0]
+    assert explained["fix"] == changes
+    assert set(explained) == {"code", "severity", "message", "remedy", "evidence", "key", "fix", "blocks", "line"}
+    assert "/tfwizard/tools/" in changes.pop("compiler.path")
+    assert changes == {"compiler.kind": None, "tools.source": "auto"}
+
+
+def test_the_release_of_a_run_comes_from_its_plan_however_old_that_is(failed):
+    failed(UPB)
+    run = store.find()
+    plan = json.loads(run.plan_path.read_text())
+    release = plan["release"]
+    run.plan_path.write_text(json.dumps(plan | {"title": "Reworded 9.9"}))
+    assert fixing.run_release(run) == release == "2.21.0"
+    del plan["release"]
+    run.plan_path.write_text(json.dumps(plan))
+    assert fixing.run_release(run) == release
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -14,7 +15,6 @@ from tfwizard.errors import UsageError
 from tfwizard.explain import explain_file, explain_stream
 from tfwizard.findings import Finding, has_errors
 from tfwizard.text import tilde
-from tfwizard.versions import dotted, numbers
 
 _CAPTURE = "Bazel writes to standard error, so capture its output with `2>&1`."
 
@@ -53,7 +53,7 @@ def _explain(log: str) -> tuple[str, list[Finding]]:
 
     # A plain file has no need of these.
     from tfwizard.runs.store import find
-    from tfwizard.workflow.fixing import run_answers
+    from tfwizard.workflow.fixing import run_answers, run_release
 
     try:
         run = find(log)
@@ -65,6 +65,8 @@ def _explain(log: str) -> tuple[str, list[Finding]]:
     # The run knows how it ended, whatever its tools printed on the way.
     if state.status == "succeeded":
         return str(run.log_path), []
-    # A run's title ends with its release, as in "TensorFlow 2.19.0".
-    release = dotted(numbers(state.title))
-    return str(run.log_path), explain_file(run.log_path, state.log_start, answers=run_answers(run), release=release)
+    findings = explain_file(run.log_path, state.log_start, answers=run_answers(run), release=run_release(run))
+    # The run tested its fixes when it failed, and `resume --fix` applies those.
+    tested = {(finding.code, finding.line): finding.fix for finding in state.failure}
+    findings = [replace(finding, fix=tested.get((finding.code, finding.line), finding.fix)) for finding in findings]
+    return str(run.log_path), findings

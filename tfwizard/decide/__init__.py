@@ -1,1 +1,1 @@
-"""From facts and answers to values, a plan and findings. Nothing here touches a file, a process or the environment."""
+"""Turn facts and answers into values, a plan and findings, without touching a file, a process or the environment."""

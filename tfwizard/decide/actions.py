@@ -221,8 +221,23 @@ class Unproven(Data):
     floor: dict[str, str] = {}
 
 
-Action = (RunCommand | WriteFile | EditFile | GetBazel | MakeVenv | Configure | ReadBack | BazelBuild | Rehearse) | (
-    Provide | CopyCrosstool | Collect | Install | Verify | VerifyLibrary | Unproven
+Action = (
+    RunCommand
+    | WriteFile
+    | EditFile
+    | GetBazel
+    | MakeVenv
+    | Configure
+    | ReadBack
+    | BazelBuild
+    | Rehearse
+    | Provide
+    | CopyCrosstool
+    | Collect
+    | Install
+    | Verify
+    | VerifyLibrary
+    | Unproven
 )
 Steps = dict[Step, list[Action]]
 
@@ -230,6 +245,8 @@ Steps = dict[Step, list[Action]]
 class Plan(Data):
     format: Literal[1] = 1
     title: str
+    #: The checkout's version. Plans that were stored before there was this field have none.
+    release: str = ""
     source: str
     #: The [env] answers.
     env: dict[str, str]

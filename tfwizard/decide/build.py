@@ -1,7 +1,4 @@
-"""The environment and the few files that a decision depends on, as they were when it was asked for.
-
-One build as the rules see it: its answers, and the facts that they are held against.
-"""
+"""One build as the rules see it: its answers, and the facts that they are compared with."""
 
 import re
 from collections.abc import Mapping
@@ -78,7 +75,7 @@ class Build:
 
     @property
     def gb_per_job(self) -> float:
-        return self.tree.gb_per_job * (1 if self.platform == "none" else _GPU_FACTOR)
+        return self.tree.gb_per_job if self.platform == "none" else self.tree.gb_per_job * _GPU_FACTOR
 
     @cached_property
     def toolchain(self) -> Toolchain:
@@ -104,12 +101,12 @@ class Build:
 
     @property
     def local_cuda(self) -> bool:
-        """Whether the build uses a CUDA in a folder here."""
+        """Say whether the build uses a CUDA in a folder here."""
         return self.toolchain.cuda.origin in ("installed", "supplied")
 
     @property
     def cross_cpu(self) -> str:
-        """The processor that a config or a flag builds for, where that is not the host's."""
+        """Return the processor that a config or a flag builds for, or "" if that is the host's."""
         bazel = self.answers.bazel
         options = [*(Option("config", name, "") for name in bazel.configs or ()), *options_in(bazel.flags or ())]
         cpu = ""
@@ -172,10 +169,10 @@ class Build:
         return name in self.programs and self.programs[name].system_wide
 
     def disk(self, path: str | Path | None) -> Disk | None:
-        """A default folder is always a new one, on the disk of the folder above it."""
+        """Return the disk of a folder. A default folder is always a new one, on the disk of the folder above it."""
         if path and self.surroundings.folders.default_name(Path(path)):
             above = at(self.machine.disks, str(Path(path).parent))
-            return above and Disk(str(path), above.free_gb, above.file_system, above.writable)
+            return Disk(str(path), above.free_gb, above.file_system, above.writable) if above else None
         return at(self.machine.disks, str(path or ""))
 
     @property
@@ -185,5 +182,5 @@ class Build:
 
     @property
     def build_python(self) -> str:
-        """The interpreter that configure is told of."""
+        """Return the interpreter that configure is given."""
         return str(self.build_venv / "bin/python") if self.build_venv else self.answers.python.path or ""

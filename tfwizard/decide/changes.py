@@ -14,17 +14,39 @@ _COSTS: tuple[tuple[str, tuple[Key, ...]], ...] = (
     (
         _EVERYTHING,
         (
-            *("source.path", "source.ref", "source.url", "gpu.platform", "target.machine", "tools.source"),
-            *("compiler.kind", "compiler.path", "compiler.opt_flags", "cuda.compiler", "cuda.path", "cuda.version"),
-            *("rocm.path", "bazel.path", "bazel.configs", "bazel.output_base", "python.build_env"),
+            "source.path",
+            "source.ref",
+            "source.url",
+            "gpu.platform",
+            "target.machine",
+            "tools.source",
+            "compiler.kind",
+            "compiler.path",
+            "compiler.opt_flags",
+            "cuda.compiler",
+            "cuda.path",
+            "cuda.version",
+            "rocm.path",
+            "bazel.path",
+            "bazel.configs",
+            "bazel.output_base",
+            "python.build_env",
         ),
     ),
     (
         "Much is compiled again: Bazel keeps only the work that does not depend on this.",
         (
-            *("gpu.capabilities", "gpu.ptx", "cuda.cudnn_path", "cuda.cudnn_version", "cuda.nccl_path"),
-            *("cuda.tensorrt", "cuda.tensorrt_path", "python.path", "python.versions"),
-            *("bazel.flags", "bazel.workarounds"),
+            "gpu.capabilities",
+            "gpu.ptx",
+            "cuda.cudnn_path",
+            "cuda.cudnn_version",
+            "cuda.nccl_path",
+            "cuda.tensorrt",
+            "cuda.tensorrt_path",
+            "python.path",
+            "python.versions",
+            "bazel.flags",
+            "bazel.workarounds",
         ),
     ),
     (
@@ -39,7 +61,7 @@ _REACHES_NO_COMPILE = re.compile(r"--(?:no)?(?:jobs|local_|keep_going|verbose_|r
 
 
 def describe_changes(before: Answers, after: Answers) -> list[str]:
-    """A line for each answer that differs, and a last one that says whether finished work is kept."""
+    """Return a line for each answer that differs, and a last one that says whether finished work is kept."""
     old = before.flat()
     new = after.flat()
     keys = [key for key in {**old, **new} if old.get(key) != new.get(key)]
@@ -50,7 +72,8 @@ def describe_changes(before: Answers, after: Answers) -> list[str]:
     if all(map(_REACHES_NO_COMPILE.match, flags)):
         keys = [key for key in keys if key not in _FLAG_KEYS]
     # Bazel's cache keys hold some variables, and configure's answers are flags.
-    keys += ["bazel.flags" for key in keys if key.startswith(("env.", "configure.", "replies."))]
+    if any(key.startswith(("env.", "configure.", "replies.")) for key in keys):
+        keys.append("bazel.flags")
     return [*lines, next((cost for cost, costly in _COSTS if set(keys) & set(costly)), _KEPT)]
 
 

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from tfwizard import capabilities
 from tfwizard.checkout.features import Checkout
 from tfwizard.decide.build import Build
-from tfwizard.decide.compat import choose, cuda, releases, rows
+from tfwizard.decide.compat import choose, cuda, releases, rows, tool_versions
 from tfwizard.decide.compat.combination import Combination, Hardware, SourceFeatures
 from tfwizard.decide.compat.gpu_rows import overridden_gfx
 from tfwizard.decide.compat.row import BuildPart
@@ -58,7 +58,7 @@ def as_choice(compiler: Compiler) -> choose.CompilerChoice:
 
 
 def combination(build: Build) -> Combination:
-    """What is not resolved yet stays empty."""
+    """Describe a build for the compatibility rows. What is not resolved yet stays empty."""
     answers = build.answers
     tree = build.tree
     machine = build.machine
@@ -104,13 +104,13 @@ def ruled_out(build: Build) -> set[BuildPart]:
 
 
 def downloads_compiler(build: Build) -> bool:
-    """Whether the tree has a compiler of its own for this build."""
+    """Say whether the tree has a compiler of its own for this build."""
     architectures = build.tree.compiler_architectures or (build.target.architecture,)
     return build.tree.hermetic_compiler and build.platform != "rocm" and build.target.architecture in architectures
 
 
 def parts_lacking(toolkit: Toolkit) -> tuple[str, ...]:
-    return (*toolkit.absent, *(() if toolkit.has_lib_dir else ("lib/",)))
+    return toolkit.absent if toolkit.has_lib_dir else (*toolkit.absent, "lib/")
 
 
 def _image_cuda(build: Build) -> str:
@@ -122,11 +122,12 @@ def _cpu_features(build: Build) -> tuple[str, ...]:
     native = build.target.cpu_features if build.answers.compiler.native_cpu or NATIVE.search(flags) else ()
     named = [feature for model in re.findall(r"-march=(\S+)", flags) for feature in sorted(features_of(model))]
     one_by_one = re.findall(r"-m(avx512\w+)", flags)
-    return (*native, *named, *one_by_one, *(["avx512fp16"] if _WITH_FP16.search(flags) else []))
+    implied = ["avx512fp16"] if _WITH_FP16.search(flags) else []
+    return (*native, *named, *one_by_one, *implied)
 
 
 def _lld(build: Build, compiler: Compiler) -> str:
-    """With clang, Bazel links with lld whenever it finds one."""
+    """Return the version of the lld that links, or "". With clang, Bazel uses lld whenever it finds one."""
     if compiler.kind != "clang":
         return ""
     if compiler.own_lld:
@@ -144,11 +145,13 @@ def _flags(build: Build) -> frozenset[str]:
 def driver_runs(target: Target, cuda_version: str | None) -> bool:
     driver = target.driver.first
     row = cuda.TOOLKITS.get(series(cuda_version))
-    return not (driver and driver.version and row) or within(driver.version, row.oldest_driver)
+    if not (driver and driver.version and row):
+        return True
+    return within(driver.version, row.oldest_driver)
 
 
 def unseen_library_dirs(build: Build, searched: Iterable[str] = ()) -> list[str]:
-    """The folders of the chosen NVIDIA libraries in which the loader will not look."""
+    """List the folders of the chosen NVIDIA libraries in which the loader will not look."""
     real = build.surroundings.real
     tensorrt = at(build.machine.tensorrt, build.answers.cuda.tensorrt_path)
     known = {*map(real, searched), *build.machine.loader_dirs}
@@ -160,12 +163,12 @@ def unseen_library_dirs(build: Build, searched: Iterable[str] = ()) -> list[str]
 
 
 def libdevice_is_hidden(toolkit: Toolkit) -> bool:
-    """Whether it is not where XLA looks, as in Debian's and Fedora's packages."""
+    """Say whether libdevice lies where XLA does not look, as in Debian's and Fedora's packages."""
     return bool(toolkit.libdevice) and not toolkit.libdevice.startswith(f"{toolkit.path}/nvvm/")
 
 
 def libdevice_flag(toolkit: Toolkit) -> str:
-    """The XLA flag that leads to libdevice, where one can."""
+    """Return the XLA flag that leads to libdevice, or "" if none can."""
     base, found, _ = toolkit.libdevice.rpartition("/nvvm/")
     return f"--xla_gpu_cuda_data_dir={base}" if found else ""
 
@@ -174,7 +177,7 @@ def python_range(tree: Checkout) -> tuple[str, str]:
     if tree.pythons:
         return tree.pythons[0], tree.pythons[-1]
     row = releases.tested(tree.tensorflow)
-    return (row.oldest_python, row.newest_python) if row else ("3.6", "")
+    return (row.oldest_python, row.newest_python) if row else (tool_versions.OLDEST_PYTHON, "")
 
 
 def release_pythons(tree: Checkout) -> list[str]:
@@ -202,7 +205,7 @@ def installed_pythons(build: Build) -> list[Python]:
 
 
 def unmet(python: Python, requirements: Iterable[str]) -> list[str]:
-    """The requirements that this Python does not meet."""
+    """List the requirements that this Python does not meet."""
 
     def is_met(requirement: Requirement) -> bool:
         version = python.packages.get(canonicalize_name(requirement.name))

@@ -9,7 +9,7 @@ from tfwizard.answers.model import Answers
 from tfwizard.codes import Code
 from tfwizard.decide import offers
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import remote
+from tfwizard.decide.checks.bazel import plain_secrets
 from tfwizard.decide.compat.tool_packages import ToolPackage, is_package_path
 from tfwizard.decide.fixes import FixSearch
 from tfwizard.decide.offers import Need
@@ -55,7 +55,7 @@ def decide(asked: Build, overridden: Collection[str] = (), unfit: Collection[Nee
     if named and all(single.answers.python.path is None for single in singles):
         message = f"python.path = {named} is left out: it is none of python.versions."
         findings.append(Code.ANSWER_NOT_APPLICABLE.warning(message, reset="python.path"))
-    findings += [*_supply_notices(joined.build, supplies), *remote.plain_secrets(asked.answers)]
+    findings += [*_supply_notices(joined.build, supplies), *plain_secrets(asked.answers)]
     return Decision(
         resolution=joined.resolution,
         draft=joined.draft,
@@ -145,7 +145,7 @@ def _supply_notices(build: Build, packages: Sequence[ToolPackage]) -> Iterator[F
 
 
 def blocking(findings: Iterable[Finding], steps: Collection[Step]) -> list[Finding]:
-    """The errors that stop a run of these steps."""
+    """List the errors that stop a run of these steps."""
     positions = [STEPS.index(step) for step in steps if step not in ("source", "check")] or [STEPS.index("check")]
     # A run that starts after the build is past the build's troubles.
     first = min(positions) if min(positions) > STEPS.index("build") else 0

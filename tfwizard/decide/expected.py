@@ -10,7 +10,7 @@ from tfwizard.versions import series
 
 
 class Expected(BaseModel):
-    """What is empty is not compared."""
+    """The properties that a result must report. An empty one is not compared."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -35,7 +35,7 @@ class Expected(BaseModel):
         compiler: str | None = None,
         flags: Iterable[str] | None = None,
     ) -> "Expected":
-        """`flags` are all that reach the compiler, where those are known."""
+        """Derive the expectations from answers. `flags` are all that reach the compiler, where those are known."""
         on_gpu = answers if answers.get("gpu.platform") != "none" else {}
         return cls(
             version=series(release),

@@ -261,7 +261,7 @@ def _needs_another_release(build: Build, problem: Problem) -> bool:
 
 
 def _cannot_serve(given: Combination) -> bool:
-    """Whether `advise` calls this release impossible for the machine."""
+    """Say whether `advise` calls this release impossible for the machine."""
     release = releases.tested(given.source.release)
     if not given.hardware.gpus or not release or series(release.version) != series(given.source.release):
         return False

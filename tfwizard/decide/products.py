@@ -18,11 +18,11 @@ class Product:
     disk_gb: int | None = None
 
     def targets(self, tree: Checkout) -> tuple[str, ...]:
-        """Empty if this checkout cannot build it."""
+        """List the targets that build this product, or none if the checkout cannot."""
         return (tree.target,)
 
     def is_delivered(self, tree: Checkout, targets: tuple[str, ...] | None) -> bool:
-        """Whether a build of these targets, or of its own, leaves something to package."""
+        """Say whether a build of these targets, or of the product's own, leaves something to package."""
         built = {target.removeprefix("//") for target in targets or ()}
         own = [target.removeprefix("//") for target in self.targets(tree)]
         return not targets or all(built & {target, "...", target.partition("/")[0] + "/..."} for target in own)
@@ -144,7 +144,7 @@ _PRODUCTS: dict[str, tuple[Product, ...]] = {
 
 
 def offered(tree: Checkout) -> list[Product]:
-    """The products that this checkout has targets for."""
+    """List the products that this checkout has targets for."""
     return [product for product in _PRODUCTS[tree.project] if not tree.present or product.targets(tree)]
 
 

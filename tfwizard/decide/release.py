@@ -29,8 +29,7 @@ def with_tables(tree: Checkout, architecture: str = "x86_64") -> Checkout:
     if tree.downloads_cuda and not tree.downloads.cuda:
         tree = replace(tree, downloads=_listed(tree))
     source = assumed.source(tree.tensorflow)
-    if not tree.gfx_targets and tree.present and within(tree.tensorflow, "", "2.8"):
-        # These keep the list as numbers, in a source file.
+    if not tree.gfx_targets and tree.present and within(tree.tensorflow, "", releases.NUMBERED_GFX_TARGETS_UNTIL):
         tree = replace(tree, gfx_targets=source.gfx_targets)
     known = releases.tested(tree.tensorflow) if within(tree.tensorflow, "", releases.NEWEST_KNOWN) else None
     if tree.project == "serving" and known:
@@ -49,15 +48,17 @@ def _local_cuda(release: str) -> Literal["searched", "asked"]:
 
 
 def _capped(requirement: str, numpy_limit: str | None) -> str:
-    admits = numpy_limit and requirement.startswith("numpy") and numpy_limit in SpecifierSet(requirement[5:])
-    return f"{requirement},<{numpy_limit}" if admits else requirement
+    if not numpy_limit or not requirement.startswith("numpy"):
+        return requirement
+    admits_limit = numpy_limit in SpecifierSet(requirement.removeprefix("numpy"))
+    return f"{requirement},<{numpy_limit}" if admits_limit else requirement
 
 
 def _listed(tree: Checkout) -> CudaDownloads:
-    """The lists of a tree that keeps them in a download: rules_ml_toolchain, or for Serving, TensorFlow."""
+    """Return the CUDA lists of a tree that keeps them in a download: rules_ml_toolchain, or for Serving, TensorFlow."""
     downloads = tree.downloads
     last_cuda, last_cudnn, newest_clang = cuda.DOWNLOADS_BY_PIN.get(downloads.pin, ("", "", ""))
-    if not downloads.pin and within(tree.tensorflow, "", "2.19"):
+    if not downloads.pin and within(tree.tensorflow, "", releases.OWN_DOWNLOAD_LISTS_UNTIL):
         last_cuda, last_cudnn = (versions[-1] for versions in assumed.downloads(tree.tensorflow))
     return replace(
         downloads,
@@ -69,12 +70,14 @@ def _listed(tree: Checkout) -> CudaDownloads:
 
 
 def _up_to(versions: Iterable[str], last: str, default: str) -> tuple[str, ...]:
-    kept = {version for version in versions if within(version, "", last)} | ({default} if default else set())
+    kept = {version for version in versions if within(version, "", last)}
+    if default:
+        kept.add(default)
     return tuple(sorted(kept, key=numbers))
 
 
 def assume_tree(path: Path, project: str, ref: str) -> Checkout:
-    """What a release probably supports, so that answers can be chosen before it is cloned."""
+    """Return what a release probably supports, so that answers can be chosen before it is cloned."""
     version = dotted(numbers(ref)) if len(numbers(ref)) > 1 else ""
     is_server = project == "serving"
     like = version or (releases.SERVING_RELEASES[0] if is_server else releases.RELEASES[0].version)
@@ -84,6 +87,7 @@ def assume_tree(path: Path, project: str, ref: str) -> Checkout:
     lists = assumed.downloads(like)
     defaults = (assumed.last_update(lists[0], row.cuda), assumed.last_update(lists[1], row.cudnn))
     has_rocm = not is_server and within(like, assumed.ROCM_FROM)
+    has_lock_files = not is_server and within(like, releases.PYTHON_LOCK_FILES_FROM, releases.NEWEST_KNOWN)
     xla_gpu_jit: Literal["linked", "addable", "unavailable"] = "linked" if hermetic else "addable"
     if not within(like, assumed.SERVING_XLA_FROM):
         xla_gpu_jit = "unavailable"
@@ -103,7 +107,7 @@ def assume_tree(path: Path, project: str, ref: str) -> Checkout:
         tensorrt=not hermetic and within(like, assumed.TENSORRT_FROM),
         hermetic_compiler=within(like, releases.HERMETIC_COMPILER_FROM),
         gfx_targets=source.gfx_targets,
-        pythons=assumed.pythons(row) if not is_server and within(like, "2.14", releases.NEWEST_KNOWN) else (),
+        pythons=assumed.pythons(row) if has_lock_files else (),
         rocm_compilers=("clang", "gcc") if hermetic else ("gcc",),
         takes_wheel_name=not is_server,
         xla_gpu_jit=xla_gpu_jit if is_server else "",

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from tfwizard.decide import checks, plan
+from tfwizard.decide import checks
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import tools
-from tfwizard.decide.plan import effective, environment
+from tfwizard.decide.plan import effective, environment, recipes
 from tfwizard.decide.plan.common import PlannedBuild
 from tfwizard.decide.resolve.resolver import Resolution
 from tfwizard.findings import Finding
@@ -24,7 +24,7 @@ class DecisionPass:
 def plan_and_check(asked: Build, resolution: Resolution) -> DecisionPass:
     """Plan the build that a resolution describes, and run the quick checks on it."""
     build = replace(asked, answers=resolution.answers, packages=resolution.packages)
-    draft = plan.draft(build) if build.tree.present else None
+    draft = recipes.draft(build) if build.tree.present else None
     if draft:
         build = replace(build, effective=draft.effective, build_env=draft.plan.environment(dict(asked.environ)))
     else:

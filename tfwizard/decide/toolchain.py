@@ -16,7 +16,7 @@ ToolOrigin = Literal["installed", "supplied", "downloaded", "image"]
 
 @dataclass(frozen=True)
 class Tool:
-    """It is false where the build needs no such tool. One that is missing, or in an image, has no version."""
+    """One tool of a build. It is false if none is needed, and has no version if it is missing or in an image."""
 
     kind: str = ""
     version: str = ""
@@ -48,7 +48,7 @@ def toolchain_of(
     python: Python | None,
     supplied: Collection[str],
 ) -> Toolchain:
-    """The tools that resolved answers stand for. `supplied` holds the paths of those that tfwizard installs."""
+    """Return the tools that resolved answers stand for. `supplied` holds the paths of those that tfwizard installs."""
     platform = answers.gpu.platform
     cuda = answers.cuda
 
@@ -67,14 +67,13 @@ def toolchain_of(
         kind = compiler.kind if compiler else answers.compiler.kind or ""
         compiler_tool = tool(kind, compiler.version if compiler else "", answers.compiler.path)
     supplied_bazel = conda_bazel(tree.bazel.wanted) if answers.bazel.source == "conda-forge" and not bazel else ""
+    bazel_version = bazel.version if bazel and bazel.version else supplied_bazel or tree.bazel.wanted
     rocm_version = rocm.version if rocm else ""
     uses_cudnn = platform == "cuda" and tree.uses_cudnn
     return Toolchain(
         compiler=compiler_tool,
         python=tool("python", python.version if python else "", answers.python.path),
-        bazel=tool(
-            "bazel", (bazel and bazel.version) or supplied_bazel or tree.bazel.wanted, answers.bazel.path, "supplied"
-        ),
+        bazel=tool("bazel", bazel_version, answers.bazel.path, "supplied"),
         cuda=tool("cuda", cuda.version, cuda.path, nvidia) if platform == "cuda" else Tool(),
         cudnn=tool("cudnn", cuda.cudnn_version, cuda.cudnn_path, nvidia) if uses_cudnn else Tool(),
         rocm=tool("rocm", rocm_version, answers.rocm.path) if platform == "rocm" else Tool(),

@@ -40,7 +40,7 @@ _CUDA_ANSWERS = ("cuda.path", "cuda.version", "cuda.cudnn_path", "cuda.cudnn_ver
 
 
 def choose(remedies: Remedies, situation: Situation) -> Cure:
-    """The advice of every remedy that applies, and the fix of the first that has one."""
+    """Return the advice of every remedy that applies, with their fixes in the same order."""
     cure = _combine(remedies, situation) or Cure(_EXHAUSTED)
     # What came before an alternative may have been left out.
     return replace(cure, advice=re.sub(r"^Or (\w)", lambda word: word[1].upper(), cure.advice))
@@ -91,7 +91,7 @@ def change(advice: str, fix: Mapping[str, Any]) -> Remedy:
 
 
 def add_flags(*flags: str, key: str = "bazel.flags", why: str = "") -> Remedy:
-    """The fix keeps the flags that the answers already hold."""
+    """Return a remedy that adds flags, and keeps those that the answers already hold."""
 
     def remedy(situation: Situation) -> Cure | None:
         wanted = [flag.format_map(situation.words) for flag in flags]
@@ -105,14 +105,14 @@ def add_flags(*flags: str, key: str = "bazel.flags", why: str = "") -> Remedy:
 
 
 def compiler_flag(flag: str, why: str = "") -> Remedy:
-    """For the result and for the tools that run during the build."""
+    """Return a remedy that gives a flag to the result, and to the tools that run during the build."""
     for_cmake = f"Add {flag} to CMAKE_C_FLAGS and CMAKE_CXX_FLAGS."
     for_bazel = add_flags(f"--copt={flag}", f"--host_copt={flag}", why=why)
     return when(lambda situation: situation.uses_cmake, for_cmake, for_bazel)
 
 
 def tested_compiler(situation: Situation) -> Cure | None:
-    """The general cure for a compiler, C++ library or linker that does not fit."""
+    """Return the general cure for a compiler, C++ library or linker that does not fit."""
     answers = situation.answers
     tested = situation.tested
     if answers.get("tools.source") == "conda-forge" or answers.get("compiler.kind") == "downloaded":
@@ -140,7 +140,7 @@ def tested_compiler(situation: Situation) -> Cure | None:
 
 
 def tested_cuda(situation: Situation) -> Cure | None:
-    """The general cure for a CUDA or cuDNN that does not fit."""
+    """Return the general cure for a CUDA or cuDNN that does not fit."""
     tested = situation.tested
     if not tested:
         advice = "Use the CUDA and cuDNN that this release is tested with (12.5 and 9.3 for 2.18 to 2.21)."
@@ -168,7 +168,7 @@ def _cuda_fix(situation: Situation) -> dict[str, Any]:
 
 
 def whole_toolkit(situation: Situation) -> Cure | None:
-    """For a part of CUDA that is missing."""
+    """Return the cure for a part of CUDA that is missing."""
     if situation.downloads_cuda:
         return Cure(
             "This build downloads its own CUDA, so installing one does not help. Build with --config=cuda, and with "
@@ -195,7 +195,7 @@ def fewer_jobs(situation: Situation) -> Cure | None:
 
 
 def drop_from(key: str, regex: str, advice: str) -> Remedy:
-    """Takes out of a list of flags, or a line of them, those that the regex matches whole."""
+    """Return a remedy that takes each flag which the regex fully matches out of a list or a line of flags."""
 
     def remedy(situation: Situation) -> Cure | None:
         value = situation.answers.get(key) or ()
@@ -211,7 +211,7 @@ def drop_from(key: str, regex: str, advice: str) -> Remedy:
 
 
 def first_of(*remedies: Remedies) -> Remedy:
-    """Only the first that applies."""
+    """Return a remedy that gives only the first of these that applies."""
     return lambda situation: next(filter(None, (_combine(remedy, situation) for remedy in remedies)), None)
 
 
@@ -252,7 +252,7 @@ def use_clang(situation: Situation) -> Cure | None:
 
 
 def safe_build_tools(situation: Situation) -> Cure | None:
-    """A later -march overrides an earlier one, but not a flag such as -mavx2."""
+    """Return flags that keep the build's own tools runnable. They override an earlier -march, but not -mavx2."""
     if re.search(r"-m(?!arch|tune|cpu|no-)", str(situation.answers.get("compiler.opt_flags", ""))):
         return None
     flags = ["--host_copt=-march=native"]

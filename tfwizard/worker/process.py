@@ -13,9 +13,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from tfwizard.answers import secrets
-from tfwizard.checkout.read import read_tree
 from tfwizard.codes import Code
-from tfwizard.errors import TfwizardError, UsageError
+from tfwizard.errors import TfwizardError
 from tfwizard.explain import explain_file
 from tfwizard.findings import errors_in
 from tfwizard.runs import stray_processes
@@ -23,7 +22,7 @@ from tfwizard.runs.estimate import Estimator, GrowingTotal, profiles
 from tfwizard.system import signal_group
 from tfwizard.text import plain
 from tfwizard.worker.context import Context, FindingsError
-from tfwizard.workflow.fixing import run_answers, tested_fixes
+from tfwizard.workflow.fixing import run_answers, run_release, tested_fixes
 
 #: Bazel's `[1,210 / 1,218]`, even behind a container's prefix, and git's `Receiving objects: 45% (9/20)`.
 _COUNTER = re.compile(rb"(?:\[|objects: +\d+% \()(\d[\d,.]*)(?: / |(?<=\d)/(?=\d+\)))(\d[\d,.]*)[\])]")
@@ -140,23 +139,16 @@ def _stop(child: subprocess.Popen[bytes], output: LoggedOutput) -> None:
 
 def failure(context: Context, start: int, what: str, status: int, remedy: str = "") -> FindingsError:
     """Why a program failed, from what it wrote to the log after `start`."""
-    findings = explain_file(context.run.log_path, start, answers=run_answers(context.run), release=_release(context))
+    run = context.run
+    findings = explain_file(run.log_path, start, answers=run_answers(run), release=run_release(run))
     errors = errors_in(findings)
     if errors and (errors[0].code != Code.UNKNOWN_FAILURE or not remedy):
-        return FindingsError(tested_fixes(context.run, findings, context.machine))
+        return FindingsError(tested_fixes(run, findings, context.machine))
     with context.run.log_path.open("rb") as log:
         log.seek(max(start, context.log_size - 2000))
         last_lines = "\n".join(plain(log.read().decode(errors="replace")).strip().splitlines()[-4:])
     message = f"{what} ended with status {status}."
     return FindingsError([Code.STEP_FAILED.error(message, remedy or "Read the end of the log.", evidence=last_lines)])
-
-
-def _release(context: Context) -> str:
-    """Return the checkout's version, or "" while there is no checkout."""
-    try:
-        return read_tree(context.source).version
-    except UsageError:
-        return ""
 
 
 def _secret_build_args(argv: Sequence[str], environ: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:

@@ -25,6 +25,7 @@ from tfwizard.machine.facts import Machine
 from tfwizard.runs.logfile import LogFile
 from tfwizard.runs.run import Run
 from tfwizard.system import read_optional, write_atomic
+from tfwizard.versions import dotted, numbers
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.prepare import gather_facts
 from tfwizard.workflow.start import start
@@ -138,6 +139,16 @@ def run_answers(run: Run) -> dict[str, Any]:
         with contextlib.suppress(UsageError):
             return files.load(path).flat()
     return {}
+
+
+def run_release(run: Run) -> str:
+    """Return the version that a run builds, or "" if it stopped before it had a plan."""
+    try:
+        plan = json.loads(read_optional(run.plan_path))
+        # A plan that an earlier tfwizard stored has the version only at the end of its title.
+        return str(plan["release"]) if "release" in plan else dotted(numbers(plan["title"]))
+    except (ValueError, KeyError, TypeError):
+        return ""
 
 
 def write_report(run: Run) -> Path:

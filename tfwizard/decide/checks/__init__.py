@@ -1,9 +1,9 @@
-"""Facts and answers to findings. A check is a function from a `Build` to findings, listed here."""
+"""The quick checks. Each is a function from a `Build` to findings, and is listed here."""
 
 from collections.abc import Callable, Iterable
 
 from tfwizard.decide.build import Build
-from tfwizard.decide.checks import bazel, compat, compiler, cuda, gpu, install, machine, python, remote, target, tools
+from tfwizard.decide.checks import bazel, compat, compiler, cuda, gpu, install, machine, python, target, tools
 from tfwizard.decide.offers import Need
 from tfwizard.findings import Finding
 
@@ -31,8 +31,8 @@ _CHECKS: tuple[Check, ...] = (
     bazel.version,
     bazel.targets,
     bazel.configure_script,
-    remote.secrets,
-    remote.no_native,
+    bazel.missing_secrets,
+    bazel.no_native,
     install.output,
     install.venv,
     install.executable_disks,

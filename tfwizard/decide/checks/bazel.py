@@ -1,14 +1,18 @@
-"""Bazel, its targets, and configure scripts that do more than configure."""
+"""Checks of Bazel, its targets, destructive configure scripts, shared caches, and the secrets that answers hold."""
 
 from collections.abc import Iterator
 
+from tfwizard.answers.model import Answers
+from tfwizard.answers.secrets import LIFTED, lift, missing
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat.tool_packages import OLDEST_CONDA_BAZEL
+from tfwizard.decide.compatibility import NATIVE
 from tfwizard.decide.offers import bazel_to_supply, to_get
 from tfwizard.findings import Finding
 from tfwizard.keys import Key
 from tfwizard.machine.facts import at
+from tfwizard.steps import Step
 from tfwizard.versions import agree
 
 
@@ -72,9 +76,52 @@ def targets(build: Build) -> Iterator[Finding]:
 def configure_script(build: Build) -> Iterator[Finding]:
     script = build.tree.script
     if script and (script.wipes_cache or script.edits_tracked):
-        effects = ["wipes Bazel's cache for this checkout"] if script.wipes_cache else []
-        effects += [f"edits {', '.join(script.edits_tracked)}"] if script.edits_tracked else []
+        effects = []
+        if script.wipes_cache:
+            effects.append("wipes Bazel's cache for this checkout")
+        if script.edits_tracked:
+            effects.append(f"edits {', '.join(script.edits_tracked)}")
         message = f"The configure script of {build.tree.name} {' and '.join(effects)}."
         yield Code.CONFIGURE_IS_DESTRUCTIVE.error(
             message, "The wizard asks first. A replay needs --force.", blocks="configure"
         )
+
+
+_SHARED = ("disk_cache", "remote_cache", "remote_executor")
+_FIRST_NEEDED: dict[str, Step] = {"source": "source", "env": "tools", "bazel": "fetch"}
+
+
+def missing_secrets(build: Build) -> Iterator[Finding]:
+    for key, value in build.answers.flat().items():
+        if key == "source.url" and build.tree.present:
+            # A checkout that is already there needs no login.
+            continue
+        for variable in missing(key, value, build.environ):
+            message = f"{key} refers to ${{{variable}}}, which is not set."
+            remedy = f"Export {variable}."
+            if variable.startswith(LIFTED):
+                remedy = f"It stands for a secret that was kept out of this file. {remedy}"
+            step = _FIRST_NEEDED.get(key.partition(".")[0], "configure")
+            yield Code.SECRET_MISSING.error(message, remedy, key=key, blocks=step)
+
+
+def plain_secrets(asked: Answers) -> Iterator[Finding]:
+    """Report the secrets in answers as they were given. Those of a decided `Build` have references in their place."""
+    for key in lift(asked.flat())[0]:
+        message = f"{key} holds a secret in plain text. It is kept out of the plan, the log and the record."
+        yield Code.PLAIN_SECRET.warning(message, "Write ${NAME} in its place, and export NAME.", key=key)
+
+
+def no_native(build: Build) -> Iterator[Finding]:
+    """Report an rc file or a config that would give a shared cache `native`. The answers' own are spelt out by now."""
+    if any((option := build.effective.last(name)) and option.value for name in _SHARED):
+        for option in build.effective.options:
+            if option.name.endswith("opt") and NATIVE.search(option.value):
+                yield Code.NATIVE_IN_SHARED_CACHE.error(
+                    f"{option.value} would reach a shared cache, which would hand this CPU's code to other CPUs.",
+                    f"Use -march={build.target.cpu} there, or build without the cache.",
+                    evidence=f"--{option.name}={option.value}, from {option.origin}",
+                    key="compiler.opt_flags",
+                    blocks="fetch",
+                )
+                return

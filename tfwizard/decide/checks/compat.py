@@ -60,14 +60,16 @@ def _with_problems(build: Build, given: Combination) -> Iterator[tuple[Finding, 
 
 def _cured(build: Build, given: Combination) -> Iterator[Finding]:
     added = set(build.answers.bazel.workarounds or ())
-    for problem in rows.problems(replace(given, flags=given.flags - added)) if added else ():
-        if added & set(problem.row.flags[:1]):
+    if not added:
+        return
+    for problem in rows.problems(replace(given, flags=given.flags - added)):
+        if problem.row.flags and problem.row.flags[0] in added:
             message = f"{problem.message} {' '.join(problem.row.flags)} cures that."
             yield Code.WORKAROUND_ADDED.info(message, key="bazel.workarounds")
 
 
 def _is_certain(build: Build, given: Combination, problem: Problem) -> bool:
-    """A row about a release's source cannot know a later release, a patch, or what other targets compile."""
+    """Say whether the failure is certain. A row cannot know a later release, a patch, or what other targets compile."""
     row = problem.row
     answers = build.answers
     if not within(build.tree.tensorflow, "", releases.NEWEST_KNOWN) and build.tree.tensorflow:

@@ -1,4 +1,4 @@
-"""The C++ compiler, by what the tables know. The trials try it."""
+"""Checks of the C++ compiler by what the tables know. The trials run the compiler itself."""
 
 import re
 from collections.abc import Iterator
@@ -84,7 +84,7 @@ def cpu_flags(build: Build) -> Iterator[Finding]:
 
 @cache
 def _instructions_lacking(march: str, microarchitecture: str) -> str:
-    """For a compiler that is not here to be asked."""
+    """Name the instructions of a -march that this CPU lacks, for a compiler that is not here to be asked."""
     cpus = archspec.cpu.TARGETS
     flag = f"-march={march}"
     named = [cpu for name, cpu in cpus.items() if flag in concrete_flags(name, "clang", DOWNLOADED_CLANG).split()]

@@ -1,4 +1,4 @@
-"""CUDA, cuDNN, NCCL and TensorRT: downloadable, installed, whole, and loadable afterwards."""
+"""Checks that CUDA, cuDNN, NCCL and TensorRT are downloadable or installed, complete, and loadable afterwards."""
 
 import posixpath
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from tfwizard.codes import Code
 from tfwizard.decide import compatibility
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import remedies
-from tfwizard.decide.compat import releases
+from tfwizard.decide.compat import releases, tool_versions
 from tfwizard.decide.compat.choose import nearest_first
 from tfwizard.decide.compat.gpu_rows import cuda_targets
 from tfwizard.decide.compat.tool_packages import CUDAS
@@ -30,7 +30,9 @@ def downloadable(build: Build) -> Iterator[Finding]:
     for key, name, listed, tool in parts:
         version = build.answers.get(key)
         if version not in listed and tool.origin == "downloaded":
-            nearest = sorted(listed, key=lambda other: [series(other, n) != series(version, n) for n in (2, 1)])
+            same_series = [other for other in listed if series(other) == series(version)]
+            same_major = [other for other in listed if series(other, 1) == series(version, 1)]
+            nearest = list(dict.fromkeys([*same_series, *same_major, *listed]))
             severity: Severity = "error" if lists.certain else "warning"
             whose = "its" if lists.certain else "any known"
             message = f"{build.tree.name} downloads {name}, and {version} is not on {whose} list."
@@ -45,7 +47,7 @@ def toolkit(build: Build) -> Iterator[Finding]:
     asked = build.answers.cuda
     found = build.toolkit
     tested = releases.tested(build.tree.tensorflow)
-    wanted = asked.version or (tested.cuda if tested else "12.8")
+    wanted = asked.version or (tested.cuda if tested else tool_versions.SUGGESTED_CUDA)
     command = remedies.install_line(build, "cuda", version=wanted)
     get = f"Install it from NVIDIA's repository with {command}, or set cuda.path."
     others = ", ".join(f"{toolkit.version} in {toolkit.path}" for toolkit in build.machine.cuda if toolkit.nvcc)
@@ -68,9 +70,13 @@ def toolkit(build: Build) -> Iterator[Finding]:
     elif found.missing and build.tree.uses_cudnn:
         message = f"The toolkit in {found.path} lacks {', '.join(found.missing)}."
         version = tested.cuda if tested and not agree(series(tested.cuda, 1), found.version) else found.version
-        remedy = f"Install a whole toolkit: {remedies.install_line(build, 'cuda', version=version)}."
+        remedy = f"Install a complete toolkit: {remedies.install_line(build, 'cuda', version=version)}."
         yield Code.CUDA_COMPONENT_NOT_FOUND.error(message, remedy, key="cuda.path", blocks="fetch", needs_root=True)
-    elif build.tree.downloads_cuda and not found.has_lib_dir and not within(build.tree.tensorflow, "2.22"):
+    elif (
+        build.tree.downloads_cuda
+        and not found.has_lib_dir
+        and not within(build.tree.tensorflow, releases.NEEDS_CUDA_LIB_FROM)
+    ):
         message = f"The rules look for libraries in {found.path}/lib, which does not exist."
         remedy = "Link lib to lib64 there, or let the build download CUDA."
         yield Code.CUDA_COMPONENT_NOT_FOUND.warning(message, remedy, reset="cuda.path")
@@ -82,12 +88,13 @@ def libraries(build: Build) -> Iterator[Finding]:
     asked = build.answers.cuda
     tested = releases.tested(build.tree.tensorflow)
     if not build.tree.downloads_cuda or asked.cudnn_path:
-        wanted = asked.cudnn_version or (tested.cudnn if tested else "9")
-        is_nine = within(wanted, "9")
-        package, for_version = ("cudnn9", asked.version or "12") if is_nine else ("cudnn", wanted)
-        how = remedies.install_line(build, package, version=for_version)
-        has_other = build.tree.downloads_cuda or any(_is_whole(library) for library in build.machine.cudnn)
-        fix: Fix = dict.fromkeys(("cuda.cudnn_path", "cuda.cudnn_version") if has_other else ())
+        wanted = asked.cudnn_version or (tested.cudnn if tested else tool_versions.SUGGESTED_CUDNN)
+        if tool_versions.is_packaged_by_cuda(wanted):
+            how = remedies.install_line(build, "cudnn9", version=asked.version or tool_versions.SUGGESTED_CUDA)
+        else:
+            how = remedies.install_line(build, "cudnn", version=wanted)
+        has_other = build.tree.downloads_cuda or any(_is_complete(library) for library in build.machine.cudnn)
+        fix: Fix = {"cuda.cudnn_path": None, "cuda.cudnn_version": None} if has_other else {}
         yield from _library(build, f"cuDNN {wanted}", "cuda.cudnn_path", build.cudnn, how, fix)
         if build.cudnn and build.cudnn.header and not agree(series(build.cudnn.version), asked.cudnn_version):
             message = f"You asked for cuDNN {asked.cudnn_version}, but {build.cudnn.path} holds {build.cudnn.version}."
@@ -104,12 +111,12 @@ def libraries(build: Build) -> Iterator[Finding]:
         yield from _library(build, "NCCL", "cuda.nccl_path", found, how, {"cuda.nccl_path": None})
 
 
-def _is_whole(library: Library) -> bool:
+def _is_complete(library: Library) -> bool:
     return bool(library.header and library.file) and not _broken_links(library)
 
 
 def _broken_links(library: Library) -> list[str]:
-    """Those that the build follows. What an earlier version left behind does no harm."""
+    """List the dangling links that the build follows. What an earlier version left behind does no harm."""
     versions = {link: link.rpartition(".so")[2] for link in library.dangling}
     return [link for link, version in versions.items() if not version or agree(version, library.version)]
 
@@ -155,7 +162,7 @@ def tested(build: Build) -> Iterator[Finding]:
 
 
 def run_time(build: Build) -> Iterator[Finding]:
-    """What the result will load once it is installed."""
+    """Check the libraries that the result will load once it is installed."""
     if build.platform != "cuda" or not build.tree.uses_cudnn or not build.target.is_here:
         return
     named = list(filter(None, build.answers.env.get("LD_LIBRARY_PATH", "").split(":")))
@@ -176,8 +183,12 @@ def run_time(build: Build) -> Iterator[Finding]:
             key="cuda.path",
             fix={table_key("env", "XLA_FLAGS"): f"{xla_flags} {flag}".strip()} if flag else {},
         )
-    if not build.builds_image:
-        yield from _downloads_at_run_time(build) if build.tree.downloads_cuda else _older_cudnn(build, searched)
+    if build.builds_image:
+        return
+    if build.tree.downloads_cuda:
+        yield from _downloads_at_run_time(build)
+    else:
+        yield from _older_cudnn(build, searched)
 
 
 def _downloads_at_run_time(build: Build) -> Iterator[Finding]:

@@ -1,9 +1,4 @@
-"""The capabilities: are there any, and will the target's GPUs run them?
-
-NVIDIA's driver: is it there, does it work, and will it survive the next boot?
-
-ROCm: installed, whole, and of an age with the checkout.
-"""
+"""Checks of the GPUs to build for, of NVIDIA's driver, and of the installed ROCm."""
 
 from collections.abc import Iterator
 from typing import Final
@@ -15,7 +10,7 @@ from tfwizard.decide.build import Build
 from tfwizard.decide.checks import remedies
 from tfwizard.decide.compat.advice import fork_answers, rocm_versions
 from tfwizard.decide.compat.cuda import TOOLKITS
-from tfwizard.decide.compat.gpu_rows import can_target
+from tfwizard.decide.compat.gpu_rows import EXAMPLE_TARGETS, can_target
 from tfwizard.decide.compatibility import driver_runs, hardware_of
 from tfwizard.findings import Finding, Severity
 from tfwizard.keys import Fix, Key
@@ -27,7 +22,7 @@ _CAPABILITIES: Final = "gpu.capabilities"
 
 def capabilities_known(build: Build) -> Iterator[Finding]:
     if build.platform != "none" and not build.answers.gpu.capabilities:
-        example = "8.6" if build.platform == "cuda" else "gfx90a"
+        example = EXAMPLE_TARGETS[build.platform]
         yield Code.CAPABILITIES_UNKNOWN.error(
             "Your GPU could not be asked what to compile for.",
             f"Fix the driver, or set gpu.capabilities, such as {example}.",
@@ -43,7 +38,9 @@ def capabilities_cover_gpus(build: Build) -> Iterator[Finding]:
     if built and not gpus:
         yield Code.UNCHECKED.info("No GPU answers here, so the capabilities were not compared with one.")
     ptx = build.answers.gpu.ptx is not False
-    verdicts = {gpu: capabilities.coverage(gpu, built, ptx=ptx) for gpu in (gpus if built else ())}
+    if not built:
+        return
+    verdicts = {gpu: capabilities.coverage(gpu, built, ptx=ptx) for gpu in gpus}
     for gpu, verdict in verdicts.items():
         can_add = can_target(given, gpu)
         name = next((card.name for card in build.target.gpus(build.platform) if card.capability == gpu), "GPU")
@@ -122,7 +119,7 @@ def _driver_to_get(build: Build) -> str:
 
 
 def driver_version(build: Build) -> Iterator[Finding]:
-    """A driver that cannot run this CUDA at all has its row in `compat`."""
+    """Report a driver that cannot load this CUDA's PTX. One that cannot run it at all has a row in `compat`."""
     driver = build.target.driver.first
     cuda = build.answers.cuda.version
     row = TOOLKITS.get(series(cuda))
@@ -139,7 +136,7 @@ def driver_version(build: Build) -> Iterator[Finding]:
             yield Code.DRIVER_TOO_OLD.info(f"{message} This build needs none here.", key=key)
 
 
-KEY: Final = "rocm.path"
+_ROCM_PATH: Final = "rocm.path"
 
 
 def rocm_install(build: Build) -> Iterator[Finding]:
@@ -149,28 +146,30 @@ def rocm_install(build: Build) -> Iterator[Finding]:
     found = at(build.machine.rocm, build.answers.rocm.path)
     fitting = rocm_versions(build.tree.tensorflow)
     command = remedies.install_line(build, "rocm")
-    get = f"Install ROCm {fitting[-1] + ' ' if fitting else ''}from AMD's repository with {command}."
+    newest = f"ROCm {fitting[-1]}" if fitting else "ROCm"
+    get = f"Install {newest} from AMD's repository with {command}."
     if not found:
         message = f"{path} holds no ROCm." if path else "ROCm is not installed."
-        yield Code.ROCM_COMPONENT_MISSING.error(message, get, key=KEY, blocks="fetch")
+        yield Code.ROCM_COMPONENT_MISSING.error(message, get, key=_ROCM_PATH, blocks="fetch")
         return
     if not found.standard:
         message = f"The ROCm in {path} is a distribution's own packaging, which TensorFlow's rules cannot use."
-        yield Code.ROCM_COMPONENT_MISSING.error(message, get, evidence=found.evidence, key=KEY, blocks="fetch")
+        yield Code.ROCM_COMPONENT_MISSING.error(message, get, evidence=found.evidence, key=_ROCM_PATH, blocks="fetch")
     elif missing := [name for name in build.tree.rocm_libraries if name not in found.libraries]:
-        message = f"ROCm {found.version} in {path} lacks lib{'.so, lib'.join(missing)}.so, which this checkout links."
-        yield Code.ROCM_COMPONENT_MISSING.error(message, get, key=KEY, blocks="fetch")
+        files = ", ".join(f"lib{name}.so" for name in missing)
+        message = f"ROCm {found.version} in {path} lacks {files}, which this checkout links."
+        yield Code.ROCM_COMPONENT_MISSING.error(message, get, key=_ROCM_PATH, blocks="fetch")
     declared = build.tree.rocm_clang_headers
     if declared and found.clang_headers and not set(declared) & set(found.clang_headers):
         yield Code.UNDECLARED_INCLUSION.error(
             f"This ROCm's clang keeps its headers under {found.clang_headers[-1]}, "
             "which the checkout does not declare.",
             "Use AMD's branch for this ROCm, or add that folder to the list in rocm_configure.bzl.",
-            key=KEY,
+            key=_ROCM_PATH,
             blocks="fetch",
         )
     if fitting and series(found.version) not in fitting:
         message = f"AMD lists ROCm {fitting[0]} to {fitting[-1]} for {build.tree.name}, not {found.version}."
         remedy = f"Use one of those. AMD tests only its fork: {fork_answers(build.tree.tensorflow)}."
-        yield Code.UNTESTED_ROCM_VERSION.warning(message, remedy, key=KEY)
+        yield Code.UNTESTED_ROCM_VERSION.warning(message, remedy, key=_ROCM_PATH)
     yield Code.UNCHECKED.info("No HIP code was compiled or run.")

@@ -1,4 +1,4 @@
-"""Where the result goes."""
+"""Checks of the folder and the venv that the result goes into."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import remedies
+from tfwizard.decide.compat import tool_versions
 from tfwizard.decide.compat.releases import NUMPY_1_UNTIL
 from tfwizard.decide.compat.tool_packages import NEEDED_AT_RUN_TIME
 from tfwizard.findings import Finding
@@ -19,8 +20,15 @@ from tfwizard.versions import agree, series, within
 
 KEY: Final = "install.venv"
 _PROVIDERS = (
-    *("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tensorflow-rocm", "tensorflow-aarch64", "intel-tensorflow"),
-    *("tf-nightly", "tf-nightly-cpu", "tf-nightly-gpu"),
+    "tensorflow",
+    "tensorflow-cpu",
+    "tensorflow-gpu",
+    "tensorflow-rocm",
+    "tensorflow-aarch64",
+    "intel-tensorflow",
+    "tf-nightly",
+    "tf-nightly-cpu",
+    "tf-nightly-gpu",
 )
 
 
@@ -56,7 +64,7 @@ def executable_disks(build: Build) -> Iterator[Finding]:
 
 
 def obstacles(target: Python, python_version: str, package: str) -> Iterable[Finding]:
-    """Why a wheel for this Python, with this name, must not go into an existing environment."""
+    """Report why a wheel for this Python, with this name, must not go into an existing environment."""
     if not agree(target.version, series(python_version)):
         message = f"The wheel is for Python {series(python_version)}, and {target.path} is {series(target.version)}."
         remedy = "Name a venv of that Python, or a new one."
@@ -78,7 +86,7 @@ def venv(build: Build) -> Iterator[Finding]:
     disk = build.disk(folder)
     if target:
         yield from obstacles(target, python.version, build.answers.package.name or build.tree.project)
-        if within(build.tree.tensorflow, "", NUMPY_1_UNTIL) and within(target.packages.get("numpy"), "2"):
+        if within(build.tree.tensorflow, "", NUMPY_1_UNTIL) and tool_versions.is_numpy_2(target.packages.get("numpy")):
             message = f"{build.tree.name} cannot load under the NumPy 2 in {folder}, so the install will downgrade it."
             yield Code.NUMPY_ABI_MISMATCH.warning(message, "To keep it, name a new venv.", reset=KEY)
     elif disk and (disk.occupied or not disk.writable):

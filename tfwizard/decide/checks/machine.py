@@ -1,4 +1,4 @@
-"""The machine and the shell: tools, memory, disks and leftovers."""
+"""Checks of the machine and the shell: programs, memory, disks and leftover variables."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,8 @@ from tfwizard.versions import within
 def programs(build: Build) -> Iterator[Finding]:
     if build.machine.programs.status == "failed":
         return
-    for name in [build.answers.serving.container or ""] if build.builds_image else build.tree.programs:
+    needed = [build.answers.serving.container or ""] if build.builds_image else build.tree.programs
+    for name in needed:
         found = build.programs.get(name)
         remedy = f"Install it with {remedies.install_line(build, name)}."
         code = Code.PATCHELF_MISSING if name == "patchelf" else Code.PROGRAM_MISSING
@@ -28,7 +29,9 @@ def programs(build: Build) -> Iterator[Finding]:
             continue
         is_called_without_path = name == "patchelf" and build.tree.packs_without_path
         if not found:
-            message = f"{name} is not installed{', and the very last step needs it' if packs else ''}."
+            message = (
+                f"{name} is not installed, and the very last step needs it." if packs else f"{name} is not installed."
+            )
             yield code.finding("warning" if name in OFTEN_NEEDED else "error", message, remedy, fix=fix, blocks="fetch")
         elif is_called_without_path and not found.system_wide and not has_python_toolchain(build):
             message = f"patchelf is only in {found.path}, and the very last action looks only in /usr/bin."
@@ -109,7 +112,7 @@ def probes(build: Build) -> Iterator[Finding]:
 def release(build: Build) -> Iterator[Finding]:
     if build.tree.present and build.tree.project == "tensorflow" and not build.tree.version:
         message = "No file that tfwizard knows gives this checkout's version, so advice by release may be wrong."
-        yield Code.RELEASE_UNKNOWN.warning(message, "Check that the clone is whole, with `git status`.")
+        yield Code.RELEASE_UNKNOWN.warning(message, "Check that the clone is complete, with `git status`.")
     elif build.tree.tensorflow and not within(build.tree.tensorflow, "", NEWEST_KNOWN):
         message = f"{build.tree.name} is newer than tfwizard's tables, which end at {NEWEST_KNOWN}."
         remedy = "The checkout is still read as it is. Upgrade tfwizard for better advice."

@@ -1,4 +1,4 @@
-"""The Python being built for."""
+"""Checks of the Python being built for."""
 
 import posixpath
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import remedies
+from tfwizard.decide.compat import tool_versions
 from tfwizard.decide.compat.tool_packages import PYTHONS
 from tfwizard.decide.compatibility import installed_pythons, python_range, ruled_out, unmet
 from tfwizard.findings import Finding, Severity
@@ -44,7 +45,7 @@ def version(build: Build) -> Iterator[Finding]:
 
 
 def library_folder(build: Build) -> Iterator[Finding]:
-    """configure takes any text for it."""
+    """Report a Python library folder that is missing or empty, since configure takes any text for it."""
     key = table_key("configure", "PYTHON_LIB_PATH")
     if (disk := at(build.machine.disks, build.answers.get(key))) and not disk.occupied:
         message = f"The Python library folder {disk.path} is missing or empty."
@@ -72,7 +73,7 @@ def build_packages(build: Build) -> Iterator[Finding]:
     elif lacking:
         names = {canonicalize_name(Requirement(requirement).name) for requirement in lacking}
         absent = names - python.packages.keys()
-        numpy_2 = "numpy" in names and within(python.packages.get("numpy"), "2")
+        numpy_2 = "numpy" in names and tool_versions.is_numpy_2(python.packages.get("numpy"))
         severity: Severity = "error" if absent or numpy_2 else "warning"
         code = Code.NUMPY_ABI_MISMATCH if numpy_2 and not absent else code
         fault = "lacks" if absent else "has other versions of"
@@ -90,8 +91,7 @@ def build_packages(build: Build) -> Iterator[Finding]:
 def on_path(build: Build) -> Iterator[Finding]:
     if not build.tree.tensorflow:
         return
-    # From Bazel 5 the launchers of Python tools ask for python3.
-    name = "python3" if within(build.toolchain.bazel.version, "5") else "python"
+    name = tool_versions.python_command(build.toolchain.bazel.version)
     is_found = build.is_system_wide(name) or build.supplies_tools
     if not is_found and build.machine.programs.status != "failed":
         yield Code.ENV_PYTHON_MISSING.warning(
@@ -112,7 +112,11 @@ def on_path(build: Build) -> Iterator[Finding]:
 
 
 def _is_same(build: Build, path: str, python: Python) -> bool:
-    """By folder, since a venv's python is a link to another; and by name, since one folder holds several."""
+    """Say whether a path is this Python.
+
+    The folders are compared because a venv's python is a link to another, and the names because one folder holds
+    several.
+    """
     folder, name = posixpath.split(path)
     folders = (posixpath.dirname(python.path), f"{python.prefix}/bin" if python.prefix else "/")
     homes = map(build.surroundings.real, folders)

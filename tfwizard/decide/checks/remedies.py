@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
+from tfwizard.decide.compat import tool_versions
 from tfwizard.findings import Finding
 from tfwizard.keys import Key
 from tfwizard.machine.facts import Python
@@ -41,7 +42,7 @@ _PACKAGES = {
 
 
 def install_line(build: Build, *things: str, version: str = "") -> str:
-    """The command that installs these on this distribution."""
+    """Return the command that installs these on this distribution."""
     major, minor = (*numbers(version), 0, 0)[:2]
     for installer, (families, command) in _INSTALLERS.items():
         if set(families) & set(build.machine.host.families):
@@ -51,7 +52,7 @@ def install_line(build: Build, *things: str, version: str = "") -> str:
 
 
 def unwritable(build: Build, key: Key, blocks: Step) -> Iterator[Finding]:
-    """An error if the folder that this answer names cannot be written."""
+    """Report an error if the folder that this answer names cannot be written."""
     if (disk := build.disk(build.answers.get(key))) and not disk.writable:
         remedy = "Name a folder that you may write."
         yield Code.OUTPUT_UNUSABLE.error(f"{disk.path} cannot be written.", remedy, key=key, blocks=blocks)
@@ -59,7 +60,7 @@ def unwritable(build: Build, key: Key, blocks: Step) -> Iterator[Finding]:
 
 def venv_needs_root(python: Python) -> bool:
     """Say whether the system's package manager is the way to give this Python venvs. Python 2 has no such module."""
-    return numbers(python.version) >= (3,)
+    return tool_versions.has_venv_module(python.version)
 
 
 def how_to_get_venv(build: Build, python: Python) -> str:

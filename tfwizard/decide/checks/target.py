@@ -1,4 +1,4 @@
-"""The machine in `target.machine`: can this one build for it, and will the result start there?"""
+"""Checks that this machine can build for the one in `target.machine`, and that the result will start there."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -49,7 +49,7 @@ def _vectors(wanted: Collection[str], present: Collection[str]) -> str:
 
 
 def _native(build: Build) -> Iterator[Finding]:
-    """The answers' own flags have been spelt out by now. This is for an rc file or a config that says native."""
+    """Report an rc file or a config that says `native`. The answers' own flags are spelt out by now."""
     for option in build.effective.options:
         if option.name in ("copt", "cxxopt", "conlyopt", "per_file_copt") and NATIVE.search(option.value):
             yield Code.ILLEGAL_INSTRUCTION.error(
@@ -63,11 +63,12 @@ def _native(build: Build) -> Iterator[Finding]:
 
 
 def _instructions(build: Build) -> Iterator[Finding]:
-    """No trial can run the target's code here, so the flags are compared with the features of its CPU."""
+    """Compare the flags with the features of the target's CPU, since no trial can run its code here."""
     target = build.target
     flags = build.answers.compiler.opt_flags or ""
     has = {*target.cpu_features, *features_of(target.microarchitecture)}
-    model = ["", *re.findall(r"-march=(\S+)", flags)][-1]
+    models = re.findall(r"-march=(\S+)", flags)
+    model = models[-1] if models else ""
     asked = {*features_of(model), *re.findall(r"(?<!\S)-m(\w+)(?!\S)", flags)}
     lacking = _vectors([name for name in asked if f"-mno-{name}" not in flags], has)
     if lacking and target.cpu_features:

@@ -1,4 +1,4 @@
-"""Supplied tools: where they go, what they cannot be mixed with, and what cannot be supplied."""
+"""Checks of supplied tools: where they go, what they cannot be mixed with, and what cannot be supplied."""
 
 from collections.abc import Iterator
 
@@ -33,9 +33,9 @@ def _folders(build: Build) -> Iterator[Finding]:
         (False, "XDG_CACHE_HOME", folders.bazel),
     ):
         supplies = [supply for supply in build.supplies if (supply.kind in NEEDED_AT_RUN_TIME) == in_data]
-        fussy = [supply for supply in supplies if supply.kind != "program"]
-        if fussy and not is_usable_folder(root := fussy[0].root):
-            message = f"{fussy[0].title} cannot work in {root}, because of a space or another unusual character in it."
+        tools = [supply for supply in supplies if supply.kind != "program"]
+        if tools and not is_usable_folder(root := tools[0].root):
+            message = f"{tools[0].title} cannot work in {root}, because of a space or another unusual character in it."
             remedy = f"Set {variable} to a folder whose path has only letters, digits, dots, dashes and underscores."
             yield Code.OUTPUT_UNUSABLE.error(message, remedy, blocks="tools")
         missing = [supply for supply in supplies if supply.folder not in build.surroundings.supplied]
@@ -46,7 +46,7 @@ def _folders(build: Build) -> Iterator[Finding]:
 
 
 def supplied_compiler(build: Build) -> Iterator[Finding]:
-    """A supplied compiler has C headers of its own, and does not look in /usr/include."""
+    """Report what a supplied compiler cannot use. It has its own C headers, and does not look in /usr/include."""
     if not (compiler := build.supplied(build.answers.compiler.path)):
         return
     python = build.python

@@ -68,12 +68,12 @@ class Advice:
 
 @lru_cache(8)
 def advise(hardware: Hardware, platform: str, *, has_avx: bool = True) -> tuple[Advice, ...]:
-    """Newest first."""
+    """Return the advice on every release, the newest first."""
     return tuple(for_release(release, hardware, platform, has_avx=has_avx) for release in releases.RELEASES)
 
 
 def recommended(table: Sequence[Advice]) -> Advice | None:
-    """The newest that is tested. Failing that, the newest that AMD lists, or the newest that is possible."""
+    """Return the newest tested release, or else the newest that AMD lists, or else the newest that is possible."""
     possible = [advice for advice in table if advice.verdict != "impossible"]
     tested = [advice for advice in possible if advice.verdict == "tested"]
     listed = [advice for advice in possible if advice.listed_by_amd]
@@ -81,7 +81,7 @@ def recommended(table: Sequence[Advice]) -> Advice | None:
 
 
 def rocm_versions(release: str) -> list[str]:
-    """Those that AMD lists for its fork of a release, the oldest first."""
+    """List the ROCm versions that AMD gives for its fork of a release, the oldest first."""
     return [version for version, span in releases.ROCM_TENSORFLOW.items() if within(release, *span)]
 
 
@@ -121,7 +121,7 @@ def for_release(release: Release, hardware: Hardware, platform: str, *, has_avx:
 
 
 def offer(release: Release, platform: str) -> Offer:
-    """All that a release can be built with, installed or not."""
+    """Return every version that a release can be built with, installed or not."""
     downloads_compiler = within(release.version, releases.HERMETIC_COMPILER_FROM)
     compilers = (CompilerChoice(release.compiler, release.compiler_version, downloaded=downloads_compiler), *_COMPILERS)
     if platform == "rocm" and not within(release.version, releases.HERMETIC_CUDA_FROM):
@@ -153,12 +153,14 @@ def _against_cuda(build: Combination, version: str) -> list[Problem]:
 
 
 def _why_no_cuda(build: Combination, release: Release) -> list[str]:
-    """What rules out the release's own CUDA, and the nearest one that suits the GPU and the driver."""
+    """Say what rules out the release's own CUDA, and what rules out the nearest one that suits the GPU and driver."""
     if build.platform != "cuda":
         return []
     usual = series(f"{release.cuda}.0")
     own = _against_cuda(build, usual)[:1]
-    for version in nearest_first(cuda.TOOLKITS, usual) if own else ():
+    if not own:
+        return []
+    for version in nearest_first(cuda.TOOLKITS, usual):
         if all(cuda_targets(version, gpu) for gpu in build.hardware.gpus):
             found = _against_cuda(build, version)
             if not any(problem.row.code == Code.DRIVER_TOO_OLD for problem in found):
@@ -192,7 +194,9 @@ def _doubts(build: Combination, release: Release) -> Iterator[str]:
 
 
 def _amd_alternatives(build: Combination) -> Iterator[str]:
-    for gpu in build.hardware.gpus if build.platform == "rocm" else ():
+    if build.platform != "rocm":
+        return
+    for gpu in build.hardware.gpus:
         sibling, value = GFX_SIBLINGS.get(gpu[:-1], ("", ""))
         if sibling in build.source.gfx_targets:
             yield f"Many owners of a {gpu} build for {sibling}, and run with HSA_OVERRIDE_GFX_VERSION={value}."
@@ -208,7 +212,7 @@ def _loads_ptx(hardware: Hardware, toolkit: str) -> bool:
 
 
 def _official_wheel(build: Combination, release: Release) -> str:
-    """How to install PyPI's wheel, where that serves this machine."""
+    """Say how to install PyPI's wheel, or return "" if that does not serve this machine."""
     built = next((names.split() for first, names in _OFFICIAL_CAPABILITIES if within(release.version, first)), [])
     package = f"tensorflow=={release.version}"
     if not built or build.platform == "rocm":

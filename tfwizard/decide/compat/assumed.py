@@ -46,14 +46,14 @@ def source(release: str, name: str = "") -> SourceFeatures:
         name=name or f"TensorFlow {release}",
         hermetic_cuda=within(release, releases.HERMETIC_CUDA_FROM),
         lenient_nvcc=within(release, NVCC_WITH_CLANG_FROM),
-        gfx_targets=tuple(f"gfx{target}" for target in _of(release, _GFX_TARGETS).split() if is_known),
+        gfx_targets=tuple(f"gfx{target}" for target in _of(release, _GFX_TARGETS).split()) if is_known else (),
         newest_clang=_of(release, _RULES_END_AT)[2] if is_known else "",
         compiler_architectures=("x86_64", "aarch64") if downloads_compiler else (),
     )
 
 
 def downloads(release: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The CUDA and cuDNN versions that it can download."""
+    """Return the CUDA and the cuDNN versions that a release can download."""
     last_cuda, last_cudnn, _ = _of(release, _RULES_END_AT)
     return (
         tuple(version for version in cuda.DOWNLOADABLE_CUDA if within(version, "", last_cuda)),
@@ -62,7 +62,10 @@ def downloads(release: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 def bazel(release: str, wanted: str, architecture: str) -> str:
-    """No Bazel before 3.4 was published for aarch64. 2.3 and 2.4 accept a later one than they are tested with."""
+    """Return the Bazel to use for a release on this architecture.
+
+    None before 3.4 was published for aarch64, and 2.3 and 2.4 accept a later one than they are tested with.
+    """
     too_old = architecture == "aarch64" and within(release, "2.3") and not within(wanted, "3.4")
     return "3.4.1" if too_old else wanted
 
@@ -72,7 +75,7 @@ def last_update(versions: tuple[str, ...], series: str) -> str:
 
 
 def pythons(release: releases.Release) -> tuple[str, ...]:
-    """Those that it is tested with."""
+    """List the Pythons that a release is tested with."""
     if release.oldest_python == "2.7":
         return ("2.7", *(f"3.{minor}" for minor in range(5, numbers(release.newest_python)[1] + 1)))
     first = numbers(release.oldest_python)[1]

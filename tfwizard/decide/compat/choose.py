@@ -52,7 +52,7 @@ _FREE = Cost()
 
 
 def pick(build: Combination, offer: Offer) -> Combination:
-    """Picks the compilers, and what else `build` leaves open. If nothing works, `problems` of the result says why."""
+    """Choose the compilers, and whatever else `build` leaves open. If none works, the result's `problems` say why."""
     tested = releases.tested(build.source.release)
     if build.platform == "cuda":
         if not build.cuda:
@@ -86,7 +86,7 @@ def cost(build: Combination) -> Cost:
 
 
 def best(candidates: Sequence[Combination], unavoidable: Cost = _FREE) -> Combination:
-    """The first of those that cost least. None can cost less than what they were made from."""
+    """Return the first of the candidates that cost least. The search stops at one that costs only the unavoidable."""
     costs = []
     for candidate in candidates:
         costs.append(cost(candidate))
@@ -96,7 +96,10 @@ def best(candidates: Sequence[Combination], unavoidable: Cost = _FREE) -> Combin
 
 
 def nearest_first(versions: Iterable[str], usual: str) -> list[str]:
-    """The usual version, then the nearest series of its major version, the older first, each in its last update."""
+    """Sort versions by their distance from the usual one.
+
+    Its major version comes first. Of two equally near series the older leads, and within a series the last update.
+    """
 
     def distance(version: str) -> tuple[object, ...]:
         major, minor = (*numbers(version), 0)[:2]
@@ -108,7 +111,7 @@ def nearest_first(versions: Iterable[str], usual: str) -> list[str]:
 
 
 def with_targets(build: Combination) -> Combination:
-    """Unless capabilities are named, those that serve the machine's GPUs best."""
+    """Return the build with the capabilities that serve the machine's GPUs best, unless it names some."""
     if build.capabilities:
         return build
     gpus = build.hardware.gpus

@@ -86,5 +86,5 @@ class Combination:
 
     @cached_property
     def served(self) -> tuple[str, ...]:
-        """The machine's GPUs that can run this build."""
+        """List the machine's GPUs that can run this build."""
         return tuple(gpu for gpu in self.hardware.gpus if coverage(gpu, self.capabilities) != "none")

@@ -27,7 +27,7 @@ _ALWAYS_NEEDED = ("2.27", "2.29", "2.33", "2.34", "2.38", "3.4.21", "3.4.22", "3
 
 
 def exceeds(linked: str, floor: str) -> bool:
-    """Whether a result that is linked against this version may need more than the floor. False if one is unknown."""
+    """Say whether a result linked against this version may need more than the floor. It does not if one is unknown."""
     return bool(floor) and numbers(linked) > numbers(floor)
 
 
@@ -36,6 +36,6 @@ def surely_exceeds(linked: str, floor: str) -> bool:
 
 
 def suits(compiler: Compiler, target: Target) -> bool:
-    """Whether what this compiler links is sure to start on the target, as far as is known."""
+    """Say whether what this compiler links is sure to start on the target, as far as is known."""
     too_new = exceeds(compiler.links_glibc, target.glibc) or exceeds(compiler.links_glibcxx, target.libstdcxx)
     return target.is_here or not too_new

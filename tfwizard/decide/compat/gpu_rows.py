@@ -1,4 +1,4 @@
-"""CUDA, cuDNN and ROCm against the GPU and its driver, and against the compilers. These hold for any release."""
+"""The known faults of CUDA, cuDNN and ROCm with a GPU, its driver or a compiler. These hold for any release."""
 
 from collections.abc import Callable, Iterable
 
@@ -15,12 +15,14 @@ CUDNN_DROPS = (("3.2", "8.0"), ("3.7", "8.8"), ("7.2", "9.11"))
 FIRST_CUDNN = (("10.0", "9.7"), ("8.0", "8.0"))
 #: For a machine with no GPU of its own to go by.
 COMMON_TARGETS = {"cuda": ("5.2", "6.1", "7.0", "7.5", "8.0", "8.9", "9.0"), "rocm": ("gfx90a", "gfx942", "gfx1100")}
+#: For messages that show how a target is written.
+EXAMPLE_TARGETS = {"cuda": "8.6", "rocm": "gfx90a"}
 #: AMD cards that are commonly run as a sibling, with the value of HSA_OVERRIDE_GFX_VERSION that does it.
 GFX_SIBLINGS = {"gfx103": ("gfx1030", "10.3.0"), "gfx110": ("gfx1100", "11.0.0")}
 
 
 def cuda_targets(version: str | None, capability: str) -> bool:
-    """Whether a CUDA can compile for a capability. One newer than the tables gets the benefit of the doubt."""
+    """Say whether a CUDA can compile for a capability. One newer than the tables gets the benefit of the doubt."""
     first, last = cuda.CAPABILITIES.get(capability.rstrip("af"), ("", ""))
     if not first:
         return series(version) not in cuda.TOOLKITS
@@ -28,32 +30,33 @@ def cuda_targets(version: str | None, capability: str) -> bool:
 
 
 def source_targets(source: SourceFeatures, capability: str) -> bool:
-    """Whether a release accepts a target. Older ones take only a digit, a dot and a digit."""
+    """Say whether a release accepts a target. Older ones take only a digit, a dot and a digit."""
     if capabilities.is_amd(capability):
         coverages = [capabilities.coverage(gpu, [capability]) for gpu in source.gfx_targets]
         return not coverages or "native" in coverages
-    return len(capability) == 3 or not within(source.release, "0", releases.ONE_DIGIT_CAPABILITIES_UNTIL)
+    is_two_digits = len(capability) == len("8.6")
+    return is_two_digits or not within(source.release, "", releases.ONE_DIGIT_CAPABILITIES_UNTIL)
 
 
 def can_target(build: Combination, capability: str) -> bool:
-    """Whether the release accepts a target, and its CUDA can compile for it."""
+    """Say whether the release accepts a target, and its CUDA can compile for it."""
     compiles = build.platform == "rocm" or cuda_targets(build.cuda, capability)
     return compiles and source_targets(build.source, capability)
 
 
 def first_clang(targets: Iterable[str], cuda_version: str | None) -> int:
-    """The oldest clang that can compile the device code."""
+    """Return the oldest clang that can compile the device code."""
     needs = [cuda.FIRST_CLANG.get(target, cuda.FIRST_CLANG.get(target.rstrip("af"), 0)) for target in targets]
     return max([*needs, cuda.FIRST_CLANG_FOR_CUDA.get(numbers(cuda_version or "0")[0], 0)])
 
 
 def first_cudnn_without(capability: str) -> str:
-    """The first cuDNN that has no code for a GPU, or "" if the newest still has."""
+    """Return the first cuDNN that has no code for a GPU, or "" if the newest still has."""
     return next((cudnn for last, cudnn in CUDNN_DROPS if within(capability, "", last)), "")
 
 
 def overridden_gfx(value: str) -> str:
-    """The target that ROCm reports under HSA_OVERRIDE_GFX_VERSION: `10.3.0` as `gfx1030`."""
+    """Return the target that ROCm reports under HSA_OVERRIDE_GFX_VERSION: `gfx1030` for `10.3.0`."""
     major, *rest = numbers(value) or (0,)
     return f"gfx{major}{rest[0]:x}{rest[1]:x}" if len(rest) == 2 else ""
 
@@ -72,7 +75,7 @@ def _naming(targets: Iterable[str]) -> MessageWords:
 
 
 def _every_gpu(fails: Callable[[Combination, str], bool]) -> Callable[[Combination], MessageWords]:
-    """A display card beside the one that computes is no failure, so only the GPUs that are built for count."""
+    """Return a test that holds if every GPU that is built for fails. A display card beside them does not count."""
     return lambda build: _naming(build.served) if all(fails(build, gpu) for gpu in build.served) else None
 
 
@@ -103,7 +106,8 @@ def _beyond_nvcc(build: Combination) -> MessageWords:
     toolkit = cuda.TOOLKITS.get(series(build.cuda))
     if not toolkit or (build.clang and build.source.lenient_nvcc):
         return None
-    kind, newest = ("gcc", toolkit.gcc) if build.gcc else ("clang", toolkit.clang)
+    kind = "gcc" if build.gcc else "clang"
+    newest = toolkit.gcc if build.gcc else toolkit.clang
     version = build.gcc or build.clang
     return {"newest": f"{kind} {newest}"} if version and not within(version, "", newest) else None
 

@@ -1,4 +1,4 @@
-"""Releases against CUDA and its compilers, cuDNN, NCCL, TensorRT and ROCm."""
+"""The known faults of releases with CUDA and its compilers, cuDNN, NCCL, TensorRT or ROCm."""
 
 from tfwizard.checkout.features import Mark
 from tfwizard.codes import Code
@@ -37,12 +37,15 @@ def _needs(*parts: str, release: str, evidence: Evidence) -> Row:
         when=When(release=release, test=lacking),
         evidence=evidence,
         change="cuda",
-        remedy="Name a whole toolkit in cuda.path, or leave that out.",
+        remedy="Name a complete toolkit in cuda.path, or leave that out.",
     )
 
 
 def _passes_cuda_path(build: Combination) -> bool:
-    """Where the rules download CUDA, only clang's own config silences the warning. Before, nvcc's has no such flag."""
+    """Say whether clang gets --cuda-path with nothing to silence its warning.
+
+    Where the rules download CUDA, only clang's own config silences it. Before that, nvcc's config has no such flag.
+    """
     return not build.compiler_downloaded and (build.cuda_compiler == "nvcc") == build.source.hermetic_cuda
 
 

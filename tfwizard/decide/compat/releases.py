@@ -89,17 +89,24 @@ ROCM_TENSORFLOW = {
     "7.1": ("2.18", "2.20"),
     "7.2": ("2.18", "2.20"),
 }
-#: The newest tree that these tables were held against.
+#: The newest tree that these tables were compared with.
 NEWEST_KNOWN = max("2.22", series(RELEASES[0].version), key=numbers)
 
 # Where a feature begins or ends. A checkout is asked instead; these serve when there is none yet.
 CUDA_SEARCH_FROM = "1.14"
 CLANG_CUDA_FROM = "2.14"
+PYTHON_LOCK_FILES_FROM = "2.14"
 HERMETIC_CUDA_FROM = "2.18"
 HERMETIC_COMPILER_FROM = "2.21"
 
 # What no file of a checkout says.
 CXX17_ABI_FROM = "2.1"
+#: These keep their AMD targets as numbers, in a source file.
+NUMBERED_GFX_TARGETS_UNTIL = "2.8"
+#: Later ones take their lists of CUDA downloads from rules_ml_toolchain.
+OWN_DOWNLOAD_LISTS_UNTIL = "2.19"
+#: Earlier ones only get a warning for a local toolkit with no `lib` folder. From here on a row rules it out.
+NEEDS_CUDA_LIB_FROM = "2.22"
 OLDEST_CLANG = "16"
 NUMPY_1_UNTIL = "2.17"
 PLAIN_CAPABILITIES_UNTIL = "2.2"
@@ -117,11 +124,16 @@ _CEILINGS = (
 )
 
 
+def takes_only_plain_capabilities(release: str) -> bool:
+    """Say whether a release cannot be told where PTX goes. A tree that is not TensorFlow can."""
+    return within(release, "", PLAIN_CAPABILITIES_UNTIL)
+
+
 def ceilings(version: str) -> dict[str, str]:
-    """The first version of each package that breaks this release."""
+    """Return the first version of each package that breaks this release."""
     return {package: limit for package, limit, first, last in _CEILINGS if within(version, first, last)}
 
 
 def tested(version: str) -> Release | None:
-    """The row for this release, or for the nearest one before it."""
+    """Return the row for this release, or for the nearest one before it."""
     return next((row for row in RELEASES if numbers(row.version)[:2] <= numbers(version)[:2]), None)

@@ -22,7 +22,7 @@ Evidence = NewType("Evidence", str)
 
 
 def shown(how: str) -> Evidence:
-    """For a failure that was reproduced with the real tools, and so was its cure."""
+    """Return the evidence for a failure and a cure that were both reproduced with the real tools."""
     return Evidence(f"Shown: {how}.")
 
 
@@ -32,14 +32,14 @@ def read(how: str) -> Evidence:
 
 @cache
 def spans(span: str, version: str) -> bool:
-    """Whether a version lies in `2.2..2.19`, `19..` or `..12`. Both ends count, and `..` takes in any version."""
+    """Say whether a version lies in `2.2..2.19`, `19..` or `..12`. Both ends count, and `..` takes in any version."""
     lowest, highest = span.split("..")
     return within(version, lowest, highest)
 
 
 @dataclass(frozen=True, kw_only=True)
 class When:
-    """Ranges of versions, and choices. A range is not met while that version is unknown."""
+    """The conditions of a row: ranges of versions, and choices. A range is not met while its version is unknown."""
 
     release: str = ""
     #: Where the checkout has this file, its text decides in place of the release's number.
@@ -87,7 +87,9 @@ class When:
             and self.platform in ("", build.platform)
             and self.cuda_compiler in ("", build.cuda_compiler)
         )
-        result = chosen and (self.test is None or self.test(build))
+        if not chosen:
+            return None
+        result = self.test(build) if self.test else True
         if isinstance(result, bool):
             return {} if result else None
         return result
@@ -136,5 +138,5 @@ class Problem:
 
 
 def for_all_code(flag: str, option: str = "copt") -> tuple[str, str]:
-    """For the result, and for the tools that run during the build."""
+    """Return Bazel's flags that give a flag to the result, and to the tools that run during the build."""
     return f"--{option}={flag}", f"--host_{option}={flag}"

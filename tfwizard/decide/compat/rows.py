@@ -1,13 +1,17 @@
-"""Every compatibility fact. Suggestions, workarounds, `advise`, `check` and `explain` all read these."""
+"""Every compatibility fact. Suggestions, workarounds, `advise`, `check` and `explain` all read these.
+
+A new known fault is one row: in `gpu_rows.py` if it holds for any release, in `release_rows.py` if it sets a release
+against CUDA, cuDNN or ROCm, and in `tool_rows.py` if against a compiler, Python or Bazel.
+"""
 
 from functools import lru_cache
 
-from tfwizard.decide.compat import compiler_rows, gpu_rows, release_rows, tool_rows
+from tfwizard.decide.compat import gpu_rows, release_rows, tool_rows
 from tfwizard.decide.compat.combination import Combination, SourceFeatures
 from tfwizard.decide.compat.row import Problem, Row
 from tfwizard.versions import series
 
-ROWS = (*gpu_rows.ROWS, *release_rows.ROWS, *compiler_rows.ROWS, *tool_rows.ROWS)
+ROWS = (*gpu_rows.ROWS, *release_rows.ROWS, *tool_rows.ROWS)
 
 
 @lru_cache(64)
@@ -17,7 +21,7 @@ def _rows_of(source: SourceFeatures) -> list[Row]:
 
 @lru_cache(1024)
 def problems(build: Combination) -> tuple[Problem, ...]:
-    """Those of the source's rows that apply, but for those whose flags the build has already."""
+    """Return a problem for each row that applies to the build, unless it has that row's flags already."""
     found = []
     for row in _rows_of(build.source):
         words = row.when.words(build) if row.lite or not build.lite else None
@@ -46,5 +50,5 @@ def workarounds(build: Combination) -> tuple[str, ...]:
 
 
 def build_packages(build: Combination) -> tuple[str, ...]:
-    """What the build imports, and the release does not declare."""
+    """List the packages that the build imports and the release does not declare."""
     return tuple(package for problem in problems(build) for package in problem.row.packages)

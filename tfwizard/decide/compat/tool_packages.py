@@ -1,4 +1,8 @@
-"""What tfwizard can supply without root: each tool's packages, its size, and the paths that it will have."""
+"""What tfwizard can supply without root: each tool's packages, its size, and the paths that it will have.
+
+A new version or everyday program is one entry in the tables below. A new kind of tool also needs a method of
+`Supplier`, and a rule in `resolve/` that passes its candidates to `ranking.choose_tool`.
+"""
 
 import hashlib
 import re
@@ -116,7 +120,7 @@ class ToolPackage:
 
     @property
     def id(self) -> str:
-        """The same on every machine."""
+        """Return a name for this package that is the same on every machine."""
         return _id(self.name, self.version, self.architecture, self.parts)
 
     @property
@@ -135,7 +139,7 @@ class ToolPackage:
 
     @property
     def bin(self) -> str:
-        """The folder for PATH. That of a compiler has binutils under their plain names."""
+        """Return the folder for PATH. That of a compiler has binutils under their plain names."""
         return f"{self.folder}/bin"
 
     @property
@@ -148,7 +152,9 @@ class ToolPackage:
 
     @property
     def path(self) -> str:
-        """What an answer would name. Compilers go by their real paths, by which Bazel knows their headers."""
+        """Return the path that an answer would name. For a compiler it is the real one, by which Bazel finds its
+        headers.
+        """
         match self.kind:
             case "gcc":
                 return f"{self.folder}/gnu/bin/{self.triple}-gcc"
@@ -175,7 +181,7 @@ def digest(lines: Sequence[str]) -> str:
 
 
 def lock_of(supply: ToolPackage, lines: Sequence[str]) -> tuple[str, ...]:
-    """Its share of a run's lock, in which each part of each supply has the supply's id as its heading."""
+    """Return a package's lines of a run's lock, in which each part of a package has the package's id as its heading."""
     heading = ""
     own = []
     for line in lines:
@@ -186,7 +192,7 @@ def lock_of(supply: ToolPackage, lines: Sequence[str]) -> tuple[str, ...]:
 
 
 def pinned(supply: ToolPackage, lock: Sequence[str], installed: Mapping[str, str]) -> ToolPackage:
-    """The supply with exactly these files. `installed` has the digest of the lock of each finished folder."""
+    """Return the package with exactly these files. `installed` has the digest of the lock of each finished folder."""
     if not lock:
         return supply
     wanted = digest(lock)
@@ -196,7 +202,7 @@ def pinned(supply: ToolPackage, lock: Sequence[str], installed: Mapping[str, str
 
 @dataclass(frozen=True)
 class Supplier:
-    """Describes supplies for one user's folders, and for the oldest system that the result must run on."""
+    """The maker of packages for one user's folders, and for the oldest system that the result must run on."""
 
     cache: str
     #: What an installed venv needs lives here, so that the cache can be deleted.
@@ -228,13 +234,15 @@ class Supplier:
             headers = (f"cuda-nvtx-dev={series(version, 1)}",)
             parts = [toolkit, PackageGroup("nvtx", "conda-forge", headers, only="cuda-nvtx-dev")]
         else:
-            archives = (*_CUDA_ARCHIVES, *(["cuda_profiler_api"] if within(version, "11.8") else []))
+            archives = tuple(_CUDA_ARCHIVES)
+            if within(version, "11.8"):
+                archives += ("cuda_profiler_api",)
             parts = [PackageGroup("", "cuda", archives, release=version)]
         supply = self._supply("cuda", version, CUDAS.get(version, max(CUDAS.values())), *parts)
         return replace(supply, licences=(CUDA_LICENCE,))
 
     def cudnn(self, version: str, cuda: str) -> ToolPackage:
-        """`cuda` is a major version."""
+        """Return the package of a cuDNN for one major version of CUDA."""
         if within(cuda, "12"):
             part = PackageGroup("toolkit", "conda-forge", (f"cudnn={version}", f"cuda-version={cuda}"), only="cudnn")
         else:
@@ -400,5 +408,5 @@ def is_package_path(path: str | None) -> bool:
 
 
 def is_usable_folder(folder: str) -> bool:
-    """A compiler's settings hold its folder unquoted, and so do the scripts of TensorFlow's crosstool."""
+    """Say whether a folder can stand unquoted in a compiler's settings and in the scripts of TensorFlow's crosstool."""
     return bool(re.fullmatch(r"[\w/.+@~-]+", folder, re.ASCII))

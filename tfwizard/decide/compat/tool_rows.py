@@ -1,9 +1,224 @@
-"""Releases against Python, NumPy and Bazel."""
+"""The known faults of releases with a C++ compiler, its library, the assembler, the linker, Python or Bazel."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from tfwizard.codes import Code
-from tfwizard.decide.compat.row import Row, When, read, shown
+from tfwizard.decide.compat.combination import Combination
+from tfwizard.decide.compat.row import Row, When, for_all_code, read, shown
+
+_UNKNOWN_FLAG = "error: {=unrecognized command-line option|unrecognized command line option|unknown argument:} '"
+_FIXED_WIDTH = "{=(?:std::)?u?int(?:8|16|32|64|ptr|max|_fast\\d+|_least\\d+)_t}"
+_CSTDINT = for_all_code("-includecstdint", "cxxopt")
+_LIMITS = for_all_code("-includelimits", "cxxopt")
+#: Adds the depth of inclusion to the name, so that gRPC's function and the one in glibc's header no longer share it.
+_OWN_GETTID = "-Dgettid=GETTID_AT(__INCLUDE_LEVEL__),-DGETTID_AT(n)=GETTID_NAME(n),-DGETTID_NAME(n)=gettid_##n"
+_NO_CSTDINT = (
+    "error: '" + _FIXED_WIDTH + "' {=was not declared|does not name|has not been declared|is not a mem|in name}",
+    "error: {=unknown type name|use of undeclared identifier|no type named|no member named} '" + _FIXED_WIDTH + "'",
+    "note: {} is defined in header '<cstdint>'",
+)
+
+
+def _xnnpack(
+    flag: str, *switches: str, first: str, gcc: int, clang: int, binutils: int, architecture: str = "x86_64"
+) -> Iterator[Row]:
+    """Yield the rows for one of XNNPACK's flags, given the first version of each tool that knows it.
+
+    XNNPACK compiles kernels for every instruction set, whatever the CPU.
+    """
+    flags = tuple(f"--define=xnn_enable_{switch}=false" for switch in switches)
+    release = f"{first}.."
+    on_x86 = architecture == "x86_64"
+    tried = shown("gcc 9 to 13 were given each flag in XNNPACK's build files") if on_x86 else read("XNNPACK's flags")
+    for when, evidence in (
+        (When(release=release, architecture=architecture, gcc=f"..{gcc - 1}"), tried),
+        (When(release=release, architecture=architecture, clang=f"..{clang - 1}"), read("LLVM's release notes")),
+    ):
+        yield Row(
+            Code.CPU_FLAG_BREAKS_COMPILE,
+            f"XNNPACK in {{release}} uses {flag}, which {{compiler}} does not know.",
+            when=when,
+            evidence=evidence,
+            logs=(f"{_UNKNOWN_FLAG}{flag}'",) if on_x86 else (),
+            flags=flags,
+            lite=True,
+        )
+    yield Row(
+        Code.ASSEMBLER_TOO_OLD,
+        f"XNNPACK in {{release}} uses {flag}, whose instructions binutils {{assembler}} does not know.",
+        when=When(release=release, architecture=architecture, gcc=f"{gcc}..", assembler=f"..2.{binutils - 1}"),
+        evidence=read("The NEWS file of binutils"),
+        flags=flags,
+        lite=True,
+    )
+
+
+def _uses_fp16(build: Combination) -> bool:
+    return "avx512fp16" in build.cpu_features
+
+
+def _turns_on_ruys_avx512(build: Combination) -> bool:
+    return {"avx512cd", "avx512dq", "avx512bw", "avx512vl"} <= set(build.cpu_features)
+
+
+def _has_no_compiler_download(build: Combination) -> bool:
+    known = build.source.compiler_architectures
+    return build.compiler_downloaded and bool(known) and build.hardware.architecture not in known
+
+
+def _upb(warning: str, *, clang: str, tried: str) -> Row:
+    return Row(
+        Code.CLANG_TOO_NEW_FOR_UPB,
+        "The upb in {release} uses offsetof in a way that {compiler} rejects.",
+        when=When(release="2.2..2.19", dependency="grpc", clang=clang),
+        evidence=shown(f"upb.c with clang {tried}"),
+        logs=(f"error: defining a type within {{}}-W{warning}",),
+        flags=for_all_code(f"-Wno-{warning}"),
+    )
+
+
+_COMPILER_ROWS = (
+    _upb("gnu-offsetof-extensions", clang="16..18", tried="16, 17 and 18"),
+    _upb("c23-extensions", clang="19..", tried="19"),
+    *_xnnpack("-mavxvnni", "avxvnni", first="2.16", gcc=11, clang=12, binutils=36),
+    *_xnnpack("-mamx-int8", "avx512amx", first="2.17", gcc=11, clang=11, binutils=36),
+    *_xnnpack("-mavx512fp16", "avx512fp16", first="2.17", gcc=12, clang=14, binutils=38),
+    *_xnnpack("-mavxvnniint8", "avxvnniint8", first="2.18", gcc=13, clang=16, binutils=40),
+    *_xnnpack("-mavx512bf16", "avx512bf16", first="2.19", gcc=10, clang=9, binutils=33),
+    *_xnnpack("+bf16", "arm_bf16", first="2.12", gcc=10, clang=11, binutils=34, architecture="aarch64"),
+    *_xnnpack("+i8mm", "arm_i8mm", first="2.15", gcc=10, clang=11, binutils=34, architecture="aarch64"),
+    *(
+        Row(
+            Code.CPU_FLAG_BREAKS_COMPILE,
+            "The Eigen in {release} has AVX512-FP16 code that {compiler} cannot compile.",
+            when=when,
+            evidence=read("TensorFlow's issue tracker"),
+            flags=for_all_code("-mno-avx512fp16"),
+            certain=False,
+            lite=True,
+        )
+        for when in (
+            When(release="2.12..2.19", gcc="12..", test=_uses_fp16),
+            When(release="2.12..2.19", clang="14..", test=_uses_fp16),
+        )
+    ),
+    Row(
+        Code.LLD_UNDEFINED_VERSION,
+        "The version scripts of {release} name symbols that do not exist, which lld {lld} rejects.",
+        when=When(release="2.13..", lld="17.."),
+        evidence=read("The flags of TensorFlow's own release builds"),
+        logs=("error: version script assignment of",),
+        flags=for_all_code("-Wl,--undefined-version", "linkopt"),
+        certain=False,
+        lite=True,
+    ),
+    Row(
+        Code.MISSING_STD_INCLUDE,
+        "The Abseil in {release} relies on <limits>, which the C++ library of gcc {libstdcxx} no longer brings in.",
+        when=When(release="1.5..2.4", dependency="abseil", libstdcxx="11.."),
+        evidence=shown("graphcycles.cc of 1.15, 2.0 and 2.4; the earlier pins lack the same line"),
+        flags=_LIMITS,
+        partial=True,
+        lite=True,
+    ),
+    Row(
+        Code.MISSING_STD_INCLUDE,
+        "The ruy in {release} relies on <limits>, which the C++ library of gcc {libstdcxx} no longer brings in.",
+        when=When(release="2.5..2.5", libstdcxx="11.."),
+        evidence=shown("block_map.cc of 2.5 with gcc 11"),
+        logs=(
+            "error: no member named 'numeric_limits' in namespace 'std'",
+            "error: 'numeric_limits' is not a member of 'std'",
+        ),
+        flags=_LIMITS,
+        partial=True,
+        lite=True,
+    ),
+    Row(
+        Code.GRPC_GETTID,
+        "The gRPC in {release} has a gettid function of its own, and glibc {glibc} has one too.",
+        when=When(release="..2.1", dependency="grpc", glibc="2.30.."),
+        evidence=shown("log_linux.cc and ev_epollex_linux.cc of gRPC 1.19 with glibc 2.36; 1.13 has the same lines"),
+        logs=(
+            "error: ambiguating new declaration of '{}gettid(",
+            "error: static declaration of 'gettid' follows",
+            "error: conflicting types for 'gettid'",
+        ),
+        # -Wp keeps the brackets from nvcc's wrapper, which would hand a plain -D to a shell.
+        flags=(f"--per_file_copt=external/grpc/@{_OWN_GETTID}", f"--host_copt=-Wp,{_OWN_GETTID}"),
+    ),
+    Row(
+        Code.CPU_FLAG_BREAKS_COMPILE,
+        "The ruy in {release} has AVX-512 code that {compiler} cannot compile.",
+        when=When(release="2.0..2.0", gcc="..", test=_turns_on_ruys_avx512),
+        evidence=shown("pack_avx512.cc in the wheel of 2.0.4 with gcc 12"),
+        logs=("experimental/ruy/{=pack|kernel}_avx512.cc:{} error: cannot convert",),
+        # ruy takes that code only if it has this set too, and nothing else in Lite uses it.
+        flags=("--per_file_copt=tensorflow/lite/@-mno-avx512cd", "--host_copt=-mno-avx512cd"),
+        lite=True,
+    ),
+    Row(
+        Code.UNOPTIMISED_LINK_FAILS,
+        "Without optimisation, rng.cc in {release} needs two constants that it does not define on Linux.",
+        when=When(release="..2.9", test=lambda build: build.unoptimised),
+        evidence=shown("The wheel of 2.0.4 at -O0. The file is the same up to 2.9, and C++17 defines them from 2.10"),
+        logs=("undefined {=reference to|symbol:} {}rng::RngSupport::kM",),
+        flags=("--per_file_copt=tensorflow/stream_executor/rng[.]cc@-O2",),
+    ),
+    Row(
+        Code.MISSING_CSTDINT,
+        "{release} relies on <cstdint>, which the C++ library of gcc {libstdcxx} no longer brings in.",
+        when=When(release="..2.14", libstdcxx="13.."),
+        evidence=shown("cache.h of 2.12 and 2.14, and Abseil of 2.5 to 2.9, with gcc 13"),
+        logs=_NO_CSTDINT,
+        flags=_CSTDINT,
+        partial=True,
+        lite=True,
+    ),
+    Row(
+        Code.MISSING_CSTDINT,
+        "The Abseil in {release} relies on <cstdint>, which the C++ library of gcc {libstdcxx} no longer brings in.",
+        when=When(release="2.13..2.19", dependency="abseil", libstdcxx="15.."),
+        evidence=shown("flat_hash_map.h of 2.16 with gcc 15; the header is the same in the wheels up to 2.19"),
+        flags=_CSTDINT,
+        partial=True,
+        lite=True,
+    ),
+    Row(
+        Code.COMPILER_TOO_OLD,
+        "{release} is written in C++17, which {compiler} cannot compile.",
+        when=When(release="2.10..", gcc="..6"),
+        evidence=read("The release's .bazelrc"),
+        remedy="Use gcc 9 or newer, or clang.",
+        lite=True,
+    ),
+    Row(
+        Code.COMPILER_TOO_OLD,
+        "{release} returns move-only values in a way that {compiler} rejects.",
+        when=When(release="2.11..", gcc="7..7"),
+        evidence=read("TensorFlow's issues 58953, 59165 and 63099"),
+        remedy="Use gcc 9 or newer, or clang.",
+    ),
+    Row(
+        Code.CXX_HEADERS_MISSING,
+        "The C++ library of gcc {libstdcxx} is newer than {compiler} can read.",
+        when=When(clang="..18", libstdcxx="16.."),
+        evidence=read("Reports of conda-forge's clang 18 beside its gcc 16"),
+        remedy="Use a newer clang, or name an older gcc's folder with --copt=--gcc-install-dir=DIR.",
+        certain=False,
+        lite=True,
+    ),
+    Row(
+        Code.PLATFORM_UNSUPPORTED,
+        "{release} downloads no compiler for this processor.",
+        when=When(test=_has_no_compiler_download),
+        evidence=read("The toolchains that its WORKSPACE registers"),
+        remedy="Use an installed clang.",
+        lite=True,
+    ),
+)
+
 
 _OTHER_PYTHON = "Build for a Python that the release supports."
 _OWN_BAZEL = "Leave bazel.path out, and tfwizard gets the Bazel that the checkout wants."
@@ -21,7 +236,7 @@ def _numpy(needs: str, *, release: str, python: str) -> Row:
     )
 
 
-ROWS = (
+_PYTHON_AND_BAZEL_ROWS = (
     Row(
         Code.PYTHON_BUILD_DEPENDENCY_MISSING,
         "The API generation of {release} imports requests, which its setup.py does not list.",
@@ -69,3 +284,4 @@ ROWS = (
         lite=True,
     ),
 )
+ROWS = (*_COMPILER_ROWS, *_PYTHON_AND_BAZEL_ROWS)

@@ -45,12 +45,13 @@ class CommandLine:
         """Give repository rules a variable. This must follow every --config, since a config may set it too."""
         has_repo_env = within(self.bazel_version, bazel.REPO_ENV_FROM)
         for_actions = self.settings.assigned("action_env", name)
+        actions_disagree = for_actions and for_actions.value != value and "CAPABILITIES" not in name
         if has_repo_env:
             self.add(f"--repo_env={name}={value}")
         if not within(self.bazel_version, bazel.ACTION_ENV_FROM):
             self.env[name] = value
             self.settings = replace(self.settings, client_env=self.env)
-        elif not has_repo_env or (for_actions and for_actions.value != value and "CAPABILITIES" not in name):
+        elif not has_repo_env or actions_disagree:
             self.add(f"--action_env={name}={value}")
 
     def expect(

@@ -1,9 +1,4 @@
-"""What to try inside the real workspace before the build.
-
-A product's steps after the build, fitted to the machine that it is for.
-
-The parts of a plan that every recipe shares.
-"""
+"""The parts of a plan that every recipe shares."""
 
 import re
 from dataclasses import dataclass, replace
@@ -69,11 +64,12 @@ class PlannedBuild:
 
 def startup_flags(build: Build) -> list[str]:
     bazel = build.answers.bazel
-    return [*([f"--output_base={bazel.output_base}"] if bazel.output_base else []), *(bazel.startup_flags or ())]
+    output_base = [f"--output_base={bazel.output_base}"] if bazel.output_base else []
+    return [*output_base, *(bazel.startup_flags or ())]
 
 
 def command_line(build: Build, dialogue: Configure | None, given: tuple[str, ...] = ()) -> CommandLine:
-    """An empty command line, over the rc files as they will be once configure has run."""
+    """Return an empty command line, over the rc files as they will be once configure has run."""
     script = build.tree.script
     texts = {}
     if script and dialogue:
@@ -101,7 +97,8 @@ def add_resources(build: Build, command: CommandLine) -> None:
     # The answers that are a flag and no more. The number of jobs is given above, with its expectation.
     for key, setting in SETTINGS.items():
         if setting.flag and key != "bazel.jobs" and (value := build.answers.get(key)):
-            command.add(*(f"{setting.flag}={item}" for item in (value if setting.kind == "list" else [value])))
+            items = value if setting.kind == "list" else [value]
+            command.add(*(f"{setting.flag}={item}" for item in items))
 
 
 def read_back(build: Build, command: CommandLine) -> ReadBack:
@@ -111,7 +108,7 @@ def read_back(build: Build, command: CommandLine) -> ReadBack:
 
 
 def native_steps(build: Build, command: CommandLine, dialogue: Configure | None) -> Steps:
-    """From getting the tools to the end of the build."""
+    """Plan the steps from getting the tools to the end of the build."""
     supplied.add_flags(build, command)
     bazel = build.answers.bazel
     check = read_back(build, command)
@@ -125,7 +122,7 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
     before = [check, *supplied.crosstool(build, action)]
     steps: Steps = {
         "tools": [*environment.tools(build), *supplied.python_toolchain(build)],
-        "configure": [*([dialogue] if dialogue else []), check],
+        "configure": [dialogue, check] if dialogue else [check],
         "fetch": [*before, action.model_copy(update={"analyse_only": True})],
         "rehearse": [*before, rehearsal(build, action, expected_build(build, command))],
         "build": [*before, action],
@@ -135,10 +132,12 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
             "Choose a Python that this release supports, or install them yourself and set python.build_env = false."
         )
         argv = [build.build_python, "-m", "pip", "install", "--disable-pip-version-check", *build.tree.requirements]
-        # Only the shell scripts of the first releases import numpy themselves.
-        early = dialogue and dialogue.argv[0] == "bash"
-        actions = steps["tools" if early else "fetch"]
-        actions.insert(len(actions) if early else 1, RunCommand(argv=argv, cwd="/", remedy=remedy))
+        install = RunCommand(argv=argv, cwd="/", remedy=remedy)
+        if dialogue and dialogue.argv[0] == "bash":
+            # The shell scripts of the first releases import numpy themselves.
+            steps["tools"].append(install)
+        else:
+            steps["fetch"].insert(1, install)
     return steps
 
 
@@ -147,7 +146,7 @@ def _settings(build: Build, command: CommandLine) -> bazelrc.Effective:
 
 
 def _brings_toolchain(build: Build, command: CommandLine) -> bool:
-    """Whether the user's configs or flags choose a compiler of their own, such as a release's or a cluster's."""
+    """Say whether the user's configs or flags choose a compiler of their own, such as a release's or a cluster's."""
     bazel = build.answers.bazel
     own = [*(f"--config={name}" for name in bazel.configs or ()), *(bazel.flags or ())]
     options = bazelrc.evaluate([line for line in command.rc_lines if line.config], own).options
@@ -183,6 +182,7 @@ def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Con
     pinned = {name: build.environ[name] for name in inherited if name in build.environ and name not in unset} | pinned
     plan = Plan(
         title=build.tree.name,
+        release=build.tree.version,
         source=str(build.tree.path),
         env={name: value for name, value in build.answers.env.items() if name != "PATH"},
         pinned=pinned,

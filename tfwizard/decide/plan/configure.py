@@ -17,11 +17,16 @@ _ASKED = frozenset(question.variable for question in QUESTIONS)
 
 
 def as_variable(value: str | bool) -> str:
-    return str(int(value)) if isinstance(value, bool) else value
+    if isinstance(value, bool):
+        return "1" if value else "0"
+    return value
 
 
 def action(build: Build, script: ConfigureScript, *, preset: bool = False) -> Configure:
-    """`preset` exports the CUDA answers too, for a script whose own `bazel fetch` must already see them."""
+    """Plan the dialogue with a configure script.
+
+    `preset` exports the CUDA answers too, for a script whose own `bazel fetch` must already see them.
+    """
     values = {name: value for name, value in _values(build, script).items() if value and name in script.variables}
     replies = {name: value for name, value in values.items() if name in _ASKED}
     env = {name: value for name, value in values.items() if name not in _ASKED}
@@ -30,7 +35,9 @@ def action(build: Build, script: ConfigureScript, *, preset: bool = False) -> Co
     if build.platform == "cuda" and (preset or build.tree.cuda == "searched"):
         # A script that searches asks nothing once it finds any toolkit. Only variables can choose one.
         chosen = [*(name for name, _ in toolchain.cuda_variables(build).values()), *toolchain.search_variables(build)]
-        env |= {name: values[name] for name in [*chosen, *(["TF_NEED_CUDA"] if preset else [])] if name in values}
+        if preset:
+            chosen.append("TF_NEED_CUDA")
+        env |= {name: values[name] for name in chosen if name in values}
     # Some scripts have a variable for what others ask, and a variable is understood by both.
     env |= {name: values[name] for name in build.answers.configure if name in values}
     is_python = script.file.suffix == ".py"
@@ -71,8 +78,11 @@ def _values(build: Build, script: ConfigureScript) -> dict[str, str | None]:
             **toolchain.search_variables(build),
             capabilities_variable(script): ",".join(target.rstrip("af") for target in answers.gpu.capabilities or ()),
             "TF_CUDA_CLANG": as_variable(with_clang),
-            "CLANG_CUDA_COMPILER_PATH" if with_clang else "GCC_HOST_COMPILER_PATH": clang if with_clang else gcc,
         }
+        if with_clang:
+            values["CLANG_CUDA_COMPILER_PATH"] = clang
+        else:
+            values["GCC_HOST_COMPILER_PATH"] = gcc
     else:
         # The script writes this path unquoted. One that an rc file would split is left to the final flags.
         with_clang = kind == "clang" and not re.search("[ '#]", compiler or "")
@@ -88,13 +98,13 @@ def capabilities_variable(script: ConfigureScript | None) -> str:
 
 
 def fingerprint(configure: Configure, text_of: Callable[[Path], str]) -> str:
-    """Of the answers, the script and its result."""
+    """Return a hash of the answers, the script and its result."""
     files = (text_of(Path(configure.cwd) / configure.argv[-1]), text_of(Path(configure.result)))
     return hashlib.sha256(repr((configure.model_dump_json(exclude={"tool_dirs"}), files)).encode()).hexdigest()
 
 
 def stamp(folders: Folders, result: str | Path) -> Path:
-    """Holds the fingerprint of the last configure that ended well in this checkout."""
+    """Return the file that holds the fingerprint of the last configure that ended well in this checkout."""
     return folders.cached("configured", str(result))
 
 
@@ -103,7 +113,7 @@ def has_run(configure: Configure, folders: Folders, text_of: Callable[[Path], st
 
 
 def predict(configure: Configure, script: ConfigureScript) -> str:
-    """The configs that the script will turn on and define. Its variables need no guess: final flags set them all."""
+    """Return the configs that the script will turn on and define. Final flags set all its variables anyway."""
     values = configure.replies | configure.env
     optimised = [f"build:opt --copt={word}" for word in values.get("CC_OPT_FLAGS", "").split()]
     if script.result.name == "bazel.rc":
@@ -115,6 +125,8 @@ def predict(configure: Configure, script: ConfigureScript) -> str:
     if values.get("TF_NEED_CUDA") == "1":
         lines.append(f"build --config={'cuda_clang' if values.get('TF_CUDA_CLANG') == '1' else 'cuda'}")
     lines += optimised
-    lines += [line.replace("--copt", "--host_copt") for line in optimised if script.optimises_host_tools]
-    lines += ["build:opt --host_copt=-march=native"] if script.native_host_tools else []
+    if script.optimises_host_tools:
+        lines += [line.replace("--copt", "--host_copt") for line in optimised]
+    if script.native_host_tools:
+        lines.append("build:opt --host_copt=-march=native")
     return "\n".join(lines) + "\n"

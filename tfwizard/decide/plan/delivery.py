@@ -31,7 +31,7 @@ def _with_local_cuda(build: Build, action: Action) -> Action:
 
 
 def _for_another_machine(build: Build, output: str, expected: Expected) -> Steps:
-    """Nothing is installed or run here. What would have been is kept, for `tfwizard verify` to do there."""
+    """Plan steps that install and run nothing here, and keep those actions for `tfwizard verify` to do there."""
     target = build.target
     as_if_here = replace(build, answers=build.answers.put("install.venv", "venv"))
     planned = _product_steps(as_if_here, output, expected)

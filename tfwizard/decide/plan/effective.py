@@ -1,4 +1,4 @@
-"""Asked beside effective: read each answer back from what Bazel will see."""
+"""Read each answer back from what Bazel will see, and compare it with what was asked."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -60,7 +60,7 @@ def _toolchain(settings: Effective, expectation: Expectation) -> Option:
 
 
 def _kind(flag: str) -> str:
-    """What compiler flags have in common where the last of them wins, as -O2 and -O3 do, or -mavx and -mno-avx."""
+    """Return what flags share if the last of them wins, as with -O2 and -O3, or -mavx and -mno-avx."""
     found = re.match(r"-O|-(?:march|mtune|mcpu|std)=", flag)
     return found[0] if found else re.sub(r"^(-[mf])no-", r"\1", flag)
 
@@ -70,7 +70,7 @@ def _same_flags(asked: str, effective: str) -> bool:
 
 
 def _compiler_flags(settings: Effective, expectation: Expectation) -> Option | None:
-    """The asked flags that arrive, with any that a later one of the same kind overrules replaced by it."""
+    """Return the asked flags that arrive. One that a later flag of its kind overrules is replaced by that."""
     # Bazel puts every --cxxopt after every --copt.
     given = {_kind(option.value): option for option in [*settings.all("copt"), *settings.all("cxxopt")]}
     arrived = [given[kind] for kind in dict.fromkeys(map(_kind, expectation.asked.split())) if kind in given]
@@ -144,4 +144,5 @@ def findings(settings: Effective, rows: Iterable[EffectiveValue]) -> Iterator[Fi
             yield Code.ANSWER_OVERRIDDEN.warning(f"{uses} One of your extra flags wins.", remedy, key=row.key)
         elif row.status == "differs":
             remedy = "Remove what sets it, or change the answer."
-            yield Code.ANSWER_DROPPED.error(uses, remedy, evidence=row.set_by and f"Set by {row.set_by}.", key=row.key)
+            evidence = f"Set by {row.set_by}." if row.set_by else ""
+            yield Code.ANSWER_DROPPED.error(uses, remedy, evidence=evidence, key=row.key)

@@ -13,8 +13,18 @@ from tfwizard.versions import within
 
 #: These steer Bazel's search for a toolchain, so a resumed build gets them as the first attempt had them.
 _STEERING = (
-    *("BAZEL_COMPILER", "BAZEL_CXXOPTS", "BAZEL_LINKLIBS", "BAZEL_LINKOPTS", "CC", "CXX", "CPATH"),
-    *("CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "JAVA_HOME", "LIBRARY_PATH", "XDG_CACHE_HOME"),
+    "BAZEL_COMPILER",
+    "BAZEL_CXXOPTS",
+    "BAZEL_LINKLIBS",
+    "BAZEL_LINKOPTS",
+    "CC",
+    "CXX",
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "C_INCLUDE_PATH",
+    "JAVA_HOME",
+    "LIBRARY_PATH",
+    "XDG_CACHE_HOME",
 )
 #: Bazel would take these from an activated conda environment, in place of the supplied binutils.
 OVERRIDING_VARIABLES = ("AR", "GCOV", "LD", "NM", "OBJCOPY", "OBJDUMP", "STRIP")
@@ -23,7 +33,7 @@ OFTEN_NEEDED = ("perl", "zip", "unzip")
 
 
 def removed(build: Build) -> list[str]:
-    """Variables that would skip a question, or be copied into the build's settings."""
+    """List the variables that would skip a question, or be copied into the build's settings."""
     own = {name for name in (build.tree.script.variables if build.tree.script else ()) if name.startswith("TF_")}
     return sorted({*VARIABLES, *LEAKING_VARIABLES, *own, "WHEEL_NAME"} - set(build.answers.env))
 
@@ -54,7 +64,10 @@ def pinned(build: Build) -> dict[str, str]:
 
 
 def tool_dirs(build: Build) -> list[str]:
-    return [str(launcher(build).parent), *_own_dirs(build), *filter(None, [build.answers.env.get("PATH")])]
+    folders = [str(launcher(build).parent), *_own_dirs(build)]
+    if path := build.answers.env.get("PATH"):
+        folders.append(path)
+    return folders
 
 
 def _own_dirs(build: Build) -> list[str]:
@@ -68,12 +81,12 @@ def launcher(build: Build) -> Path:
 
 
 def shared_python(build: Build) -> Path:
-    """One path for each of `python.versions` in turn, so that Bazel's actions are the same for all of them."""
+    """Return the path that each of `python.versions` has in turn, so that Bazel's actions are the same for all."""
     return build.surroundings.folders.cached("pythons", build.tree.path) / "python3"
 
 
 def _python_dirs(build: Build) -> list[str]:
-    """A folder in which `python` and `python3` are the chosen one. It is left out where the system's will do."""
+    """List the folder in which `python` and `python3` are the chosen one, or none if the system's will do."""
     if build.answers.python.versions:
         return [str(shared_python(build).parent)]
     on_system = build.is_system_wide("python") and build.is_system_wide("python3")

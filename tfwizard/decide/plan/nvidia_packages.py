@@ -1,4 +1,4 @@
-"""The packages of pip's that bring a wheel NVIDIA's libraries."""
+"""The pip packages that bring a wheel NVIDIA's libraries."""
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -6,6 +6,7 @@ from packaging.specifiers import SpecifierSet
 from tfwizard.checkout.features import Checkout
 from tfwizard.decide.actions import Action, MakeVenv, RunCommand
 from tfwizard.decide.build import Build
+from tfwizard.decide.compat import tool_versions
 from tfwizard.decide.compat.gpu_rows import first_cudnn_without
 from tfwizard.versions import numbers, series, within
 
@@ -14,12 +15,12 @@ _NUMBERED_LIKE_CUDA = ("cuda-runtime", "cuda-nvcc", "cuda-nvrtc", "nvjitlink", "
 
 
 def extra_has_cuda(tree: Checkout, cuda_version: str | None) -> bool:
-    """Whether the wheel's CUDA extra names packages of this major version."""
+    """Say whether the wheel's CUDA extra names packages of this major version."""
     return all(name.endswith(f"-cu{series(cuda_version, 1)}") for name in tree.cuda_extra)
 
 
 def cuda_packages(build: Build) -> tuple[str, list[str]]:
-    """The extra and the packages that bring NVIDIA's libraries: no older than the build's, with code for its GPUs."""
+    """Return the extra and the packages that bring NVIDIA libraries as new as the build's, with code for its GPUs."""
     cuda = build.answers.cuda
     limits = build.tree.cuda_extra
     # An installed CUDA serves the result only on this machine.
@@ -27,13 +28,13 @@ def cuda_packages(build: Build) -> tuple[str, list[str]]:
     if build.platform != "cuda" or not needed or not extra_has_cuda(build.tree, cuda.version):
         return "", []
     suffix = f"-cu{series(cuda.version, 1)}"
-    (major, *_) = numbers(cuda.cudnn_version) or (0,)
+    major = int(series(cuda.cudnn_version, 1) or 0)
     ends = [first_cudnn_without(target) for target in build.answers.gpu.capabilities or ()]
     later = [end for end in ends if end and not within(cuda.cudnn_version, end)]
     cudnn = f"nvidia-cudnn{suffix}>={series(cuda.cudnn_version)},<{min([*later, str(major + 1)], key=numbers)}"
     # The extra has the release's own versions, whichever were built with.
-    own = build.tree.downloads.default_cuda or limits.get("nvidia-cuda-runtime-cu12")
-    is_later = series(cuda.version, 1) == "12" and not within(own, series(cuda.version))
+    own = build.tree.downloads.default_cuda or limits.get(f"nvidia-cuda-runtime-cu{tool_versions.PYPI_CUDA}")
+    is_later = series(cuda.version, 1) == tool_versions.PYPI_CUDA and not within(own, series(cuda.version))
     floors = [f"nvidia-{name}{suffix}>={series(cuda.version)}" for name in _NUMBERED_LIKE_CUDA if is_later]
     for name, built in (("nvidia-cudnn", cuda.cudnn_version), ("nvidia-cuda-runtime", cuda.version)):
         limit = limits.get(name + suffix, "")
@@ -59,8 +60,9 @@ def resolve_early(build: Build, extra: str, packages: list[str]) -> list[Action]
     wanted = [f"{name}{limit}" for name, limit in limits.items()]
     way_out = ", or set install.enabled = false" if build.target.is_here else ""
     remedy = f"The wheel needs these packages to use the GPU. Check pip's index{way_out}."
-    commands = [[*pip, "--quiet", "pip>=22.2"], [*pip, "--dry-run", "--no-deps", "--only-binary=:all:", *wanted]]
+    upgrade = [*pip, "--quiet", f"pip>={tool_versions.PIP_DRY_RUN_FROM}"]
+    dry_run = [*pip, "--dry-run", "--no-deps", "--only-binary=:all:", *wanted]
     return [
         MakeVenv(python=python, path=str(venv), foretells="install"),
-        *(RunCommand(argv=argv, cwd="/", remedy=remedy, foretells="install") for argv in commands),
+        *(RunCommand(argv=argv, cwd="/", remedy=remedy, foretells="install") for argv in (upgrade, dry_run)),
     ]

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from tfwizard.decide.actions import Action, BazelBuild, CopyCrosstool, WriteFile
 from tfwizard.decide.build import Build
+from tfwizard.decide.compat import tool_versions
 from tfwizard.decide.compat.tool_packages import is_usable_folder
 from tfwizard.decide.plan import environment
 from tfwizard.decide.plan.command import CommandLine
 from tfwizard.versions import within
 
-_SHEBANG_FROM = "4.2"
-_PYTHON_2_UNTIL = "5"
 _PYTHON_TOOLCHAIN = """\
 load("@bazel_tools//tools/python:toolchain.bzl", "py_runtime_pair")
 
@@ -39,12 +38,12 @@ def add_flags(build: Build, command: CommandLine) -> None:
         command.add("--extra_toolchains=@tfwizard_python//:toolchain")
     if _needs_crosstool(build):
         command.add(_crosstool_flag(build))
-    if build.answers.python.versions and within(command.bazel_version, "1"):
+    if build.answers.python.versions and within(command.bazel_version, tool_versions.BAZEL_SEPARATES_ENVS_FROM):
         _hide_python_from_actions(build, command)
 
 
 def _hide_python_from_actions(build: Build, command: CommandLine) -> None:
-    """configure gives the Python's paths to every action, so each Python would compile all the C++ again."""
+    """Keep the Python's paths from the actions. configure gives them to all, so each Python would recompile the C++."""
     command.add(f"--repo_env=PYTHON_BIN_PATH={build.build_python}")
     command.add(f"--action_env=PYTHON_BIN_PATH={environment.shared_python(build)}")
     # With no value it is taken from the environment, which has none. The rules then ask the interpreter.
@@ -52,13 +51,15 @@ def _hide_python_from_actions(build: Build, command: CommandLine) -> None:
 
 
 def has_python_toolchain(build: Build) -> bool:
-    """Whether actions that run with no environment need help to find Python, or to find patchelf from Python."""
+    """Say whether actions that run with no environment need help to find Python, or to find patchelf from Python."""
     tree = build.tree
     bazel = build.toolchain.bazel.version
-    is_possible = within(bazel, _SHEBANG_FROM) and is_usable_folder(str(build.surroundings.folders.cache))
+    is_possible = within(bazel, tool_versions.BAZEL_STUB_SHEBANG_FROM) and is_usable_folder(
+        str(build.surroundings.folders.cache)
+    )
     if not (build.supplies_tools and tree.tensorflow and build.build_python and is_possible):
         return False
-    needed = ["python3" if within(bazel, "5") else "python"]
+    needed = [tool_versions.python_command(bazel)]
     if tree.packs_without_path and "patchelf" in tree.programs and build.product.is_for_python:
         needed.append("patchelf")
     return build.machine.programs.status != "failed" and not all(build.is_system_wide(name) for name in needed)
@@ -70,13 +71,15 @@ def _python_folder(build: Build) -> Path:
 
 
 def python_toolchain(build: Build) -> list[Action]:
-    """A Bazel repository whose Python is a script that sets the build's PATH."""
+    """Plan a Bazel repository whose Python is a script that sets the build's PATH."""
     if not has_python_toolchain(build):
         return []
     folder = _python_folder(build)
     path = ":".join(environment.search_path(build))
     # Old trees mark some tools as Python 2, and run them with the same interpreter.
-    versions = ["PY3", "PY2"] if within(build.toolchain.bazel.version, "", _PYTHON_2_UNTIL) else ["PY3"]
+    versions = (
+        ["PY3", "PY2"] if within(build.toolchain.bazel.version, "", tool_versions.BAZEL_PYTHON_2_UNTIL) else ["PY3"]
+    )
     pair = ", ".join(f'{version.lower()}_runtime = ":{version}"' for version in versions)
     rules = _PYTHON_TOOLCHAIN.format(script=folder / "python", versions=versions, pair=pair)
     script = f'#!/bin/sh\nexport PATH={shlex.quote(path)}\nexec {shlex.quote(build.build_python)} "$@"\n'
@@ -88,7 +91,7 @@ def python_toolchain(build: Build) -> list[Action]:
 
 
 def _needs_crosstool(build: Build) -> bool:
-    """The rule of trees that download CUDA has /usr/bin written in it, as the place of `ar` and `strip`."""
+    """Say whether the CUDA toolchain must be copied, because its rule would take `ar` and `strip` from /usr/bin."""
     is_hermetic = build.platform == "cuda" and build.tree.downloads_cuda
     avoids_system = build.answers.tools.source == "conda-forge" or not build.is_system_wide("ld")
     return is_hermetic and build.toolchain.compiler.origin == "supplied" and avoids_system

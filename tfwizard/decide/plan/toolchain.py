@@ -5,6 +5,7 @@ import re
 from tfwizard import capabilities
 from tfwizard.answers.model import SETTINGS
 from tfwizard.decide.build import Build
+from tfwizard.decide.compat import tool_versions
 from tfwizard.decide.compatibility import NATIVE
 from tfwizard.decide.plan.command import CommandLine
 from tfwizard.keys import Key
@@ -13,15 +14,19 @@ from tfwizard.versions import series
 
 _CROSSTOOL = "@local_config_cuda//crosstool:toolchain"
 _CUDA_KEYS: tuple[Key, ...] = (
-    *("cuda.version", "cuda.cudnn_version"),
-    *("cuda.path", "cuda.cudnn_path", "cuda.nccl_path", "cuda.tensorrt_path"),
+    "cuda.version",
+    "cuda.cudnn_version",
+    "cuda.path",
+    "cuda.cudnn_path",
+    "cuda.nccl_path",
+    "cuda.tensorrt_path",
 )
 _CPU_FLAG = re.compile(r"(?:^|\s)-m(?!no-|tune)")
 _NVCC_WITH_CLANG = ("cuda_nvcc", "nvcc_clang")
 
 
 def nvcc_with_clang(build: Build) -> str | None:
-    """The config under which nvcc compiles the GPU code in place of clang, where this build needs one."""
+    """Return the config under which nvcc compiles the GPU code in place of clang, if this build needs one."""
     has_gcc_as_host = build.answers.compiler.kind == "gcc" and not build.tree.downloads_cuda
     if build.answers.cuda.compiler != "nvcc" or has_gcc_as_host:
         return None
@@ -29,7 +34,7 @@ def nvcc_with_clang(build: Build) -> str | None:
 
 
 def unread_compiler(build: Build) -> str:
-    """Why this tree's rules would not use the chosen compiler, if they would not."""
+    """Say why this tree's rules would not use the chosen compiler, or return "" if they would."""
     kind = build.answers.compiler.kind
     if build.platform == "rocm" and kind not in build.tree.rocm_compilers:
         only = build.tree.rocm_compilers[0]
@@ -51,7 +56,7 @@ def compiler_variable(build: Build) -> str:
 
 
 def cuda_variables(build: Build) -> dict[Key, tuple[str, str | None]]:
-    """This tree's variable for each CUDA answer, by key, with the value in the form that it takes."""
+    """Return this tree's variable for each CUDA answer, by key, with the value in the form that it takes."""
     values = {key: build.answers.get(key) for key in _CUDA_KEYS}
     if not build.tree.downloads_cuda:
         cudnn = values["cuda.cudnn_version"]
@@ -71,12 +76,13 @@ def cuda_variables(build: Build) -> dict[Key, tuple[str, str | None]]:
 
 
 def search_variables(build: Build) -> dict[str, str]:
-    """What else a tree with local CUDA must be told, so that it finds the chosen libraries and no others."""
+    """Return the further variables by which a tree with local CUDA finds the chosen libraries and no others."""
     cuda = build.answers.cuda
     found = {}
     if build.tree.cuda == "searched" and cuda.path:
-        # NVIDIA's packages for CUDA 10 put cuBLAS under /usr.
-        bases = [cuda.path, cuda.cudnn_path, cuda.tensorrt_path, "/usr" if series(cuda.version, 1) == "10" else None]
+        bases = [cuda.path, cuda.cudnn_path, cuda.tensorrt_path]
+        if tool_versions.has_cublas_in_usr(cuda.version):
+            bases.append("/usr")
         found["TF_CUDA_PATHS"] = ",".join(dict.fromkeys(filter(None, bases)))
     if not build.tree.downloads_cuda and (nccl := at(build.machine.nccl, cuda.nccl_path)):
         found["TF_NCCL_VERSION"] = series(nccl.version, 1)
@@ -117,7 +123,10 @@ def add_optimisation(build: Build, command: CommandLine, *, configured: bool) ->
     script = build.tree.script
     is_for_other_cpu = bool(_CPU_FLAG.search(NATIVE.sub("", flags)))
     by_config = configured and not (is_for_other_cpu and script and script.optimises_host_tools)
-    command.add(*(["--config=opt"] if by_config else (f"--copt={word}" for word in flags.split())))
+    if by_config:
+        command.add("--config=opt")
+    else:
+        command.add(*(f"--copt={word}" for word in flags.split()))
     shared = command.settings.last("distinct_host_configuration")
     if is_for_other_cpu and shared and shared.value in ("false", "0"):
         command.add("--distinct_host_configuration=true")
@@ -168,4 +177,4 @@ def _add_cuda(build: Build, command: CommandLine, capabilities_variable: str) ->
 
 def _switch(command: CommandLine, key: Key, label: str, name: str, on: bool) -> None:
     command.expect(key, label, "yes" if on else "no", "switch", name)
-    command.variable(name, str(int(on)))
+    command.variable(name, "1" if on else "0")

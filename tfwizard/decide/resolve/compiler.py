@@ -254,9 +254,10 @@ def _asked_settings(resolver: Resolver) -> bazelrc.Effective:
 
 
 def _name_the_cpu(resolver: Resolver) -> None:
-    """A cache keys on the word `native`, so it would hand one CPU's code to another."""
+    """Spell out `native`. A cache keys on that word, so it would hand one CPU's code to another."""
     compiler = resolver.build.compiler
-    kind, version = (compiler.kind, compiler.version) if compiler else ("clang", DOWNLOADED_CLANG)
+    kind = compiler.kind if compiler else "clang"
+    version = compiler.version if compiler else DOWNLOADED_CLANG
     concrete = concrete_flags(resolver.target.microarchitecture, kind, version).split()
 
     def spelt_out(word: str) -> list[str]:

@@ -14,7 +14,7 @@ from tfwizard.decide.resolve.ranking import Rank, ToolCandidate
 from tfwizard.decide.resolve.resolver import Resolver
 from tfwizard.keys import Key, table_key
 from tfwizard.machine.facts import Library, Toolkit, at
-from tfwizard.versions import agree, numbers, series, within
+from tfwizard.versions import agree, numbers, series
 
 _MOST_DEFAULT_TARGETS = 4
 
@@ -28,7 +28,7 @@ def suggest(resolver: Resolver) -> None:
         _toolkit(resolver)
         _cudnn(resolver)
     _targets(resolver)
-    if not within(resolver.tree.tensorflow, "0", releases.PLAIN_CAPABILITIES_UNTIL):
+    if not releases.takes_only_plain_capabilities(resolver.tree.tensorflow):
         options = {True: "", False: "Only these GPUs"}
         resolver.suggest("gpu.ptx", True, "Later GPUs can then run this build too", options)
     if resolver.tree.tensorrt:
@@ -46,7 +46,7 @@ def _targets(resolver: Resolver) -> None:
 
 
 def _so_far(resolver: Resolver) -> Combination:
-    """With the capabilities that were asked for, which are resolved only after CUDA."""
+    """Return the combination so far, with the capabilities that were asked for. Those are resolved only after CUDA."""
     return replace(compatibility.combination(resolver.build), capabilities=resolver.asked.gpu.capabilities or ())
 
 
@@ -60,7 +60,9 @@ def _downloaded(resolver: Resolver) -> None:
     }
     resolver.suggest("cuda.path", None, "Empty: the build downloads CUDA", toolkits)
     local = resolver.build.toolkit
-    note = f"Downloaded by the build{f'. Your driver supports up to {driver.cuda}' if driver and driver.cuda else ''}"
+    note = "Downloaded by the build"
+    if driver and driver.cuda:
+        note += f". Your driver supports up to {driver.cuda}"
     if local:
         best = _listed(local.version, lists.cuda) or local.version
         reason = f"The version in {local.path}"
@@ -86,7 +88,7 @@ def _downloaded(resolver: Resolver) -> None:
 
 
 def _listed(version: str, versions: Sequence[str]) -> str:
-    """The entry that a shorter version such as 12.5 stands for."""
+    """Return the entry that a shorter version such as 12.5 stands for."""
     longer = [entry for entry in versions if agree(entry, version) and len(numbers(entry)) >= len(numbers(version))]
     return version if version in versions else max(longer, key=numbers, default="")
 
@@ -183,7 +185,7 @@ def _cudnn(resolver: Resolver) -> None:
 
 def _version_in_folder(resolver: Resolver, key: Key, found: Toolkit | Library | None) -> None:
     reason = "The version in that folder" if found else ""
-    resolver.suggest(key, (found and found.version) or None, reason, source="detected")
+    resolver.suggest(key, (found.version or None) if found else None, reason, source="detected")
 
 
 def _nccl(resolver: Resolver) -> None:

@@ -42,10 +42,15 @@ def platform(resolver: Resolver) -> None:
     else:
         # Many CPUs have a Radeon built in, which is no reason to build for ROCm.
         has_rocm = (amd or amd.error) and (resolver.machine.rocm or resolver.machine.rocm.error)
-        signs = (("cuda", nvidia), ("rocm", has_rocm), ("cuda", nvidia.error))
-        wanted = next((name for name, sign in signs if sign), "none")
+        if nvidia:
+            wanted = "cuda"
+        elif has_rocm:
+            wanted = "rocm"
+        else:
+            wanted = "cuda" if nvidia.error else "none"
     if wanted not in resolver.tree.platforms:
-        wanted, reason = "none", f"This release has no {'ROCm' if wanted == 'rocm' else 'CUDA'} support"
+        reason = f"This release has no {'ROCm' if wanted == 'rocm' else 'CUDA'} support"
+        wanted = "none"
     elif wanted == "none" and resolver.cross_cpu:
         reason = f"The build is for {resolver.cross_cpu}, and not for this machine"
     elif wanted == "none":

@@ -56,7 +56,7 @@ class Resolver:
 
     @property
     def build(self) -> Build:
-        """The build as far as it is resolved."""
+        """Return the build as far as it is resolved."""
         if self._build.answers is not self.answers or self._build.packages is not self.packages:
             self._build = replace(self.asked_build, answers=self.answers, packages=self.packages)
         return self._build
@@ -106,10 +106,10 @@ class Resolver:
     ) -> None:
         """Suggest the best of the tools that were found. `otherwise` is the reason if there is none."""
         reason = (options[best.path] if best else otherwise) + note
-        self.suggest(key, best and best.path, reason, options, "detected")
+        self.suggest(key, best.path if best else None, reason, options, "detected")
 
     def choose(self, key: AnyKey, suggestion: Any, reason: str, options: Mapping[Any, str], source: ValueSource) -> Any:
-        """Like `suggest`, where the tree can honour nothing but the options."""
+        """Resolve an answer as `suggest` does, but report a value that is none of the options as an error."""
         value = self.asked.get(key)
         if value is not None and value not in options:
             self.asked = self.asked.put(key, None)

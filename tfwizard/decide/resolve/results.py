@@ -1,7 +1,4 @@
-"""Which machine the result is for.
-
-What is built from where, and where it goes.
-"""
+"""What is built, from which source, for which machine, and where it goes."""
 
 from pathlib import Path
 
@@ -15,8 +12,8 @@ from tfwizard.versions import series
 def target_machine(resolver: Resolver) -> None:
     target = resolver.target
     gpus = dict.fromkeys(gpu.name for gpu in (*target.nvidia_gpus, *target.amd_gpus))
-    described = ", ".join(filter(None, [*gpus, target.system, f"{target.cpu} CPU"]))
-    options = {} if target.is_here or target.error else {target.file: described}
+    summary = ", ".join(filter(None, [*gpus, target.system, f"{target.cpu} CPU"]))
+    options = {} if target.is_here or target.error else {target.file: summary}
     resolver.suggest("target.machine", None, "This machine. For another, run `tfwizard detect --save` there", options)
 
 
@@ -106,7 +103,7 @@ def _xla(resolver: Resolver) -> None:
 
 
 def _suggest_place(resolver: Resolver, key: Key, default: Path, reason: str) -> None:
-    """A folder that no earlier build has. The worker claims it when it has something to put there."""
+    """Suggest a folder that no earlier build has. The worker claims it when it has something to put there."""
     folders = resolver.surroundings.folders
     is_taken = resolver.surroundings.taken.__contains__
     asked = Path(resolver.suggest(key, str(folders.next_free(default, is_taken)), reason))

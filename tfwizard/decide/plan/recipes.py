@@ -1,7 +1,4 @@
-"""The recipe for TensorFlow Serving's model server.
-
-Build Serving in a container, from the local tree. Its own Dockerfile would download the source instead.
-"""
+"""The recipe for each project: TensorFlow, and TensorFlow Serving's model server."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +8,7 @@ from tfwizard.answers.secrets import REFERENCE, expand
 from tfwizard.checkout.bazelrc import evaluate
 from tfwizard.decide.actions import RunCommand, Steps, WriteFile
 from tfwizard.decide.build import Build
-from tfwizard.decide.plan import common, configure, toolchain, xla
+from tfwizard.decide.plan import common, configure, delivery, toolchain, xla
 from tfwizard.decide.plan.command import CommandLine
 from tfwizard.decide.plan.common import PlannedBuild
 from tfwizard.errors import UsageError
@@ -19,11 +16,36 @@ from tfwizard.keys import table_key
 
 
 def draft(build: Build) -> PlannedBuild:
+    """Plan the build by its project's recipe."""
+    return _serving(build) if build.tree.project == "serving" else _tensorflow(build)
+
+
+def _tensorflow(build: Build) -> PlannedBuild:
+    """Plan for a checkout that has TensorFlow's configure script at its root. The sample is one too."""
+    script = build.tree.script
+    assert script
+    dialogue = configure.action(build, script)
+    command = common.command_line(build, dialogue)
+    toolchain.add_configs(build, command)
+    toolchain.add_optimisation(build, command, configured="opt" in script.configs)
+    if build.platform == "cuda" and "cuda_wheel" in build.tree.configs and build.answers.package.output:
+        # Without it the result would lean on the CUDA in Bazel's cache. Every other CUDA config undoes it.
+        command.add("--config=cuda_wheel")
+        command.expect("", "Bundle CUDA", "false", "option", "@local_config_cuda//cuda:include_cuda_libs")
+    toolchain.add_variables(build, command, configure.capabilities_variable(script))
+    delivery.add_variables(build, command)
+    common.add_resources(build, command)
+    steps = common.native_steps(build, command, dialogue)
+    return common.finish(build, command, steps, predicted_from=dialogue)
+
+
+def _serving(build: Build) -> PlannedBuild:
+    """Plan for the model server, which is built natively or in a container."""
     script = build.tree.script
     dialogue = configure.action(build, script, preset=True) if script else None
     given = own_configs(build) if build.builds_image else ()
     command = common.command_line(build, None, given)
-    _add_flags(build, command)
+    _add_serving_flags(build, command)
     if build.builds_image:
         steps = container_steps(build, [*command.flags[len(given) :], *(build.answers.bazel.flags or ())])
         steps["configure"] = [common.read_back(build, command)]
@@ -34,7 +56,7 @@ def draft(build: Build) -> PlannedBuild:
     return common.finish(build, command, steps)
 
 
-def _add_flags(build: Build, command: CommandLine) -> None:
+def _add_serving_flags(build: Build, command: CommandLine) -> None:
     toolchain.add_configs(build, command)
     if build.platform == "cuda":
         crosstool = command.settings.last("crosstool_top")
@@ -78,6 +100,8 @@ def _add_other_answers(build: Build, command: CommandLine) -> None:
             command.ensure(key, name, name, text)
 
 
+# A container gets the local tree. Serving's own Dockerfile would download the source instead.
+
 _INSTRUCTION = re.compile(r"^RUN (?:.*\\\n)*.*\n", re.MULTILINE)
 _DOWNLOAD = re.compile(r"git clone .*github\.com/tensorflow/serving|github\.com/tensorflow/serving/tarball")
 #: Links into this machine's output base, and this machine's own Bazel settings.
@@ -85,7 +109,7 @@ _IGNORED = "bazel-*\n.git\n.bazelrc.user\n"
 
 
 def own_configs(build: Build) -> tuple[str, ...]:
-    """The configs that the Dockerfile's own `bazel build` gives."""
+    """List the configs that the Dockerfile's own `bazel build` gives."""
     dockerfile = build.surroundings.text(build.tree.dockerfiles[build.platform, True])
     builds = [run for run in _INSTRUCTION.findall(dockerfile) if "bazel build" in run]
     return tuple(re.findall(r"--config=\w+", builds[0])) if builds else ()
@@ -103,7 +127,7 @@ def derive(original: str, name: str) -> str:
 
 
 def with_registry(dockerfile: str) -> str:
-    """Podman and Buildah do not take a short name such as nvidia/cuda to be Docker Hub's."""
+    """Add the registry to short image names such as nvidia/cuda, which Podman and Buildah would not find."""
     return re.sub(r"(?m)^FROM (?=[\w-]+/)(?!localhost/)", "FROM docker.io/", dockerfile)
 
 
@@ -122,7 +146,8 @@ def container_steps(build: Build, flags: list[str]) -> Steps:
     tree = build.tree.path
     engine = build.answers.serving.container or ""
     image = build.answers.serving.image or ""
-    original, runtime = (build.tree.dockerfiles[build.platform, devel] for devel in (True, False))
+    original = build.tree.dockerfiles[build.platform, True]
+    runtime = build.tree.dockerfiles[build.platform, False]
     derived = build.surroundings.folders.cached("dockerfiles", tree, build.platform) / "Dockerfile"
     ignore = f"{derived}.dockerignore"
     devel = f"{image}-devel" if ":" in image.rpartition("/")[2] else f"{image}:devel"
