@@ -23,7 +23,7 @@ def table(titles, rows):
 
 def kind(key):
     section, name = key.split(".")
-    schema = json_schema()["$defs"][section.title()]["properties"][name]["anyOf"][0]
+    schema = json_schema()["$defs"][f"{section.title()}Answers"]["properties"][name]["anyOf"][0]
     if "enum" in schema:
         return ", ".join(f"`{value}`" for value in schema["enum"])
     first = schema["type"] if isinstance(schema["type"], str) else schema["type"][0]
@@ -45,7 +45,7 @@ def answers():
 
 def findings():
     groups = {
-        "Failures that a log can show": {code: cause.title for code, cause in sorted(CAUSES.items())},
+        "Failures that a log can show": {code: code.meaning for code in sorted(Code) if code in CAUSES},
         "Other findings": {code: code.meaning for code in sorted(Code) if code not in CAUSES},
     }
     return "".join(

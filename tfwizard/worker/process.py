@@ -44,7 +44,7 @@ class LoggedOutput:
         self._reported = 0.0
 
     def feed(self, data: bytes) -> None:
-        """Empty data marks the end."""
+        """Take in more output. Empty data marks the end."""
         self._on_data(data)
         self._count(data)
         text = self._partial + data
@@ -81,7 +81,7 @@ def stream(
     output_base: str = "",
     on_output: Callable[[bytes], None] = lambda _: None,
 ) -> tuple[int, str]:
-    """The exit status, and the end of the output."""
+    """Run a program with its output in the log. Return its exit status and the end of that output."""
     context.log(f"$ {shown or shlex.join(argv)}")
     output = LoggedOutput(context, on_output)
     try:
@@ -138,7 +138,7 @@ def _stop(child: subprocess.Popen[bytes], output: LoggedOutput) -> None:
 
 
 def failure(context: Context, start: int, what: str, status: int, remedy: str = "") -> FindingsError:
-    """Why a program failed, from what it wrote to the log after `start`."""
+    """Work out why a program failed, from what it wrote to the log after `start`."""
     run = context.run
     findings = explain_file(run.log_path, start, answers=run_answers(run), release=run_release(run))
     errors = errors_in(findings)
@@ -152,7 +152,7 @@ def failure(context: Context, start: int, what: str, status: int, remedy: str = 
 
 
 def _secret_build_args(argv: Sequence[str], environ: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-    """A container engine takes the value of a bare `--build-arg NAME` from its environment, which is private."""
+    """Move each build argument that holds a secret into the engine's environment, which others cannot read."""
     public = list(argv)
     variables = {}
     for position, (before, word) in enumerate(pairwise(argv), 1):
