@@ -75,3 +75,8 @@ def test_choosing_packages_plans_once_and_leaves_the_machine_as_it_is(tree, monk
     assert {"/usr/bin/gcc", decision.build.answers.compiler.path} <= set(
         decision.resolution.origins["compiler.path"].options
     )
+
+
+def test_a_release_that_downloads_its_compiler_is_given_that_one(tree):
+    build = described(tree("2.21"), answers={"compiler.kind": "gcc", "gpu.platform": "none"})
+    assert fix_after_failure(build, EVERY_TOOL) == {"compiler.kind": None, "compiler.path": None}

@@ -71,8 +71,9 @@ def test_a_runs_fix_replaces_only_the_compiler(failed):
     explained = json.loads(tfwizard("explain", "--json").stdout)["findings"][0]
     assert explained["fix"] == changes
     assert set(explained) == {"code", "severity", "message", "remedy", "evidence", "key", "fix", "blocks", "line"}
-    assert "/tfwizard/tools/" in changes.pop("compiler.path")
-    assert changes == {"compiler.kind": None, "tools.source": "auto"}
+    # This release downloads its own compiler, so no other tool has to change.
+    assert changes.keys() - {"bazel.workarounds"} == {"compiler.kind", "compiler.path"}
+    assert not any(changes.values())
 
 
 def test_the_release_of_a_run_comes_from_its_plan_however_old_that_is(failed):

@@ -82,7 +82,7 @@ class FixSearch:
 
     def for_failure(self, finding: Finding) -> Finding:
         """Keep the first of a failed run's fixes that changes the build. No check foresaw it, so none can say more."""
-        candidates = [self._narrowed(fix) for fix in (finding.fix, *finding.other_fixes) if fix]
+        candidates = [candidate for fix in (finding.fix, *finding.other_fixes) if fix for candidate in _narrowed(fix)]
         fixed = self._search(finding, candidates, self._changes_the_build)
         return replace(fixed or replace(finding, fix={}), other_fixes=())
 
@@ -178,18 +178,6 @@ class FixSearch:
         before = self._before.build.answers.put("tools.source", None)
         return after.build.answers.put("tools.source", None).flat() != before.flat()
 
-    def _narrowed(self, fix: Mapping[str, Any]) -> FixCandidate:
-        """Turn a fix that would replace every tool into one that replaces only the tool that it resets.
-
-        `explain` knows no machine, so `tools.source` is its only way to ask for a package.
-        """
-        reset = [need for need, key in PATH_KEYS.items() if key in fix and fix[key] is None]
-        if fix.get("tools.source") != "conda-forge" or not reset:
-            return FixCandidate(fix)
-        need: Need = "cuda" if "cuda" in reset else reset[0]
-        others = {key: value for key, value in fix.items() if key not in ("tools.source", *_DESCRIBING[need])}
-        return FixCandidate(others, need)
-
     def _offer(self, finding: Finding, candidate: FixCandidate, after: DecisionPass) -> Finding:
         """Attach a fix. One that brings a download names the package, and the remedy gives its size."""
         fix = self._changes(candidate)
@@ -211,6 +199,20 @@ class FixSearch:
         else:
             remedy = f"{finding.remedy} {offer}"
         return replace(finding, remedy=remedy.strip(), fix=fix)
+
+
+def _narrowed(fix: Mapping[str, Any]) -> list[FixCandidate]:
+    """Turn a fix that would replace every tool into candidates that replace only the tool that it resets.
+
+    `explain` knows no machine, so `tools.source` is its only way to ask for a package.
+    """
+    reset = [need for need, key in PATH_KEYS.items() if key in fix and fix[key] is None]
+    if fix.get("tools.source") != "conda-forge" or not reset:
+        return [FixCandidate(fix)]
+    need: Need = "cuda" if "cuda" in reset else reset[0]
+    changes = {key: value for key, value in fix.items() if key != "tools.source"}
+    # No package is taken where the release downloads its own tool, and then the reset alone is the cure.
+    return [FixCandidate(changes, need), FixCandidate(changes)]
 
 
 def _is_same_trouble(finding: Finding, other: Finding) -> bool:
