@@ -127,6 +127,13 @@ class Build:
         startup = self.answers.bazel.startup_flags or ()
         return files_read(self.tree.path, self.tree.rc_files, startup, self.surroundings.folders.home)
 
+    @cached_property
+    def bazel_flags(self) -> frozenset[str]:
+        """Return the flags that Bazel gets: the answers' own, and once there is a plan, those of the rc files."""
+        bazel = self.answers.bazel
+        seen = [f"--{option.name}={option.value}" for option in self.effective.options]
+        return frozenset([*(bazel.workarounds or ()), *(bazel.flags or ()), *seen])
+
     # The tool at a path is the one in a package, or else one that was found on the machine.
 
     def _package_at(self, path: str | None, *kinds: str) -> ToolPackage | None:

@@ -88,7 +88,7 @@ def combination(build: Build) -> Combination:
         numpy=python.packages.get("numpy", "") if python and not build.build_venv else "",
         bazel="" if build.builds_image else toolchain.bazel.version,
         bazel_downloaded=not answers.bazel.path,
-        flags=_flags(build),
+        flags=build.bazel_flags,
         unoptimised=build.effective.is_unoptimised,
     )
     if toolchain.compiler.origin == "downloaded":
@@ -134,12 +134,6 @@ def _lld(build: Build, compiler: Compiler) -> str:
         return compiler.version
     on_path = build.machine.program("ld.lld")
     return on_path.version if on_path else ""
-
-
-def _flags(build: Build) -> frozenset[str]:
-    bazel = build.answers.bazel
-    seen = [f"--{option.name}={option.value}" for option in build.effective.options]
-    return frozenset([*(bazel.workarounds or ()), *(bazel.flags or ()), *seen])
 
 
 def driver_runs(target: Target, cuda_version: str | None) -> bool:

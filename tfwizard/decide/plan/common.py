@@ -149,6 +149,8 @@ def _brings_toolchain(build: Build, command: CommandLine) -> bool:
     """Say whether the user's configs or flags choose a compiler of their own, such as a release's or a cluster's."""
     bazel = build.answers.bazel
     own = [*(f"--config={name}" for name in bazel.configs or ()), *(bazel.flags or ())]
+    if not own:
+        return False
     options = bazelrc.evaluate([line for line in command.rc_lines if line.config], own).options
     names = ("crosstool_top", "extra_toolchains", "compiler")
     return any(option.name in names and "@local_config_" not in option.value for option in options)
