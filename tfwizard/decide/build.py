@@ -1,7 +1,4 @@
-"""The environment and the few files that a decision depends on, as they were when it was asked for.
-
-One build as the rules see it: its answers, and the facts that they are held against.
-"""
+"""One build as the rules see it: its answers, and the facts that they are compared with."""
 
 import re
 from collections.abc import Mapping
@@ -12,11 +9,11 @@ from pathlib import Path
 from tfwizard.answers.model import Answers
 from tfwizard.checkout.bazelrc import Effective, Option, files_read, options_in
 from tfwizard.checkout.features import Checkout
-from tfwizard.decide.compat.tool_packages import ToolPackage
+from tfwizard.decide.compat.tool_packages import ToolPackage, compiler_in, cudnn_in, python_in, toolkit_in
 from tfwizard.decide.products import Product, product_of
 from tfwizard.decide.toolchain import Toolchain, toolchain_of
 from tfwizard.folders import Folders
-from tfwizard.machine.facts import Compiler, Disk, Library, Machine, Python, Toolkit, at
+from tfwizard.machine.facts import Compiler, Disk, Library, Machine, Program, Python, Toolkit, at
 from tfwizard.machine.target import Target
 
 
@@ -54,8 +51,8 @@ class Build:
     machine: Machine
     target: Target
     surroundings: Surroundings
-    #: The tools that can be supplied. `machine` has them among its facts, at the paths that they will have.
-    offers: tuple[ToolPackage, ...] = ()
+    #: The packages that the answers name, and once they are resolved, those that were chosen.
+    packages: tuple[ToolPackage, ...] = ()
     #: What Bazel will see, and the environment that it gets. Both are known once the build is planned.
     effective: Effective = field(default_factory=Effective)
     build_env: Mapping[str, str] = field(default_factory=dict)
@@ -78,17 +75,18 @@ class Build:
 
     @property
     def gb_per_job(self) -> float:
-        return self.tree.gb_per_job * (1 if self.platform == "none" else _GPU_FACTOR)
+        return self.tree.gb_per_job if self.platform == "none" else self.tree.gb_per_job * _GPU_FACTOR
 
     @cached_property
     def toolchain(self) -> Toolchain:
-        return toolchain_of(self.answers, self.tree, self.machine, {supply.path for supply in self.offers})
+        supplied = {package.path for package in self.packages}
+        return toolchain_of(self.answers, self.tree, self.machine, self.compiler, self.python, supplied)
 
     @cached_property
     def supplies(self) -> list[ToolPackage]:
-        """The offers that the answers take up. Bazel is not among them."""
+        """List the packages that this build uses. Bazel is not among them."""
         chosen = {tool.path for tool in vars(self.toolchain).values()}
-        return [supply for supply in self.offers if supply.path in chosen or supply.kind == "program"]
+        return [supply for supply in self.packages if supply.path in chosen or supply.kind == "program"]
 
     def supplied(self, path: str | None) -> ToolPackage | None:
         return next((supply for supply in self.supplies if supply.path == path), None)
@@ -103,12 +101,12 @@ class Build:
 
     @property
     def local_cuda(self) -> bool:
-        """Whether the build uses a CUDA in a folder here."""
+        """Say whether the build uses a CUDA in a folder here."""
         return self.toolchain.cuda.origin in ("installed", "supplied")
 
     @property
     def cross_cpu(self) -> str:
-        """The processor that a config or a flag builds for, where that is not the host's."""
+        """Return the processor that a config or a flag builds for, or "" if that is the host's."""
         bazel = self.answers.bazel
         options = [*(Option("config", name, "") for name in bazel.configs or ()), *options_in(bazel.flags or ())]
         cpu = ""
@@ -129,36 +127,59 @@ class Build:
         startup = self.answers.bazel.startup_flags or ()
         return files_read(self.tree.path, self.tree.rc_files, startup, self.surroundings.folders.home)
 
-    # What was found of the tools that are installed.
+    @cached_property
+    def bazel_flags(self) -> frozenset[str]:
+        """Return the flags that Bazel gets: the answers' own, and once there is a plan, those of the rc files."""
+        bazel = self.answers.bazel
+        seen = [f"--{option.name}={option.value}" for option in self.effective.options]
+        return frozenset([*(bazel.workarounds or ()), *(bazel.flags or ()), *seen])
 
-    @property
+    # The tool at a path is the one in a package, or else one that was found on the machine.
+
+    def _package_at(self, path: str | None, *kinds: str) -> ToolPackage | None:
+        return next((package for package in self.packages if package.kind in kinds and package.path == path), None)
+
+    @cached_property
     def python(self) -> Python | None:
-        return at(self.machine.pythons, self.answers.python.path)
+        package = self._package_at(self.answers.python.path, "python")
+        return python_in(package) if package else at(self.machine.pythons, self.answers.python.path)
 
-    @property
+    @cached_property
     def compiler(self) -> Compiler | None:
-        return at(self.machine.compilers, self.answers.compiler.path)
+        package = self._package_at(self.answers.compiler.path, "gcc", "clang")
+        return compiler_in(package) if package else at(self.machine.compilers, self.answers.compiler.path)
 
-    @property
+    @cached_property
     def toolkit(self) -> Toolkit | None:
-        return at(self.machine.cuda, self.answers.cuda.path)
+        package = self._package_at(self.answers.cuda.path, "cuda")
+        return toolkit_in(package) if package else at(self.machine.cuda, self.answers.cuda.path)
 
-    @property
+    @cached_property
     def cudnn(self) -> Library | None:
-        return at(self.machine.cudnn, self.answers.cuda.cudnn_path)
+        package = self._package_at(self.answers.cuda.cudnn_path, "cudnn")
+        return cudnn_in(package) if package else at(self.machine.cudnn, self.answers.cuda.cudnn_path)
 
-    def compilers(self, kind: str) -> list[Compiler]:
+    @cached_property
+    def programs(self) -> dict[str, Program]:
+        """Return the everyday programs that the build can run, by name."""
+        supplied = {
+            package.name: Program(package.name, package.path, system_wide=False)
+            for package in self.packages
+            if package.kind == "program"
+        }
+        return {program.name: program for program in self.machine.programs if program.name not in supplied} | supplied
+
+    def installed_compilers(self, kind: str) -> list[Compiler]:
         return [compiler for compiler in self.machine.compilers if compiler.kind == kind]
 
     def is_system_wide(self, name: str) -> bool:
-        program = self.machine.program(name)
-        return bool(program and program.system_wide)
+        return name in self.programs and self.programs[name].system_wide
 
     def disk(self, path: str | Path | None) -> Disk | None:
-        """A default folder is always a new one, on the disk of the folder above it."""
+        """Return the disk of a folder. A default folder is always a new one, on the disk of the folder above it."""
         if path and self.surroundings.folders.default_name(Path(path)):
             above = at(self.machine.disks, str(Path(path).parent))
-            return above and Disk(str(path), above.free_gb, above.file_system, above.writable)
+            return Disk(str(path), above.free_gb, above.file_system, above.writable) if above else None
         return at(self.machine.disks, str(path or ""))
 
     @property
@@ -168,5 +189,5 @@ class Build:
 
     @property
     def build_python(self) -> str:
-        """The interpreter that configure is told of."""
+        """Return the interpreter that configure is given."""
         return str(self.build_venv / "bin/python") if self.build_venv else self.answers.python.path or ""

@@ -8,7 +8,7 @@ from tfwizard.answers.model import Answers
 from tfwizard.checkout.features import Checkout
 from tfwizard.decide.compat.cuda import DOWNLOADED_CLANG
 from tfwizard.decide.compat.tool_packages import conda_bazel
-from tfwizard.machine.facts import Machine, at
+from tfwizard.machine.facts import Compiler, Machine, Python, at
 
 #: Already here, to be supplied by tfwizard, downloaded by the build itself, or in a container image.
 ToolOrigin = Literal["installed", "supplied", "downloaded", "image"]
@@ -16,7 +16,7 @@ ToolOrigin = Literal["installed", "supplied", "downloaded", "image"]
 
 @dataclass(frozen=True)
 class Tool:
-    """It is false where the build needs no such tool. One that is missing, or in an image, has no version."""
+    """One tool of a build. It is false if none is needed, and has no version if it is missing or in an image."""
 
     kind: str = ""
     version: str = ""
@@ -40,8 +40,15 @@ class Toolchain:
     rocm: Tool
 
 
-def toolchain_of(answers: Answers, tree: Checkout, machine: Machine, supplied: Collection[str] = ()) -> Toolchain:
-    """The tools that resolved answers stand for. `supplied` holds the paths of those that tfwizard installs."""
+def toolchain_of(
+    answers: Answers,
+    tree: Checkout,
+    machine: Machine,
+    compiler: Compiler | None,
+    python: Python | None,
+    supplied: Collection[str],
+) -> Toolchain:
+    """Return the tools that resolved answers stand for. `supplied` holds the paths of those that tfwizard installs."""
     platform = answers.gpu.platform
     cuda = answers.cuda
 
@@ -51,8 +58,6 @@ def toolchain_of(answers: Answers, tree: Checkout, machine: Machine, supplied: C
             origin = "supplied"
         return Tool(kind, version or "", path or "", "image" if answers.serving.builds_image else origin)
 
-    compiler = at(machine.compilers, answers.compiler.path)
-    python = at(machine.pythons, answers.python.path)
     bazel = at(machine.bazels, answers.bazel.path)
     rocm = at(machine.rocm, answers.rocm.path)
     nvidia: ToolOrigin = "downloaded" if tree.downloads_cuda else "installed"
@@ -62,14 +67,13 @@ def toolchain_of(answers: Answers, tree: Checkout, machine: Machine, supplied: C
         kind = compiler.kind if compiler else answers.compiler.kind or ""
         compiler_tool = tool(kind, compiler.version if compiler else "", answers.compiler.path)
     supplied_bazel = conda_bazel(tree.bazel.wanted) if answers.bazel.source == "conda-forge" and not bazel else ""
+    bazel_version = bazel.version if bazel and bazel.version else supplied_bazel or tree.bazel.wanted
     rocm_version = rocm.version if rocm else ""
     uses_cudnn = platform == "cuda" and tree.uses_cudnn
     return Toolchain(
         compiler=compiler_tool,
         python=tool("python", python.version if python else "", answers.python.path),
-        bazel=tool(
-            "bazel", (bazel and bazel.version) or supplied_bazel or tree.bazel.wanted, answers.bazel.path, "supplied"
-        ),
+        bazel=tool("bazel", bazel_version, answers.bazel.path, "supplied"),
         cuda=tool("cuda", cuda.version, cuda.path, nvidia) if platform == "cuda" else Tool(),
         cudnn=tool("cudnn", cuda.cudnn_version, cuda.cudnn_path, nvidia) if uses_cudnn else Tool(),
         rocm=tool("rocm", rocm_version, answers.rocm.path) if platform == "rocm" else Tool(),

@@ -84,7 +84,10 @@ def _finding(code: str, remedies: Remedies, situation: Situation) -> Finding:
     cause = CAUSES[code]
     cure = choose(remedies or cause.remedy, situation)
     key = next(iter(cure.fix), cause.key)
-    return Finding(cause.code.value, "error", cause.code.meaning, cure.advice, key=key, fix=dict(cure.fix))
+    others = tuple(map(dict, cure.other_fixes))
+    return Finding(
+        cause.code.value, "error", cause.code.meaning, cure.advice, key=key, fix=dict(cure.fix), other_fixes=others
+    )
 
 
 def _headline(error: Hit) -> str:

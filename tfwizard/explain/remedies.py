@@ -1,15 +1,17 @@
 """Advice that fits the situation, with the answers that carry it out.
 
 A remedy is a sentence, or a function that gives a `Cure`. It gives None where it does not apply, or was already done.
+Its fix is only a candidate: for a run, `decide/fixes.py` keeps it if deciding again shows that it helps.
 """
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tfwizard.decide.compat import cuda
 from tfwizard.decide.compat.gpu_rows import first_clang
+from tfwizard.decide.compat.tool_packages import is_package_path
 from tfwizard.explain.situation import Situation
 from tfwizard.versions import numbers, series, within
 
@@ -19,6 +21,8 @@ class Cure:
     advice: str
     #: Answers that carry it out. None removes the answer, so that it is detected.
     fix: Mapping[str, Any] = field(default_factory=dict)
+    #: The fixes of the alternatives that the advice goes on to name.
+    other_fixes: tuple[Mapping[str, Any], ...] = ()
 
 
 Remedy = str | Callable[[Situation], Cure | None]
@@ -30,31 +34,34 @@ _EXHAUSTED = (
     "What usually cures this is already in place. Try the latest patch release of this version, or a newer release "
     "(source.ref), and report the failure if it stays."
 )
+#: A log does not say which package would suit. For a run, `decide/fixes.py` narrows this to one compiler.
 _SUPPLIED_COMPILER = {"tools.source": "conda-forge", "compiler.kind": None, "compiler.path": None}
 _CUDA_ANSWERS = ("cuda.path", "cuda.version", "cuda.cudnn_path", "cuda.cudnn_version")
 
 
 def choose(remedies: Remedies, situation: Situation) -> Cure:
-    """The advice of every remedy that applies, and the fix of the first that has one."""
+    """Return the advice of every remedy that applies, with their fixes in the same order."""
     cure = _combine(remedies, situation) or Cure(_EXHAUSTED)
     # What came before an alternative may have been left out.
-    return Cure(re.sub(r"^Or (\w)", lambda word: word[1].upper(), cure.advice), cure.fix)
+    return replace(cure, advice=re.sub(r"^Or (\w)", lambda word: word[1].upper(), cure.advice))
 
 
 def _combine(remedies: Remedies, situation: Situation) -> Cure | None:
     sentences = []
-    fix: dict[str, Any] = {}
+    fixes: list[Mapping[str, Any]] = []
     for remedy in remedies if isinstance(remedies, tuple) else (remedies,):
         cure = Cure(remedy.format_map(situation.words)) if isinstance(remedy, str) else remedy(situation)
         if cure is None:
             continue
         # A second cure is an alternative to the first.
         advice = cure.advice
-        if fix and cure.fix and not advice.startswith("Or "):
+        if fixes and cure.fix and not advice.startswith("Or "):
             advice = f"Or {advice[0].lower()}{advice[1:]}"
         sentences.append(advice)
-        fix = fix or dict(cure.fix)
-    return Cure(" ".join(sentences), fix) if sentences else None
+        fixes += [fix for fix in (cure.fix, *cure.other_fixes) if fix]
+    if not sentences:
+        return None
+    return Cure(" ".join(sentences), fixes[0] if fixes else {}, tuple(fixes[1:]))
 
 
 def when(condition: Condition, then: Remedies, otherwise: Remedies = ()) -> Remedy:
@@ -84,7 +91,7 @@ def change(advice: str, fix: Mapping[str, Any]) -> Remedy:
 
 
 def add_flags(*flags: str, key: str = "bazel.flags", why: str = "") -> Remedy:
-    """The fix keeps the flags that the answers already hold."""
+    """Return a remedy that adds flags, and keeps those that the answers already hold."""
 
     def remedy(situation: Situation) -> Cure | None:
         wanted = [flag.format_map(situation.words) for flag in flags]
@@ -98,14 +105,14 @@ def add_flags(*flags: str, key: str = "bazel.flags", why: str = "") -> Remedy:
 
 
 def compiler_flag(flag: str, why: str = "") -> Remedy:
-    """For the result and for the tools that run during the build."""
+    """Return a remedy that gives a flag to the result, and to the tools that run during the build."""
     for_cmake = f"Add {flag} to CMAKE_C_FLAGS and CMAKE_CXX_FLAGS."
     for_bazel = add_flags(f"--copt={flag}", f"--host_copt={flag}", why=why)
     return when(lambda situation: situation.uses_cmake, for_cmake, for_bazel)
 
 
 def tested_compiler(situation: Situation) -> Cure | None:
-    """The general cure for a compiler, C++ library or linker that does not fit."""
+    """Return the general cure for a compiler, C++ library or linker that does not fit."""
     answers = situation.answers
     tested = situation.tested
     if answers.get("tools.source") == "conda-forge" or answers.get("compiler.kind") == "downloaded":
@@ -115,7 +122,7 @@ def tested_compiler(situation: Situation) -> Cure | None:
     if not tested:
         advice = "Use the compiler that this release is tested with (clang 16 to 18 from 2.13 on, gcc before)."
     elif (situation.compiler, situation.compiler_version) == (tested.compiler, series(tested.compiler_version, 1)):
-        if "/tfwizard/tools/" in str(answers.get("compiler.path")):
+        if is_package_path(answers.get("compiler.path")):
             return None
         advice = (
             f"Keep {situation.compiler_name}, which {situation.release} is tested with, but give it a C++ library "
@@ -133,7 +140,7 @@ def tested_compiler(situation: Situation) -> Cure | None:
 
 
 def tested_cuda(situation: Situation) -> Cure | None:
-    """The general cure for a CUDA or cuDNN that does not fit."""
+    """Return the general cure for a CUDA or cuDNN that does not fit."""
     tested = situation.tested
     if not tested:
         advice = "Use the CUDA and cuDNN that this release is tested with (12.5 and 9.3 for 2.18 to 2.21)."
@@ -161,7 +168,7 @@ def _cuda_fix(situation: Situation) -> dict[str, Any]:
 
 
 def whole_toolkit(situation: Situation) -> Cure | None:
-    """For a part of CUDA that is missing."""
+    """Return the cure for a part of CUDA that is missing."""
     if situation.downloads_cuda:
         return Cure(
             "This build downloads its own CUDA, so installing one does not help. Build with --config=cuda, and with "
@@ -174,7 +181,7 @@ def whole_toolkit(situation: Situation) -> Cure | None:
     )
     if situation.answers.get("tools.source") == "conda-forge":
         return Cure(advice)
-    supplied = "tfwizard can supply a whole toolkit without root (tools.source)."
+    supplied = "tfwizard can supply a complete toolkit without root (tools.source)."
     return Cure(f"{advice} {supplied}", _cuda_fix(situation))
 
 
@@ -188,7 +195,7 @@ def fewer_jobs(situation: Situation) -> Cure | None:
 
 
 def drop_from(key: str, regex: str, advice: str) -> Remedy:
-    """Takes out of a list of flags, or a line of them, those that the regex matches whole."""
+    """Return a remedy that takes each flag which the regex fully matches out of a list or a line of flags."""
 
     def remedy(situation: Situation) -> Cure | None:
         value = situation.answers.get(key) or ()
@@ -204,7 +211,7 @@ def drop_from(key: str, regex: str, advice: str) -> Remedy:
 
 
 def first_of(*remedies: Remedies) -> Remedy:
-    """Only the first that applies."""
+    """Return a remedy that gives only the first of these that applies."""
     return lambda situation: next(filter(None, (_combine(remedy, situation) for remedy in remedies)), None)
 
 
@@ -245,7 +252,7 @@ def use_clang(situation: Situation) -> Cure | None:
 
 
 def safe_build_tools(situation: Situation) -> Cure | None:
-    """A later -march overrides an earlier one, but not a flag such as -mavx2."""
+    """Return flags that keep the build's own tools runnable. They override an earlier -march, but not -mavx2."""
     if re.search(r"-m(?!arch|tune|cpu|no-)", str(situation.answers.get("compiler.opt_flags", ""))):
         return None
     flags = ["--host_copt=-march=native"]

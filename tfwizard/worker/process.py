@@ -21,9 +21,8 @@ from tfwizard.runs import stray_processes
 from tfwizard.runs.estimate import Estimator, GrowingTotal, profiles
 from tfwizard.system import signal_group
 from tfwizard.text import plain
-from tfwizard.versions import dotted, numbers
 from tfwizard.worker.context import Context, FindingsError
-from tfwizard.workflow.fixing import run_answers
+from tfwizard.workflow.fixing import run_answers, run_release, tested_fixes
 
 #: Bazel's `[1,210 / 1,218]`, even behind a container's prefix, and git's `Receiving objects: 45% (9/20)`.
 _COUNTER = re.compile(rb"(?:\[|objects: +\d+% \()(\d[\d,.]*)(?: / |(?<=\d)/(?=\d+\)))(\d[\d,.]*)[\])]")
@@ -140,12 +139,11 @@ def _stop(child: subprocess.Popen[bytes], output: LoggedOutput) -> None:
 
 def failure(context: Context, start: int, what: str, status: int, remedy: str = "") -> FindingsError:
     """Work out why a program failed, from what it wrote to the log after `start`."""
-    findings = explain_file(
-        context.run.log_path, start, answers=run_answers(context.run), release=dotted(numbers(context.state.title))
-    )
+    run = context.run
+    findings = explain_file(run.log_path, start, answers=run_answers(run), release=run_release(run))
     errors = errors_in(findings)
     if errors and (errors[0].code != Code.UNKNOWN_FAILURE or not remedy):
-        return FindingsError(findings)
+        return FindingsError(tested_fixes(run, findings, context.machine))
     with context.run.log_path.open("rb") as log:
         log.seek(max(start, context.log_size - 2000))
         last_lines = "\n".join(plain(log.read().decode(errors="replace")).strip().splitlines()[-4:])

@@ -1,4 +1,4 @@
-"""The C++ compiler, by what the tables know. The trials try it."""
+"""Checks of the C++ compiler by what the tables know. The trials run the compiler itself."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def present(build: Build) -> Iterator[Finding]:
         message = f"{path} is not a gcc or clang that runs." if path else f"No {kind} is installed."
         line = remedies.install_line(build, "g++" if kind == "gcc" else "clang")
         remedy = f"Install one with {line}, or set compiler.path."
-        yield Code.COMPILER_MISSING.error(message, remedy, key=KEY, fix=DETECT if path else {})
+        yield Code.COMPILER_MISSING.error(message, remedy, key=KEY, fix=DETECT if path else {}, needs_root=True)
     elif found.wrapper:
         message = f"{path} is a link to {found.wrapper}. configure follows the link, and takes that for the compiler."
         remedy = "Name the real compiler. For caching, use bazel.disk_cache."
@@ -84,7 +84,7 @@ def cpu_flags(build: Build) -> Iterator[Finding]:
 
 @cache
 def _instructions_lacking(march: str, microarchitecture: str) -> str:
-    """For a compiler that is not here to be asked."""
+    """Name the instructions of a -march that this CPU lacks, for a compiler that is not here to be asked."""
     cpus = archspec.cpu.TARGETS
     flag = f"-march={march}"
     named = [cpu for name, cpu in cpus.items() if flag in concrete_flags(name, "clang", DOWNLOADED_CLANG).split()]

@@ -1,4 +1,4 @@
-"""The Python being built for."""
+"""Checks of the Python being built for."""
 
 import posixpath
 from collections.abc import Iterator
@@ -10,8 +10,9 @@ from packaging.utils import canonicalize_name
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.checks import remedies
+from tfwizard.decide.compat import tool_versions
 from tfwizard.decide.compat.tool_packages import PYTHONS
-from tfwizard.decide.compatibility import python_range, ruled_out, unmet
+from tfwizard.decide.compatibility import installed_pythons, python_range, ruled_out, unmet
 from tfwizard.findings import Finding, Severity
 from tfwizard.keys import Fix, Key, table_key
 from tfwizard.machine.facts import Python, at
@@ -24,7 +25,7 @@ def version(build: Build) -> Iterator[Finding]:
     path = build.answers.python.path
     python = build.python
     oldest, newest = python_range(build.tree)
-    fitting = [python.path for python in build.machine.pythons if within(python.version, oldest, newest)]
+    fitting = [python.path for python in installed_pythons(build) if within(python.version, oldest, newest)]
     fix: Fix = {KEY: None} if fitting or build.tree.project == "serving" else {}
     remedy = f"Choose a Python from {oldest} to {newest}." if newest else "Choose another Python."
     if not python and not path and (versions := build.answers.python.versions):
@@ -44,7 +45,7 @@ def version(build: Build) -> Iterator[Finding]:
 
 
 def library_folder(build: Build) -> Iterator[Finding]:
-    """configure takes any text for it."""
+    """Report a Python library folder that is missing or empty, since configure takes any text for it."""
     key = table_key("configure", "PYTHON_LIB_PATH")
     if (disk := at(build.machine.disks, build.answers.get(key))) and not disk.occupied:
         message = f"The Python library folder {disk.path} is missing or empty."
@@ -58,36 +59,39 @@ def build_packages(build: Build) -> Iterator[Finding]:
         return
     if not python.has_headers:
         remedy = f"Install them with {remedies.install_line(build, 'python-headers', version=python.version)}."
-        yield code.error(f"{python.path} has no Python.h.", remedy, key=KEY, blocks="fetch")
+        yield code.error(f"{python.path} has no Python.h.", remedy, key=KEY, blocks="fetch", needs_root=True)
     key: Key = "python.build_env"
     lacking = unmet(python, build.tree.requirements)
     if build.build_venv and not python.makes_venvs:
         remedy = f"{remedies.how_to_get_venv(build, python)}, or install the packages yourself."
         fix: Fix = {} if lacking else {key: False}
-        yield Code.VENV_UNAVAILABLE.error(f"{python.path} cannot make a venv.", remedy, key=key, fix=fix)
+        yield Code.VENV_UNAVAILABLE.error(
+            f"{python.path} cannot make a venv.", remedy, key=key, fix=fix, needs_root=remedies.venv_needs_root(python)
+        )
     elif build.build_venv:
         yield code.info(f"A private venv will be made with {' '.join(build.tree.requirements)}.", key=key)
     elif lacking:
         names = {canonicalize_name(Requirement(requirement).name) for requirement in lacking}
         absent = names - python.packages.keys()
-        numpy_2 = "numpy" in names and within(python.packages.get("numpy"), "2")
+        numpy_2 = "numpy" in names and tool_versions.is_numpy_2(python.packages.get("numpy"))
         severity: Severity = "error" if absent or numpy_2 else "warning"
         code = Code.NUMPY_ABI_MISMATCH if numpy_2 and not absent else code
         fault = "lacks" if absent else "has other versions of"
         message = f"The build imports {' '.join(lacking)} from {python.path}, which {fault} them."
         remedy = "Let tfwizard make a private venv that has them."
         fix = {key: True}
+        needs_root = False
         if not python.makes_venvs:
             remedy = f"{remedies.how_to_get_venv(build, python)}, or install them yourself."
             fix = {}
-        yield code.finding(severity, message, remedy, key=key, fix=fix, blocks="fetch")
+            needs_root = remedies.venv_needs_root(python)
+        yield code.finding(severity, message, remedy, key=key, fix=fix, blocks="fetch", needs_root=needs_root)
 
 
 def on_path(build: Build) -> Iterator[Finding]:
     if not build.tree.tensorflow:
         return
-    # From Bazel 5 the launchers of Python tools ask for python3.
-    name = "python3" if within(build.toolchain.bazel.version, "5") else "python"
+    name = tool_versions.python_command(build.toolchain.bazel.version)
     is_found = build.is_system_wide(name) or build.supplies_tools
     if not is_found and build.machine.programs.status != "failed":
         yield Code.ENV_PYTHON_MISSING.warning(
@@ -95,10 +99,12 @@ def on_path(build: Build) -> Iterator[Finding]:
             "but a few actions run with none.",
             f"If the build stops with \"/usr/bin/env: '{name}'\", add it with {remedies.install_line(build, name)}.",
             key=KEY,
+            needs_root=True,
         )
     default = build.machine.pythons.first
     pip = build.machine.pip_python
-    if default and pip and not _is_same(build, pip, default):
+    chooses_own_python = build.answers.python.versions or build.toolchain.python.origin == "supplied"
+    if default and pip and not chooses_own_python and not _is_same(build, pip, default):
         severity: Severity = "info" if build.answers.install.venv else "warning"
         message = f"The `pip` on your PATH installs into {pip}, not into your python3, {default.path}."
         remedy = "Install with `python -m pip`, as tfwizard does."
@@ -106,7 +112,11 @@ def on_path(build: Build) -> Iterator[Finding]:
 
 
 def _is_same(build: Build, path: str, python: Python) -> bool:
-    """By folder, since a venv's python is a link to another; and by name, since one folder holds several."""
+    """Say whether a path is this Python.
+
+    The folders are compared because a venv's python is a link to another, and the names because one folder holds
+    several.
+    """
     folder, name = posixpath.split(path)
     folders = (posixpath.dirname(python.path), f"{python.prefix}/bin" if python.prefix else "/")
     homes = map(build.surroundings.real, folders)

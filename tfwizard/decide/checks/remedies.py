@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
+from tfwizard.decide.compat import tool_versions
 from tfwizard.findings import Finding
 from tfwizard.keys import Key
 from tfwizard.machine.facts import Python
 from tfwizard.steps import Step
-from tfwizard.versions import numbers, within
+from tfwizard.versions import numbers
 
 #: The ids of /etc/os-release, and the command that installs there.
 _INSTALLERS = {
@@ -41,7 +42,7 @@ _PACKAGES = {
 
 
 def install_line(build: Build, *things: str, version: str = "") -> str:
-    """The command that installs these on this distribution."""
+    """Return the command that installs these on this distribution."""
     major, minor = (*numbers(version), 0, 0)[:2]
     for installer, (families, command) in _INSTALLERS.items():
         if set(families) & set(build.machine.host.families):
@@ -51,13 +52,18 @@ def install_line(build: Build, *things: str, version: str = "") -> str:
 
 
 def unwritable(build: Build, key: Key, blocks: Step) -> Iterator[Finding]:
-    """An error if the folder that this answer names cannot be written."""
+    """Report an error if the folder that this answer names cannot be written."""
     if (disk := build.disk(build.answers.get(key))) and not disk.writable:
         remedy = "Name a folder that you may write."
         yield Code.OUTPUT_UNUSABLE.error(f"{disk.path} cannot be written.", remedy, key=key, blocks=blocks)
 
 
+def venv_needs_root(python: Python) -> bool:
+    """Say whether the system's package manager is the way to give this Python venvs. Python 2 has no such module."""
+    return tool_versions.has_venv_module(python.version)
+
+
 def how_to_get_venv(build: Build, python: Python) -> str:
-    if within(python.version, "3"):
+    if venv_needs_root(python):
         return f"Add venv with {install_line(build, 'python-venv', version=python.version)}"
     return "Make an environment with virtualenv or conda"

@@ -1,12 +1,17 @@
-"""Supplied tools: where they go, what they cannot be mixed with, and what cannot be supplied."""
+"""Checks of supplied tools: where they go, what they cannot be mixed with, and what cannot be supplied."""
 
 from collections.abc import Iterator
 
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat.floor import exceeds
-from tfwizard.decide.compat.tool_packages import CUDAS, NEEDED_AT_RUN_TIME, is_usable_folder
-from tfwizard.decide.offers import CUDA_FROM
+from tfwizard.decide.compat.tool_packages import (
+    CUDA_FROM,
+    CUDAS,
+    NEEDED_AT_RUN_TIME,
+    is_usable_folder,
+    predates_supplied_cuda,
+)
 from tfwizard.findings import Finding
 from tfwizard.keys import Fix
 from tfwizard.versions import series, within
@@ -17,7 +22,7 @@ _GROWTH = 4
 
 def usable(build: Build) -> Iterator[Finding]:
     yield from _folders(build)
-    yield from _compiler(build)
+    yield from supplied_compiler(build)
     yield from _unavailable_cuda(build)
 
 
@@ -28,9 +33,9 @@ def _folders(build: Build) -> Iterator[Finding]:
         (False, "XDG_CACHE_HOME", folders.bazel),
     ):
         supplies = [supply for supply in build.supplies if (supply.kind in NEEDED_AT_RUN_TIME) == in_data]
-        fussy = [supply for supply in supplies if supply.kind != "program"]
-        if fussy and not is_usable_folder(root := fussy[0].root):
-            message = f"{fussy[0].title} cannot work in {root}, because of a space or another unusual character in it."
+        tools = [supply for supply in supplies if supply.kind != "program"]
+        if tools and not is_usable_folder(root := tools[0].root):
+            message = f"{tools[0].title} cannot work in {root}, because of a space or another unusual character in it."
             remedy = f"Set {variable} to a folder whose path has only letters, digits, dots, dashes and underscores."
             yield Code.OUTPUT_UNUSABLE.error(message, remedy, blocks="tools")
         missing = [supply for supply in supplies if supply.folder not in build.surroundings.supplied]
@@ -40,8 +45,8 @@ def _folders(build: Build) -> Iterator[Finding]:
             yield Code.DISK_FULL.warning(message, f"Free some space, or set {variable} to a larger disk.")
 
 
-def _compiler(build: Build) -> Iterator[Finding]:
-    """A supplied compiler has C headers of its own, and does not look in /usr/include."""
+def supplied_compiler(build: Build) -> Iterator[Finding]:
+    """Report what a supplied compiler cannot use. It has its own C headers, and does not look in /usr/include."""
     if not (compiler := build.supplied(build.answers.compiler.path)):
         return
     python = build.python
@@ -70,7 +75,7 @@ def _unavailable_cuda(build: Build) -> Iterator[Finding]:
         return
     oldest = series(next(iter(CUDAS)))
     asked = build.answers.cuda.version
-    if within(build.tree.tensorflow, "0") and not within(build.tree.tensorflow, CUDA_FROM):
+    if predates_supplied_cuda(build.tree.tensorflow):
         yield Code.TOOL_UNAVAILABLE.warning(
             f"{build.tree.name} needs CUDA 10 or older, which cannot be supplied: NVIDIA has only an installer.",
             f"Install it and name it in cuda.path, or build {CUDA_FROM} or later, or build for the CPU.",

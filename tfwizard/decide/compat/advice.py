@@ -1,9 +1,9 @@
 """Which releases a machine can have, by its hardware and driver alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from tfwizard import capabilities
 from tfwizard.codes import Code
@@ -44,6 +44,15 @@ class Advice:
     compiler: str | None = None
     pythons: tuple[str, ...] = ()
     reasons: tuple[str, ...] = ()
+    #: Whether AMD lists a ROCm for its fork of this release.
+    listed_by_amd: bool = False
+    #: Whether PyPI's wheel serves the machine, so that no build is needed.
+    official_wheel_serves: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the fields that `advise --json` prints. The reasons already say what the last two do."""
+        hidden = ("listed_by_amd", "official_wheel_serves")
+        return {name: value for name, value in asdict(self).items() if name not in hidden}
 
     @property
     def python_range(self) -> str:
@@ -59,20 +68,20 @@ class Advice:
 
 @lru_cache(8)
 def advise(hardware: Hardware, platform: str, *, has_avx: bool = True) -> tuple[Advice, ...]:
-    """Newest first."""
+    """Return the advice on every release, the newest first."""
     return tuple(for_release(release, hardware, platform, has_avx=has_avx) for release in releases.RELEASES)
 
 
 def recommended(table: Sequence[Advice]) -> Advice | None:
-    """The newest that is tested. Failing that, the newest that AMD lists, or the newest that is possible."""
+    """Return the newest tested release, or else the newest that AMD lists, or else the newest that is possible."""
     possible = [advice for advice in table if advice.verdict != "impossible"]
     tested = [advice for advice in possible if advice.verdict == "tested"]
-    listed = [advice for advice in possible if AMD_FORK in " ".join(advice.reasons)]
+    listed = [advice for advice in possible if advice.listed_by_amd]
     return next(iter(tested or listed or possible), None)
 
 
 def rocm_versions(release: str) -> list[str]:
-    """Those that AMD lists for its fork of a release, the oldest first."""
+    """List the ROCm versions that AMD gives for its fork of a release, the oldest first."""
     return [version for version, span in releases.ROCM_TENSORFLOW.items() if within(release, *span)]
 
 
@@ -94,7 +103,8 @@ def for_release(release: Release, hardware: Hardware, platform: str, *, has_avx:
     unserved = [gpu for gpu in hardware.gpus if gpu not in build.served]
     notes = [f"The {gpu} GPU is left out, since this release cannot serve it too." for gpu in unserved]
     build = replace(build, hardware=replace(hardware, gpus=build.served))
-    if has_avx and (official := _official_wheel(build, release)):
+    official = _official_wheel(build, release) if has_avx else ""
+    if official:
         notes.append(official)
     doubts = [*_doubts(build, release), *(problem.message for problem in found if not problem.curable)]
     return Advice(
@@ -105,11 +115,13 @@ def for_release(release: Release, hardware: Hardware, platform: str, *, has_avx:
         compiler=_compiler_name(build),
         pythons=assumed.pythons(release),
         reasons=(*doubts, *notes),
+        listed_by_amd=platform == "rocm" and bool(rocm_versions(release.version)),
+        official_wheel_serves=bool(official),
     )
 
 
 def offer(release: Release, platform: str) -> Offer:
-    """All that a release can be built with, installed or not."""
+    """Return every version that a release can be built with, installed or not."""
     downloads_compiler = within(release.version, releases.HERMETIC_COMPILER_FROM)
     compilers = (CompilerChoice(release.compiler, release.compiler_version, downloaded=downloads_compiler), *_COMPILERS)
     if platform == "rocm" and not within(release.version, releases.HERMETIC_CUDA_FROM):
@@ -141,12 +153,14 @@ def _against_cuda(build: Combination, version: str) -> list[Problem]:
 
 
 def _why_no_cuda(build: Combination, release: Release) -> list[str]:
-    """What rules out the release's own CUDA, and the nearest one that suits the GPU and the driver."""
+    """Say what rules out the release's own CUDA, and what rules out the nearest one that suits the GPU and driver."""
     if build.platform != "cuda":
         return []
     usual = series(f"{release.cuda}.0")
     own = _against_cuda(build, usual)[:1]
-    for version in nearest_first(cuda.TOOLKITS, usual) if own else ():
+    if not own:
+        return []
+    for version in nearest_first(cuda.TOOLKITS, usual):
         if all(cuda_targets(version, gpu) for gpu in build.hardware.gpus):
             found = _against_cuda(build, version)
             if not any(problem.row.code == Code.DRIVER_TOO_OLD for problem in found):
@@ -180,7 +194,9 @@ def _doubts(build: Combination, release: Release) -> Iterator[str]:
 
 
 def _amd_alternatives(build: Combination) -> Iterator[str]:
-    for gpu in build.hardware.gpus if build.platform == "rocm" else ():
+    if build.platform != "rocm":
+        return
+    for gpu in build.hardware.gpus:
         sibling, value = GFX_SIBLINGS.get(gpu[:-1], ("", ""))
         if sibling in build.source.gfx_targets:
             yield f"Many owners of a {gpu} build for {sibling}, and run with HSA_OVERRIDE_GFX_VERSION={value}."
@@ -196,7 +212,7 @@ def _loads_ptx(hardware: Hardware, toolkit: str) -> bool:
 
 
 def _official_wheel(build: Combination, release: Release) -> str:
-    """How to install PyPI's wheel, where that serves this machine."""
+    """Say how to install PyPI's wheel, or return "" if that does not serve this machine."""
     built = next((names.split() for first, names in _OFFICIAL_CAPABILITIES if within(release.version, first)), [])
     package = f"tensorflow=={release.version}"
     if not built or build.platform == "rocm":

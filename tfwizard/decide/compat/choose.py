@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from tfwizard import capabilities
 from tfwizard.decide.compat import cuda, releases
@@ -36,8 +37,22 @@ class Offer:
     usual_cudnn: str = ""
 
 
+class Cost(NamedTuple):
+    """What speaks against a combination, the gravest first. Lower is better."""
+
+    certain: int = 0
+    likely: int = 0
+    #: The GPUs that are left to compile PTX.
+    from_ptx: int = 0
+    #: The workarounds that may be incomplete.
+    partial_cures: int = 0
+
+
+_FREE = Cost()
+
+
 def pick(build: Combination, offer: Offer) -> Combination:
-    """Picks the compilers, and what else `build` leaves open. If nothing works, `problems` of the result says why."""
+    """Choose the compilers, and whatever else `build` leaves open. If none works, the result's `problems` say why."""
     tested = releases.tested(build.source.release)
     if build.platform == "cuda":
         if not build.cuda:
@@ -58,20 +73,20 @@ def pick(build: Combination, offer: Offer) -> Combination:
     return best([paired for host in hosts for paired in _with_cuda_compilers(host)] or hosts, cost(build))
 
 
-def cost(build: Combination) -> tuple[int, ...]:
-    """Lower is better: certain failures, likely ones, GPUs left to compile PTX, then cures that may not be whole."""
+def cost(build: Combination) -> Cost:
+    """Count what speaks against a combination."""
     found = problems(build)
     from_ptx = [gpu for gpu in build.hardware.gpus if capabilities.coverage(gpu, build.capabilities) != "native"]
-    return (
-        sum(problem.fatal for problem in found),
-        sum(not problem.fatal and not problem.curable for problem in found),
-        len(from_ptx) if build.capabilities else 0,
-        sum(problem.row.partial for problem in found),
+    return Cost(
+        certain=sum(problem.fatal for problem in found),
+        likely=sum(not problem.fatal and not problem.curable for problem in found),
+        from_ptx=len(from_ptx) if build.capabilities else 0,
+        partial_cures=sum(problem.row.partial for problem in found),
     )
 
 
-def best(candidates: Sequence[Combination], unavoidable: tuple[int, ...] = (0, 0, 0, 0)) -> Combination:
-    """The first of those that cost least. None can cost less than what they were made from."""
+def best(candidates: Sequence[Combination], unavoidable: Cost = _FREE) -> Combination:
+    """Return the first of the candidates that cost least. The search stops at one that costs only the unavoidable."""
     costs = []
     for candidate in candidates:
         costs.append(cost(candidate))
@@ -81,7 +96,10 @@ def best(candidates: Sequence[Combination], unavoidable: tuple[int, ...] = (0, 0
 
 
 def nearest_first(versions: Iterable[str], usual: str) -> list[str]:
-    """The usual version, then the nearest series of its major version, the older first, each in its last update."""
+    """Sort versions by their distance from the usual one.
+
+    Its major version comes first. Of two equally near series the older leads, and within a series the last update.
+    """
 
     def distance(version: str) -> tuple[object, ...]:
         major, minor = (*numbers(version), 0)[:2]
@@ -93,7 +111,7 @@ def nearest_first(versions: Iterable[str], usual: str) -> list[str]:
 
 
 def with_targets(build: Combination) -> Combination:
-    """Unless capabilities are named, those that serve the machine's GPUs best."""
+    """Return the build with the capabilities that serve the machine's GPUs best, unless it names some."""
     if build.capabilities:
         return build
     gpus = build.hardware.gpus
@@ -106,11 +124,16 @@ def with_targets(build: Combination) -> Combination:
 
 
 def with_compiler(build: Combination, compiler: CompilerChoice) -> Combination:
-    if compiler.kind == "gcc":
-        build = replace(build, gcc=compiler.version, clang="", libstdcxx=compiler.version)
-    else:
-        build = replace(build, gcc="", clang=compiler.version, libstdcxx=compiler.libstdcxx)
-    return replace(build, assembler=compiler.assembler, glibc=compiler.glibc, compiler_downloaded=compiler.downloaded)
+    is_gcc = compiler.kind == "gcc"
+    return replace(
+        build,
+        gcc=compiler.version if is_gcc else "",
+        clang="" if is_gcc else compiler.version,
+        libstdcxx=compiler.version if is_gcc else compiler.libstdcxx,
+        assembler=compiler.assembler,
+        glibc=compiler.glibc,
+        compiler_downloaded=compiler.downloaded,
+    )
 
 
 def _nearest_target(build: Combination, gpu: str) -> str:

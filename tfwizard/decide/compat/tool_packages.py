@@ -1,13 +1,20 @@
-"""What tfwizard can supply without root: each tool's packages, its size, and the paths that it will have."""
+"""What tfwizard can supply without root: each tool's packages, its size, and the paths that it will have.
+
+A new version or everyday program is one entry in the tables below. A new kind of tool also needs a method of
+`Supplier`, and a rule in `resolve/` that passes its candidates to `ranking.choose_tool`.
+"""
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Literal
 
-from tfwizard.versions import numbers, series, within
+from tfwizard.decide.compat import releases
+from tfwizard.decide.compat.floor import GLIBCXX_OF_GCC
+from tfwizard.machine.facts import Compiler, Library, Python, Toolkit
+from tfwizard.versions import agree, numbers, series, within
 
 ToolKind = Literal["gcc", "clang", "cuda", "cudnn", "python", "program", "bazel"]
 #: conda-forge, NVIDIA's redistributable archives of CUDA and of cuDNN, and Bazel's releases.
@@ -38,6 +45,18 @@ OLDEST_CONDA_BAZEL = "4.2.2"
 #: It can stand in for Bazel from this version on. It cannot load a workspace that was written for an older one.
 CONDA_STANDS_IN_FROM = "3"
 
+#: Earlier releases need CUDA 10 or older, for which nobody offers a compiler that installs without root.
+CUDA_FROM = "2.4"
+#: The CUDA to prefer for a tree that is not TensorFlow.
+USUAL_CUDA = "12.2"
+#: The sysroots that a compiler can come with, and the gccs whose C++ library a clang can come with.
+SYSROOTS = ("2.17", "2.28")
+GCCS_FOR_CLANG = ("8.5.0", "9.5.0")
+#: The releases before this are built for the older sysroot.
+_NEWER_SYSROOT_FROM = "2.20"
+#: The packages that TensorFlow depends on come late to a new Python.
+_RECENT_PYTHON = "3.13"
+
 #: The file that a finished folder has. It holds the lock.
 READY = "ready"
 
@@ -57,6 +76,8 @@ _CUDA_ARCHIVES = """
 _CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 ARCHITECTURES = tuple(_CONDA_PLATFORMS)
 NEEDED_AT_RUN_TIME = ("python", "cuda", "cudnn")
+#: The folder of a package, under any home.
+PACKAGE_FOLDER = re.compile(r"/[^:=,]*?/tfwizard/tools/(?P<id>\w+-(?P<version>[\d.]+)-[0-9a-f]{8})(?:-[0-9a-f]{8})?")
 _TITLES = {"cuda": "CUDA", "cudnn": "cuDNN", "python": "Python", "bazel": "Bazel"}
 _PROVIDERS = {"conda-forge": "conda-forge", "cuda": "NVIDIA", "cudnn": "NVIDIA", "bazel": "Bazel's releases"}
 
@@ -99,7 +120,7 @@ class ToolPackage:
 
     @property
     def id(self) -> str:
-        """The same on every machine."""
+        """Return a name for this package that is the same on every machine."""
         return _id(self.name, self.version, self.architecture, self.parts)
 
     @property
@@ -118,7 +139,7 @@ class ToolPackage:
 
     @property
     def bin(self) -> str:
-        """The folder for PATH. That of a compiler has binutils under their plain names."""
+        """Return the folder for PATH. That of a compiler has binutils under their plain names."""
         return f"{self.folder}/bin"
 
     @property
@@ -131,7 +152,9 @@ class ToolPackage:
 
     @property
     def path(self) -> str:
-        """What an answer would name. Compilers go by their real paths, by which Bazel knows their headers."""
+        """Return the path that an answer would name. For a compiler it is the real one, by which Bazel finds its
+        headers.
+        """
         match self.kind:
             case "gcc":
                 return f"{self.folder}/gnu/bin/{self.triple}-gcc"
@@ -158,7 +181,7 @@ def digest(lines: Sequence[str]) -> str:
 
 
 def lock_of(supply: ToolPackage, lines: Sequence[str]) -> tuple[str, ...]:
-    """Its share of a run's lock, in which each part of each supply has the supply's id as its heading."""
+    """Return a package's lines of a run's lock, in which each part of a package has the package's id as its heading."""
     heading = ""
     own = []
     for line in lines:
@@ -169,15 +192,17 @@ def lock_of(supply: ToolPackage, lines: Sequence[str]) -> tuple[str, ...]:
 
 
 def pinned(supply: ToolPackage, lock: Sequence[str], installed: Mapping[str, str]) -> ToolPackage:
-    """The supply with exactly these files. `installed` has the digest of the lock of each finished folder."""
+    """Return the package with exactly these files. `installed` has the digest of the lock of each finished folder."""
+    if not lock:
+        return supply
     wanted = digest(lock)
-    taken = bool(lock) and installed.get(supply.folder, wanted) != wanted
+    taken = installed.get(supply.folder, wanted) != wanted
     return replace(supply, lock=tuple(lock), variant=f"-{wanted}" if taken else "")
 
 
 @dataclass(frozen=True)
 class Supplier:
-    """Describes supplies for one user's folders, and for the oldest system that the result must run on."""
+    """The maker of packages for one user's folders, and for the oldest system that the result must run on."""
 
     cache: str
     #: What an installed venv needs lives here, so that the cache can be deleted.
@@ -209,13 +234,15 @@ class Supplier:
             headers = (f"cuda-nvtx-dev={series(version, 1)}",)
             parts = [toolkit, PackageGroup("nvtx", "conda-forge", headers, only="cuda-nvtx-dev")]
         else:
-            archives = (*_CUDA_ARCHIVES, *(["cuda_profiler_api"] if within(version, "11.8") else []))
+            archives = tuple(_CUDA_ARCHIVES)
+            if within(version, "11.8"):
+                archives += ("cuda_profiler_api",)
             parts = [PackageGroup("", "cuda", archives, release=version)]
         supply = self._supply("cuda", version, CUDAS.get(version, max(CUDAS.values())), *parts)
         return replace(supply, licences=(CUDA_LICENCE,))
 
     def cudnn(self, version: str, cuda: str) -> ToolPackage:
-        """`cuda` is a major version."""
+        """Return the package of a cuDNN for one major version of CUDA."""
         if within(cuda, "12"):
             part = PackageGroup("toolkit", "conda-forge", (f"cudnn={version}", f"cuda-version={cuda}"), only="cudnn")
         else:
@@ -275,11 +302,111 @@ class Supplier:
         )
 
 
+def sysroot_for(release: str, glibc: str) -> str:
+    """Choose the sysroot to compile this release against, for a system with this glibc."""
+    older, newer = SYSROOTS
+    return newer if within(release, _NEWER_SYSROOT_FROM) and within(glibc, newer) else older
+
+
+def gcc_for_clang(glibcxx: str) -> str:
+    """Choose the gcc whose C++ library a clang gets, for a system with this GLIBCXX."""
+    older, newer = GCCS_FOR_CLANG
+    return newer if _runs_output_of(glibcxx, newer) else older
+
+
+def _runs_output_of(glibcxx: str, gcc: str) -> bool:
+    return within(glibcxx or GLIBCXX_OF_GCC["10"], GLIBCXX_OF_GCC[series(gcc, 1)])
+
+
+def gcc_versions(release: str, glibcxx: str) -> list[str]:
+    """List the gccs to offer for this release, on a system with this GLIBCXX."""
+    tested = releases.tested(release)
+    # No release was tested with a later gcc, and the ranking would take the newest that is not known to fail.
+    newest = "9" if tested and tested.compiler == "gcc" else ""
+    return [gcc for gcc in GCCS if _runs_output_of(glibcxx, gcc) and within(gcc, "", newest)] or [next(iter(GCCS))]
+
+
+def predates_supplied_cuda(release: str) -> bool:
+    """Say whether this release needs a CUDA that is older than any that can be supplied."""
+    return bool(numbers(release)) and not within(release, CUDA_FROM)
+
+
+def cuda_versions(release: str, asked: str | None) -> list[str]:
+    """List the CUDAs to offer for this release."""
+    if predates_supplied_cuda(release):
+        return []
+    # conda-forge has more series of CUDA 12 than were tried. One of those is supplied only on request.
+    if within(asked, "12.0", "12") and "." in series(asked) and series(asked) not in CUDAS:
+        return [*CUDAS, series(asked)]
+    return list(CUDAS)
+
+
+def python_versions(accepted: Iterable[str], in_daily_use: str | None) -> list[str]:
+    """List those of the accepted Pythons that can be supplied: the one in daily use, then the newest settled one."""
+    newest_first = sorted((version for version in accepted if version in PYTHONS), key=numbers, reverse=True)
+    return sorted(newest_first, key=lambda version: (not agree(version, in_daily_use), within(version, _RECENT_PYTHON)))
+
+
+# What the compatibility rows and the plan need to know of a package, which is known before it is downloaded.
+
+_EVIDENCE = "supplied by tfwizard"
+
+
+def python_in(package: ToolPackage) -> Python:
+    site_packages = f"{package.folder}/lib/python{package.version}/site-packages"
+    return Python(package.path, package.version, prefix=package.folder, site_packages=site_packages, evidence=_EVIDENCE)
+
+
+def compiler_in(package: ToolPackage) -> Compiler:
+    gcc = package.includes["gcc"]
+    is_clang = package.kind == "clang"
+    return Compiler(
+        package.path,
+        package.kind,
+        package.version,
+        evidence=_EVIDENCE,
+        own_lld=is_clang,
+        libstdcxx=gcc if is_clang else "",
+        links_glibc=package.includes["glibc"],
+        links_glibcxx=GLIBCXX_OF_GCC[series(gcc, 1)],
+    )
+
+
+def toolkit_in(package: ToolPackage) -> Toolkit:
+    path = package.path
+    return Toolkit(
+        path,
+        package.version,
+        f"{path}/bin/nvcc",
+        library_dirs=(f"{path}/lib",),
+        libdevice=f"{path}/nvvm/libdevice/libdevice.10.bc",
+        evidence=_EVIDENCE,
+    )
+
+
+def cudnn_in(package: ToolPackage) -> Library:
+    path = package.path
+    major = series(package.version, 1)
+    return Library(
+        path,
+        package.version,
+        header=f"{path}/include/cudnn.h",
+        file=f"{path}/lib/libcudnn.so.{major}",
+        file_versions=(major,),
+        evidence=_EVIDENCE,
+    )
+
+
 def conda_bazel(wanted: str) -> str:
     """Give the version to ask conda-forge for, when a checkout wants this one."""
     return wanted if within(wanted, OLDEST_CONDA_BAZEL) else OLDEST_CONDA_BAZEL
 
 
+def is_package_path(path: str | None) -> bool:
+    """Say whether a path lies among the supplied tools."""
+    return "/tfwizard/tools/" in (path or "")
+
+
 def is_usable_folder(folder: str) -> bool:
-    """A compiler's settings hold its folder unquoted, and so do the scripts of TensorFlow's crosstool."""
+    """Say whether a folder can stand unquoted in a compiler's settings and in the scripts of TensorFlow's crosstool."""
     return bool(re.fullmatch(r"[\w/.+@~-]+", folder, re.ASCII))

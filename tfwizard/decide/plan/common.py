@@ -1,9 +1,4 @@
-"""What to try inside the real workspace before the build.
-
-A product's steps after the build, fitted to the machine that it is for.
-
-The parts of a plan that every recipe shares.
-"""
+"""The parts of a plan that every recipe shares."""
 
 import re
 from dataclasses import dataclass, replace
@@ -13,24 +8,18 @@ from tfwizard.checkout import bazel_flags as bazel_versions
 from tfwizard.checkout import bazelrc
 from tfwizard.checkout.bazel_flags import REHEARSAL_FROM
 from tfwizard.checkout.features import Mark
-from tfwizard.decide import compatibility
 from tfwizard.decide.actions import (
-    Action,
     BazelBuild,
     Configure,
-    Install,
     Plan,
     ReadBack,
     Rehearse,
     RunCommand,
     Steps,
-    Unproven,
-    Verify,
-    VerifyLibrary,
 )
 from tfwizard.decide.build import Build
 from tfwizard.decide.expected import Expected
-from tfwizard.decide.plan import configure, environment, supplied
+from tfwizard.decide.plan import configure, delivery, environment, supplied
 from tfwizard.decide.plan.command import CommandLine
 from tfwizard.decide.plan.effective import EffectiveValue, compare
 from tfwizard.steps import STEPS
@@ -63,35 +52,6 @@ def rehearsal(build: Build, bazel: BazelBuild, expected: Expected) -> Rehearse:
     )
 
 
-def delivery_steps(build: Build, output: str, expected: Expected) -> Steps:
-    if not build.target.is_here:
-        return _for_another_machine(build, output, expected)
-    planned = build.product.steps(build, output, expected)
-    return {name: [_with_local_cuda(build, action) for action in actions] for name, actions in planned.items()}
-
-
-def _with_local_cuda(build: Build, action: Action) -> Action:
-    if not (isinstance(action, Install | VerifyLibrary) and build.platform == "cuda" and build.toolkit):
-        return action
-    root = {"cuda_root": build.toolkit.path} if isinstance(action, Install) else {}
-    return action.model_copy(update={"library_dirs": compatibility.unseen_library_dirs(build), **root})
-
-
-def _for_another_machine(build: Build, output: str, expected: Expected) -> Steps:
-    """Nothing is installed or run here. What would have been is kept, for `tfwizard verify` to do there."""
-    target = build.target
-    as_if_here = replace(build, answers=build.answers.put("install.venv", "venv"))
-    planned = build.product.steps(as_if_here, output, expected)
-    actions = [action for actions in planned.values() for action in actions]
-    unproven = Unproven(
-        reason=f"It is built for {target.name}, and is not run here.",
-        postponed=[action for action in actions if isinstance(action, Install | Verify | VerifyLibrary)],
-        floor={"GLIBC": target.glibc, "GLIBCXX": target.libstdcxx},
-    )
-    planned.pop("install", None)
-    return planned | {"verify": [unproven]}
-
-
 @dataclass(frozen=True)
 class PlannedBuild:
     plan: Plan
@@ -104,11 +64,12 @@ class PlannedBuild:
 
 def startup_flags(build: Build) -> list[str]:
     bazel = build.answers.bazel
-    return [*([f"--output_base={bazel.output_base}"] if bazel.output_base else []), *(bazel.startup_flags or ())]
+    output_base = [f"--output_base={bazel.output_base}"] if bazel.output_base else []
+    return [*output_base, *(bazel.startup_flags or ())]
 
 
 def command_line(build: Build, dialogue: Configure | None, given: tuple[str, ...] = ()) -> CommandLine:
-    """An empty command line, over the rc files as they will be once configure has run."""
+    """Return an empty command line, over the rc files as they will be once configure has run."""
     script = build.tree.script
     texts = {}
     if script and dialogue:
@@ -136,7 +97,8 @@ def add_resources(build: Build, command: CommandLine) -> None:
     # The answers that are a flag and no more. The number of jobs is given above, with its expectation.
     for key, setting in SETTINGS.items():
         if setting.flag and key != "bazel.jobs" and (value := build.answers.get(key)):
-            command.add(*(f"{setting.flag}={item}" for item in (value if setting.kind == "list" else [value])))
+            items = value if setting.kind == "list" else [value]
+            command.add(*(f"{setting.flag}={item}" for item in items))
 
 
 def read_back(build: Build, command: CommandLine) -> ReadBack:
@@ -146,7 +108,7 @@ def read_back(build: Build, command: CommandLine) -> ReadBack:
 
 
 def native_steps(build: Build, command: CommandLine, dialogue: Configure | None) -> Steps:
-    """From getting the tools to the end of the build."""
+    """Plan the steps from getting the tools to the end of the build."""
     supplied.add_flags(build, command)
     bazel = build.answers.bazel
     check = read_back(build, command)
@@ -160,7 +122,7 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
     before = [check, *supplied.crosstool(build, action)]
     steps: Steps = {
         "tools": [*environment.tools(build), *supplied.python_toolchain(build)],
-        "configure": [*([dialogue] if dialogue else []), check],
+        "configure": [dialogue, check] if dialogue else [check],
         "fetch": [*before, action.model_copy(update={"analyse_only": True})],
         "rehearse": [*before, rehearsal(build, action, expected_build(build, command))],
         "build": [*before, action],
@@ -170,21 +132,25 @@ def native_steps(build: Build, command: CommandLine, dialogue: Configure | None)
             "Choose a Python that this release supports, or install them yourself and set python.build_env = false."
         )
         argv = [build.build_python, "-m", "pip", "install", "--disable-pip-version-check", *build.tree.requirements]
-        # Only the shell scripts of the first releases import numpy themselves.
-        early = dialogue and dialogue.argv[0] == "bash"
-        actions = steps["tools" if early else "fetch"]
-        actions.insert(len(actions) if early else 1, RunCommand(argv=argv, cwd="/", remedy=remedy))
+        install = RunCommand(argv=argv, cwd="/", remedy=remedy)
+        if dialogue and dialogue.argv[0] == "bash":
+            # The shell scripts of the first releases import numpy themselves.
+            steps["tools"].append(install)
+        else:
+            steps["fetch"].insert(1, install)
     return steps
 
 
 def _settings(build: Build, command: CommandLine) -> bazelrc.Effective:
-    return bazelrc.evaluate(command.rc_lines, [*command.flags, *(build.answers.bazel.flags or ())])
+    return command.followed_by(build.answers.bazel.flags or ())
 
 
 def _brings_toolchain(build: Build, command: CommandLine) -> bool:
-    """Whether the user's configs or flags choose a compiler of their own, such as a release's or a cluster's."""
+    """Say whether the user's configs or flags choose a compiler of their own, such as a release's or a cluster's."""
     bazel = build.answers.bazel
     own = [*(f"--config={name}" for name in bazel.configs or ()), *(bazel.flags or ())]
+    if not own:
+        return False
     options = bazelrc.evaluate([line for line in command.rc_lines if line.config], own).options
     names = ("crosstool_top", "extra_toolchains", "compiler")
     return any(option.name in names and "@local_config_" not in option.value for option in options)
@@ -208,7 +174,7 @@ def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Con
     """Add the product's steps. `predicted_from` is the dialogue whose result `command` holds a guess at."""
     if output := build.answers.package.output:
         planned = replace(build, effective=_settings(build, command))
-        for name, actions in delivery_steps(planned, output, expected_build(build, command)).items():
+        for name, actions in delivery.steps_after_build(planned, output, expected_build(build, command)).items():
             steps.setdefault(name, []).extend(actions)
     pinned = environment.pinned(build) | command.env
     # `--action_env=NAME` takes its value from the shell, and a changed value would recompile everything.
@@ -218,6 +184,7 @@ def finish(build: Build, command: CommandLine, steps: Steps, predicted_from: Con
     pinned = {name: build.environ[name] for name in inherited if name in build.environ and name not in unset} | pinned
     plan = Plan(
         title=build.tree.name,
+        release=build.tree.version,
         source=str(build.tree.path),
         env={name: value for name, value in build.answers.env.items() if name != "PATH"},
         pinned=pinned,

@@ -7,13 +7,11 @@ from tfwizard import capabilities
 from tfwizard.codes import Code
 from tfwizard.decide import compatibility
 from tfwizard.decide.compat import choose
-from tfwizard.decide.compat.gpu_rows import source_targets
+from tfwizard.decide.compat.gpu_rows import COMMON_TARGETS, source_targets
 from tfwizard.decide.resolve.resolver import Resolution, Resolver
 from tfwizard.keys import Fix
 from tfwizard.machine.facts import Fact, Gpu
 
-#: For a machine with no GPU of its own to go by.
-COMMON_TARGETS = {"cuda": ("5.2", "6.1", "7.0", "7.5", "8.0", "8.9", "9.0"), "rocm": ("gfx90a", "gfx942", "gfx1100")}
 _CPU_ONLY: Fix = {"gpu.platform": "none"}
 
 
@@ -44,10 +42,15 @@ def platform(resolver: Resolver) -> None:
     else:
         # Many CPUs have a Radeon built in, which is no reason to build for ROCm.
         has_rocm = (amd or amd.error) and (resolver.machine.rocm or resolver.machine.rocm.error)
-        signs = (("cuda", nvidia), ("rocm", has_rocm), ("cuda", nvidia.error))
-        wanted = next((name for name, sign in signs if sign), "none")
+        if nvidia:
+            wanted = "cuda"
+        elif has_rocm:
+            wanted = "rocm"
+        else:
+            wanted = "cuda" if nvidia.error else "none"
     if wanted not in resolver.tree.platforms:
-        wanted, reason = "none", f"This release has no {'ROCm' if wanted == 'rocm' else 'CUDA'} support"
+        reason = f"This release has no {'ROCm' if wanted == 'rocm' else 'CUDA'} support"
+        wanted = "none"
     elif wanted == "none" and resolver.cross_cpu:
         reason = f"The build is for {resolver.cross_cpu}, and not for this machine"
     elif wanted == "none":
