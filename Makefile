@@ -7,10 +7,13 @@ PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 # The checkout is installed in place, so without this each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-full lint bench screenshots docs
+.PHONY: demo test-quick test test-full lint bench screenshots docs
 
 demo: $(VENV)/.product
 	@$(BIN)/tfwizard demo
+
+test-quick: $(VENV)/.dev
+	$(PYTEST) -m 'not full and not worker and not corpus' $(addprefix tests/,answers checkout decide explain machine runs)
 
 test: $(VENV)/.dev
 	$(BIN)/python -m tests.support.real

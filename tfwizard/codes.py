@@ -24,7 +24,7 @@ class Details(TypedDict, total=False):
 class Code(StrEnum):
     meaning: str
 
-    def __new__(cls, code: str, meaning: str) -> Self:
+    def __new__(cls, code: str, meaning: str = "") -> Self:
         member = str.__new__(cls, code)
         member._value_ = code
         member.meaning = meaning

@@ -71,6 +71,7 @@ def test_an_empty_log_is_not_said_to_hold_no_failure(tmp_path):
         assert (result.returncode, "is empty" in result.stderr) == (2, True)
 
 
+@pytest.mark.worker
 def test_a_value_beyond_ascii_reaches_the_build_in_a_locale_that_has_only_ascii(tmp_path):
     project = StandIn(tmp_path)
     with project.answers.open("a", encoding="utf-8") as file:

@@ -75,7 +75,8 @@ def test_generated_pages_are_current():
     assert [name for name, text in reference.pages().items() if (reference.DOCS / name).read_text() != text] == []
 
 
-def test_every_finding_code_is_named_after_its_value():
+def test_every_finding_code_has_a_meaning_and_is_named_after_its_value():
+    assert [code for code in Code if not code.meaning] == []
     assert [code for code in Code if code.name != code.upper().replace("-", "_")] == []
 
 

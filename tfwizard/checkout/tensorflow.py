@@ -83,6 +83,7 @@ def read(path: Path, script: ConfigureScript, version: str) -> Checkout:
         rocm_compilers=_rocm_compilers(rocm_rules),
         rocm_variable=first_match(r'^_ROCM_TOOLKIT_PATH = "(\w+)"', rocm_rules) or "ROCM_PATH",
         rocm_libraries=_rocm_libraries(rocm_rules),
+        rocm_rule_misses_cuda="enable_cuda(" in rocm_rules and '"TF_NEED_CUDA"' not in rocm_rules,
         rocm_clang_headers=tuple(re.findall(r'/llvm/lib/clang/([\d.]+)/include"', rocm_rules)),
         python_variable=_python_variable(workspace) if locked else "",
         pythons=locked,

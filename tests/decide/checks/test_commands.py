@@ -47,6 +47,7 @@ def with_gcc_11(flags):
         pytest.param(lambda: for_cuda("6.0"), "gpu-arch-unsupported-by-compiler", marks=pytest.mark.full),
     ],
 )
+@pytest.mark.worker
 def test_a_certain_failure_stops_replay_before_configure(run, tmp_path, answers, code):
     before = set(os.listdir(tmp_path / "sample"))
     result = run("replay", "--until", "configure", **answers())

@@ -41,6 +41,7 @@ def snapshot(*folders):
     return {path: path.is_file() and path.read_bytes() for folder in folders for path in folder.rglob("*")}
 
 
+@pytest.mark.worker
 def test_plan_changes_nothing_and_says_predicted_until_configure_has_run(tmp_path, private_home):
     arguments = options(tmp_path, "2.21", CPU)
     before = snapshot(tmp_path, private_home)
@@ -53,6 +54,7 @@ def test_plan_changes_nothing_and_says_predicted_until_configure_has_run(tmp_pat
     assert "predicted" not in tfwizard("plan", *arguments).stdout
 
 
+@pytest.mark.worker
 def test_the_script_does_what_replay_does_and_awkward_text_stays_text(tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "from-the-shell")
     monkeypatch.setenv("TF_NEED_ROCM", "1")

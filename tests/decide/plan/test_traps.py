@@ -170,6 +170,14 @@ def test_rocm_follows_the_trees_own_rules(tmp_path):
     assert "--repo_env=ROCM_TOOLKIT_PATH=/opt/rocm" in flags(plan(tmp_path, ROCM))
 
 
+@pytest.mark.parametrize(("watched", "is_set"), [('"TF_NEED_ROCM"', True), ('"TF_NEED_ROCM", "TF_NEED_CUDA"', False)])
+def test_a_rocm_rule_that_would_miss_the_change_to_cuda_is_run_again(tmp_path, watched, is_set):
+    rules = f"gpu_is_configured = enable_cuda(repository_ctx)\n_ENVIRONS = [{watched}]\n"
+    write_files(tensorflow_tree(tmp_path, "2.15"), {"third_party/gpus/rocm_configure.bzl": rules})
+    assert ("--repo_env=TF_NEED_ROCM=0" in flags(plan(tmp_path, WITH_CLANG))) == is_set
+    assert not any("TF_NEED_ROCM" in flag for flag in flags(plan(tmp_path, CPU)))
+
+
 def test_cuda_wheel_follows_every_other_cuda_config(tmp_path):
     answers = WITH_NVCC | {"bazel.configs": "cuda_wheel"}
     corrected, _ = run_configure(plan(tensorflow_tree(tmp_path), answers))

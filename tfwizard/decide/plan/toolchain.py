@@ -160,6 +160,9 @@ def _add_cuda(build: Build, command: CommandLine, capabilities_variable: str) ->
     gpu = build.answers.gpu
     if not command.settings.variable("TF_NEED_CUDA"):
         command.variable("TF_NEED_CUDA", "1")
+    if build.tree.rocm_rule_misses_cuda:
+        # A CPU build leaves this unset, so the rule runs again whenever one kind of build follows the other.
+        command.variable("TF_NEED_ROCM", "0")
     if gpu.capabilities:
         # Trees that cannot be told where PTX goes take only the dotted form.
         names = gpu.capabilities if gpu.ptx is None else capabilities.code_names(gpu.capabilities, ptx=gpu.ptx)
