@@ -149,6 +149,8 @@ class Checkout:
     rocm_libraries: tuple[str, ...] = ()
     #: Its ROCm rule notes whether CUDA is on, but is not run again when that changes.
     rocm_rule_misses_cuda: bool = False
+    #: Its own release builds compile the build's tools in the result's configuration.
+    releases_share_tools: bool = False
     #: The versions of ROCm's clang whose headers the tree declares; empty if it finds them by itself.
     rocm_clang_headers: tuple[str, ...] = ()
     #: The variable that picks a downloaded Python; empty where the build runs the chosen interpreter.

@@ -26,6 +26,7 @@ _PINS: dict[Dependency, str] = {
     "grpc": r"grpc/grpc/archive/(?:refs/tags/)?([\w.]+?)\.tar",
     "cutlass": r"cutlass/archive/([0-9a-f]{40})",
 }
+_SHARED_TOOLS = r"^build:release_(?:base|common) --distinct_host_configuration=false"
 _NVIDIA_REQUIREMENTS = "ci/official/requirements_updater/nvidia-requirements.txt"
 _BUILD_IMPORTS = r"""^\s*['"]((?:numpy|six|packaging|requests|opt_einsum|keras_\w+)\b[^'";]*)['"]"""
 
@@ -84,6 +85,7 @@ def read(path: Path, script: ConfigureScript, version: str) -> Checkout:
         rocm_variable=first_match(r'^_ROCM_TOOLKIT_PATH = "(\w+)"', rocm_rules) or "ROCM_PATH",
         rocm_libraries=_rocm_libraries(rocm_rules),
         rocm_rule_misses_cuda="enable_cuda(" in rocm_rules and '"TF_NEED_CUDA"' not in rocm_rules,
+        releases_share_tools=bool(re.search(_SHARED_TOOLS, read_optional(path / ".bazelrc"), re.MULTILINE)),
         rocm_clang_headers=tuple(re.findall(r'/llvm/lib/clang/([\d.]+)/include"', rocm_rules)),
         python_variable=_python_variable(workspace) if locked else "",
         pythons=locked,

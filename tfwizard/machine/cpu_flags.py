@@ -38,3 +38,16 @@ def features_of(model: str) -> frozenset[str]:
     spelt = model.replace("znver1", "zen").replace("znver", "zen").replace("-", "_")
     cpu = archspec.cpu.TARGETS.get(re.sub("_(server|client)$", "", spelt))
     return frozenset(cpu.features if cpu else ())
+
+
+def can_run(flags: str, features: Collection[str]) -> bool:
+    """Say whether a CPU with these features is known to run all that the compiler flags turn on."""
+    has = {name.replace("_", "") for name in features}
+    for word in re.findall(r"(?<!\S)-m(?!no-|tune=)(\S+)", flags):
+        option, _, model = word.partition("=")
+        if option == "arch" and model in ("native", "x86-64"):
+            continue
+        needed = features_of(model) if option in ("arch", "cpu") else {word}
+        if not needed or not {re.sub("[._]", "", name) for name in needed} <= has:
+            return False
+    return True

@@ -178,6 +178,28 @@ def test_a_rocm_rule_that_would_miss_the_change_to_cuda_is_run_again(tmp_path, w
     assert not any("TF_NEED_ROCM" in flag for flag in flags(plan(tmp_path, CPU)))
 
 
+@pytest.mark.parametrize(
+    ("config", "answers", "added"),
+    [
+        ("linux", {"compiler.opt_flags": "-mavx2 -mfma -msse4.2"}, None),
+        ("linux", {"compiler.opt_flags": "-march=znver2 -mno-avx2"}, None),
+        ("linux", {"bazel.disk_cache": "/cache"}, None),
+        ("linux", {"compiler.opt_flags": "-mavx512f"}, "true"),
+        ("linux", {"compiler.opt_flags": "-march=skylake-avx512"}, "true"),
+        ("linux", {"compiler.opt_flags": "-march=not-known-yet"}, "true"),
+        ("linux", {"compiler.opt_flags": "-mavx2", "bazel.remote_executor": "grpc://127.0.0.1:9"}, "true"),
+        ("release_base", {}, "false"),
+        ("release_base", {"compiler.opt_flags": "-mavx512f"}, None),
+        ("windows", {}, None),
+    ],
+)
+def test_tools_get_a_second_build_only_if_this_cpu_cannot_run_the_result(tmp_path, config, answers, added):
+    with (tensorflow_tree(tmp_path, "2.9") / ".bazelrc").open("a") as rc:
+        rc.write(f"\nbuild --enable_platform_specific_config\nbuild:{config} --distinct_host_configuration=false\n")
+    given = [flag.partition("=")[2] for flag in flags(plan(tmp_path, CPU | answers)) if "distinct_host" in flag]
+    assert given == ([added] if added else [])
+
+
 def test_cuda_wheel_follows_every_other_cuda_config(tmp_path):
     answers = WITH_NVCC | {"bazel.configs": "cuda_wheel"}
     corrected, _ = run_configure(plan(tensorflow_tree(tmp_path), answers))
