@@ -31,7 +31,7 @@ class BazelDownloads:
     defaults: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
-    #: What it asked a bundle for in vain.
+    #: The URLs that Bazel requested and the bundle lacks.
     missed: list[str] = field(default_factory=list)
 
 

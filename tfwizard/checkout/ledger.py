@@ -76,7 +76,7 @@ def without_patches(root: Path, ledger: Ledger) -> tuple[FilesByName, list[str]]
         current = result[name] = files.read(root / name)
         before, after = ledger.changes.get(name, (None, None))
         is_as_left = current == after or current in ledger.pending.get(name, ())
-        # What the user has since committed, checked out or deleted holds nothing of tfwizard's.
+        # A file that the user has since committed, checked out or deleted is not unpatched.
         if has_moved or not is_as_left:
             if committed is None:
                 committed = git.as_committed(root, ledger.changes | ledger.pending)

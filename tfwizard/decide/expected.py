@@ -1,4 +1,4 @@
-"""What a result must say of itself. A plan, an answer file and a record all come to it in one way."""
+"""The properties that a result must report, derived in one way from a plan, an answer file or a record."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -36,7 +36,7 @@ class Wheel(Product):
     is_for_python: bool = True
     #: The package's name, unless an answer gives another.
     package: str
-    #: The module of `tfwizard.scripts` that proves it.
+    #: The module of `tfwizard.prove.scripts` that proves it.
     script: str
 
 

@@ -19,7 +19,7 @@ _INTRODUCES = re.compile(r"failed|error occurred|Traceback|in \w+ rule \S+:\s*$"
 
 
 def verdict(commands: Iterable[LoggedCommand], run: Situation) -> list[Finding]:
-    """Give the findings, with the last failure first. One that a later build repeated or overcame is only a warning."""
+    """List the last failure's findings. Earlier errors follow as warnings, unless the last one has the same code."""
     latest: list[Finding] = []
     earlier: dict[str, Finding] = {}
     build_failed = unfinished = False

@@ -101,7 +101,7 @@ def hold_source(context: Context) -> SourceSnapshot:
 def _changed(context: Context, touched: list[str]) -> BlockedError:
     return BlockedError(
         f"The source in {context.source} changed while it was being built: {some_of(touched) or 'the patched files'}.",
-        "Put it back or leave it as it is, and resume. Bazel keeps what is unchanged. "
+        "Undo the change, or keep it to build the new source. Then resume. Bazel keeps what is unchanged. "
         "Have git ignore any file that is not source.",
         code=Code.CHECKOUT_CHANGED,
     )
@@ -113,7 +113,7 @@ def build(context: Context, perform: Callable[[], None]) -> None:
     for _ in range(_MOST_BUILDS):
         _write_note(context, before.identity, finished=False)
         perform()
-        # With this time, what Bazel has just made cannot pass for a later build by hand.
+        # The new timestamp keeps Bazel's fresh output from being mistaken for a later build by hand.
         _write_note(context, before.identity, finished=False)
         after = hold_source(context)
         if not (touched := identity.differing(before.change_times, after.change_times)):
@@ -138,7 +138,7 @@ def source_of_tree(context: Context, result: Path | None, *, reads_source: bool)
         last = TreeNote.model_validate_json(text) if text else None
     except ValueError:
         return _unless_refused(
-            context, f"It is not known what the last build in {context.source} was of.", UNKNOWN_SOURCE
+            context, f"tfwizard cannot tell which source the last build in {context.source} used.", UNKNOWN_SOURCE
         )
     made = result.stat().st_mtime if result else 0
     if not last:

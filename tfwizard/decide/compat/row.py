@@ -44,7 +44,7 @@ class When:
     release: str = ""
     #: Where the checkout has this file, its text decides in place of the release's number.
     mark: Mark | None = None
-    #: Where the checkout has a known pin of this library, the releases with that pin stand for its own.
+    #: If the checkout pins a known version of this library, `release` is matched against a release with that pin.
     dependency: Dependency | None = None
     gcc: str = ""
     clang: str = ""
@@ -109,7 +109,7 @@ class Row:
     flags: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
     change: BuildPart = "compiler"
-    #: Where the flags are to change, the cure takes out the user's flags and configs that hold one of these words.
+    #: With `change="flags"`, the fix removes the user's flags and configs that contain one of these words.
     conflicts: tuple[str, ...] = ()
     remedy: str = ""
     #: False for a failure that is likely and no more, which is a warning.
@@ -118,7 +118,7 @@ class Row:
     partial: bool = False
     #: The first step that fails.
     blocks: Step = "fetch"
-    #: Whether a build of Lite alone meets it.
+    #: Whether the fault also affects a build of Lite alone.
     lite: bool = False
 
 

@@ -1,7 +1,8 @@
 """What tfwizard can supply without root: each tool's packages, its size, and the paths that it will have.
 
-A new version or everyday program is one entry in the tables below. A new kind of tool also needs a method of
-`Supplier`, and a rule in `resolve/` that passes its candidates to `ranking.choose_tool`.
+A new version is one entry in the tables below. A new everyday program is also named in `machine/programs.py` and
+`checkout/tensorflow.py`. A new kind of tool needs a method of `Supplier`, and a rule in `resolve/` that passes its
+candidates to `ranking.choose_tool`.
 """
 
 import hashlib
@@ -42,7 +43,7 @@ PROGRAMS = {
 }
 #: The oldest Bazel on conda-forge that comes with a Java it can run on.
 OLDEST_CONDA_BAZEL = "4.2.2"
-#: It can stand in for Bazel from this version on. It cannot load a workspace that was written for an older one.
+#: conda-forge's Bazel can replace a Bazel of this version or newer. It cannot load the workspace of an older one.
 CONDA_STANDS_IN_FROM = "3"
 
 #: Earlier releases need CUDA 10 or older, for which nobody offers a compiler that installs without root.
@@ -106,7 +107,7 @@ class ToolPackage:
     architecture: str
     parts: tuple[PackageGroup, ...]
     megabytes: int
-    #: The folder of tools in which it gets its own.
+    #: The parent of this package's folder.
     root: str
     licences: tuple[str, ...] = ()
     #: The versions of what comes with it: `gcc` and `glibc` for a compiler, and for cuDNN its `cuda`.
@@ -222,7 +223,7 @@ class Supplier:
     def clang(self, version: str) -> ToolPackage:
         gcc = self.gcc_for_clang
         major = series(version, 1)
-        # Apart from gcc, because clang itself runs on a far newer libstdc++ than its output may be linked to.
+        # It is installed separately from gcc, because clang needs a far newer libstdc++ than its output may use.
         llvm = PackageGroup("llvm", "conda-forge", (f"clang-{major}={version}", f"lld={major}"))
         supply = self._supply("clang", version, CLANGS[version] + GCCS[gcc], self._gnu(gcc), llvm)
         return replace(supply, includes={"gcc": gcc, "glibc": self.glibc})

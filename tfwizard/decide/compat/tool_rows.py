@@ -154,7 +154,7 @@ _COMPILER_ROWS = (
         when=When(release="2.0..2.0", gcc="..", test=_turns_on_ruys_avx512),
         evidence=shown("pack_avx512.cc in the wheel of 2.0.4 with gcc 12"),
         logs=("experimental/ruy/{=pack|kernel}_avx512.cc:{} error: cannot convert",),
-        # ruy takes that code only if it has this set too, and nothing else in Lite uses it.
+        # ruy compiles its AVX-512 code only with AVX512CD, which nothing else in Lite uses.
         flags=("--per_file_copt=tensorflow/lite/@-mno-avx512cd", "--host_copt=-mno-avx512cd"),
         lite=True,
     ),

@@ -1,7 +1,7 @@
 """Choose a tool from one ranked list of what is installed and what can be supplied.
 
 The installed tools come first, the best of them leading, and then the packages. The leading installed tool is taken
-unless its checks find a fault, and find fewer in the leading package.
+unless the leading package has fewer faults.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
