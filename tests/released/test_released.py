@@ -12,6 +12,7 @@ from tests.support.trees import tensorflow_tree
 from tfwizard.answers import files
 from tfwizard.bundle.manifest import read_bundle
 from tfwizard.machine import saved
+from tfwizard.results.record import BuildRecord
 from tfwizard.runs import store
 from tfwizard.tui.app import WizardApp
 
@@ -45,6 +46,15 @@ def test_the_machine_file_opens_whole(file):
 )
 def test_the_bundle_manifest_opens_whole(file):
     assert json.loads(file.read_text()).items() <= read_bundle(file.parent).manifest.model_dump().items()
+
+
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).parent.glob("*/wheel.build.json")), ids=lambda path: path.parent.name
+)
+def test_the_build_record_opens_whole(file):
+    record = BuildRecord.model_validate_json(file.read_bytes())
+    assert record.to_json() == json.loads(file.read_text())
+    assert record.outcome == "proven"
 
 
 async def test_the_runs_open(release):
