@@ -167,6 +167,8 @@ def test_real_libraries_are_packaged_and_proven(tmp_path, product, name):
     (tree / "tensorflow/core").symlink_to(wheel / "include/tensorflow/core")
     for project in ("tsl", "xla"):
         (tree / project).symlink_to(wheel / "include" / project)
+    # A library that is older than its source is refused.
+    (built / f"{name}.so").touch()
     bazel = program(tmp_path / "bazel", "echo bazel 7.4.1")
     settings = [
         f"package.product={product}",

@@ -93,9 +93,11 @@ def test_a_library_built_by_bazel_is_proven_there_under_any_name(tmp_path, lab):
     assert (result.returncode, "tfwizard verify libsample" in result.stdout) == (0, True), result.stdout
     command = copied(store.find(), folder := tmp_path / "there")
     status, proof = there(folder, *command)
-    assert (status, proof["outcome"], proof["findings"]) == (0, "proven", [])
+    assert (status, proof["outcome"]) == (0, "proven")
+    # A C library gives no account of its instruction sets.
+    assert [finding["code"] for finding in proof["findings"]] == ["unchecked"]
     renamed = (folder / "libsample").rename(folder / "mine")
-    assert there(folder, "verify", "mine/libsample.build.json")[1]["findings"] == []
+    assert there(folder, "verify", "mine/libsample.build.json")[1]["findings"] == proof["findings"]
     (renamed / "notes").touch()
     assert "is not the library that its record describes" in refused(folder, "verify", "mine/")
     (renamed / "libsample.build.json").unlink()

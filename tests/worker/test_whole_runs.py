@@ -120,5 +120,5 @@ def test_the_sample_reports_what_it_was_really_built_with(tmp_path, version):
         assert build["compiler"].startswith("clang 16")
         assert build["cpu_features"] == ["SSE4.2", "AVX"]
         proof = built_with(project, venv, "gpu.platform=cuda", "gpu.capabilities=7.5 9.0", f"cuda.path={toolkit}")
-        assert (proof["build"]["cuda"], proof["build"]["capabilities"]) == ("13.0", ["sm_75", "sm_90"])
+        assert (proof["build"]["cuda"], proof["build"]["capabilities"]) == ("13.0", ["sm_75", "sm_90", "compute_90"])
         assert proof["outcome"] == ("proven" if len(proof["devices"]) > 1 else "unproven")
