@@ -162,6 +162,12 @@ def test_a_crash_in_the_last_action_gets_no_fix_that_would_compile_everything_ag
     assert finding.evidence.splitlines() == [API_GENERATION, crash]
 
 
+def test_a_package_that_api_generation_lacks_is_named():
+    finding = first(f"{API_GENERATION}\nModuleNotFoundError: No module named 'wrapt'", GCC, "2.0.4")
+    assert finding.code == "python-build-dependency-missing"
+    assert "Install the package that provides wrapt" in finding.remedy
+
+
 PTX_LINES = (
     "W wrappers.cc:40] 'cuModuleLoadData(&module, data)' failed with 'CUDA_ERROR_UNSUPPORTED_PTX_VERSION'",
     "W wrappers.cc:40] 'cuModuleGetFunction(&function, module, name)' failed with 'CUDA_ERROR_INVALID_HANDLE'",

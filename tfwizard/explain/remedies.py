@@ -49,7 +49,8 @@ def choose(remedies: Remedies, situation: Situation) -> Cure:
 def _combine(remedies: Remedies, situation: Situation) -> Cure | None:
     sentences = []
     fixes: list[Mapping[str, Any]] = []
-    for remedy in remedies if isinstance(remedies, tuple) else (remedies,):
+    listed = remedies if isinstance(remedies, tuple) else (remedies,)
+    for remedy in listed:
         cure = Cure(remedy.format_map(situation.words)) if isinstance(remedy, str) else remedy(situation)
         if cure is None:
             continue

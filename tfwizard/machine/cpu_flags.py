@@ -9,7 +9,9 @@ import archspec.cpu
 def concrete_flags(name: str, kind: str, version: str) -> str:
     """Return the flags that name this CPU, or the nearest earlier one that the compiler knows."""
     cpu = archspec.cpu.TARGETS.get(name)
-    for candidate in (cpu, *cpu.ancestors) if cpu else ():
+    if not cpu:
+        return ""
+    for candidate in (cpu, *cpu.ancestors):
         try:
             if flags := candidate.optimization_flags(kind, version):
                 return str(flags)

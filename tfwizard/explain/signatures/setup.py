@@ -275,7 +275,8 @@ CAUSES = (
             "Problem getting {=numpy|python} include path",
             Sign(
                 "No module named {='?}{module=numpy|keras_applications|keras_preprocessing|six|mock|enum|wheel|builtins"
-                "|setuptools|packaging|requests|distutils|opt_einsum|pkg_resources|future}{=\\b}",
+                "|setuptools|packaging|requests|distutils|opt_einsum|pkg_resources|future"
+                "|wrapt|gast|astor|astunparse|termcolor|pasta}{=\\b}",
                 ("Install the package that provides {module} for the Python being run (PYTHON_BIN_PATH).", BUILD_VENV),
             ),
             Sign(
