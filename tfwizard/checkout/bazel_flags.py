@@ -6,6 +6,8 @@ REPO_ENV_FROM = "0.29"
 REHEARSAL_FROM = "0.17"
 LOCAL_RAM_FROM = "0.25"
 NAMED_RESOURCES_FROM = "7.2"
+#: The first and the last release that can guard a cache against concurrent edits, and do not by default.
+CACHE_GUARD_IS_OPTIONAL = ("0.17", "8.2")
 RELEASES_URL = "https://github.com/bazelbuild/bazel/releases/download"
 
 #: Configs that later trees dropped because they became the default or lost their purpose.

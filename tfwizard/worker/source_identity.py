@@ -3,7 +3,8 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -18,11 +19,12 @@ from tfwizard.results import builds
 from tfwizard.results.record import UNKNOWN_SOURCE
 from tfwizard.runs.store import checkout_lock
 from tfwizard.system import read_optional, write_atomic
-from tfwizard.worker import kept_builds, patches, resolved_file
+from tfwizard.worker import kept_builds, patches, resolved_file, stale_outputs
 from tfwizard.worker.context import Context
 from tfwizard.workflow.source import needs_fetching
 
 _MOST_BUILDS = 3
+_CLOCK_LAG_NS = 100_000_000
 _BUILD_AGAIN = "Leave --from out: Bazel keeps what is unchanged. If you have built it by hand since, add --force."
 
 
@@ -107,12 +109,30 @@ def _changed(context: Context, touched: list[str]) -> BlockedError:
     )
 
 
+@contextmanager
+def compiling(context: Context) -> Iterator[None]:
+    """However Bazel ends, keep nothing that it may have made from a file that changed meanwhile."""
+    # The file system's clock can lag a little behind this one.
+    began = time.time_ns() - _CLOCK_LAG_NS
+    before = identity.change_times(context.source)
+    try:
+        yield
+    finally:
+        # Bazel cannot have hashed a file that was not there when it began.
+        changed = [name for name in identity.differing(before, identity.change_times(context.source)) if name in before]
+        if changed and (removed := stale_outputs.remove(context.source, changed, began)):
+            context.log(
+                f"tfwizard: {some_of(changed)} changed while Bazel ran, so {removed} outputs will be made again"
+            )
+
+
 def build(context: Context, perform: Callable[[], None]) -> None:
     """Perform the build step, and repeat it if a file was written meanwhile and is now back as it was."""
     before = hold_source(context)
     for _ in range(_MOST_BUILDS):
         _write_note(context, before.identity, finished=False)
-        perform()
+        with compiling(context):
+            perform()
         # The new timestamp keeps Bazel's fresh output from being mistaken for a later build by hand.
         _write_note(context, before.identity, finished=False)
         after = hold_source(context)

@@ -1,7 +1,7 @@
 """The order of a run: source, check, then the plan's steps. A resumed run goes on where it stopped."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -145,7 +145,8 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
                 # What is edited during the fetch or the rehearsal is no more the source that was meant.
                 if name in ("fetch", "rehearse") and "build" in remaining:
                     source_identity.hold_source(context)
-                _perform(context, actions)
+                with source_identity.compiling(context) if name == "rehearse" else nullcontext():
+                    _perform(context, actions)
             performed += actions
             provision.note_users(context)
 

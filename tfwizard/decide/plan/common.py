@@ -99,6 +99,11 @@ def add_resources(build: Build, command: CommandLine) -> None:
         if setting.flag and key != "bazel.jobs" and (value := build.answers.get(key)):
             items = value if setting.kind == "list" else [value]
             command.add(*(f"{setting.flag}={item}" for item in items))
+    # Without this, what is compiled from a passing edit enters a cache under the hash of the unedited file.
+    settings = command.followed_by(bazel.flags or ())
+    has_cache = any(settings.last(name) for name in ("disk_cache", "remote_cache", "remote_executor"))
+    if has_cache and within(build.toolchain.bazel.version, *bazel_versions.CACHE_GUARD_IS_OPTIONAL):
+        command.add("--experimental_guard_against_concurrent_changes")
 
 
 def read_back(build: Build, command: CommandLine) -> ReadBack:
