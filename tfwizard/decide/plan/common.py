@@ -25,6 +25,8 @@ from tfwizard.decide.plan.effective import EffectiveValue, compare
 from tfwizard.steps import STEPS
 from tfwizard.versions import series, within
 
+_CACHE_GUARD = "experimental_guard_against_concurrent_changes"
+
 
 def rehearsal(build: Build, bazel: BazelBuild, expected: Expected) -> Rehearse:
     tree = build.tree
@@ -102,8 +104,9 @@ def add_resources(build: Build, command: CommandLine) -> None:
     # Without this, what is compiled from a passing edit enters a cache under the hash of the unedited file.
     settings = command.followed_by(bazel.flags or ())
     has_cache = any(settings.last(name) for name in ("disk_cache", "remote_cache", "remote_executor"))
-    if has_cache and within(build.toolchain.bazel.version, *bazel_versions.CACHE_GUARD_IS_OPTIONAL):
-        command.add("--experimental_guard_against_concurrent_changes")
+    is_optional = within(build.toolchain.bazel.version, *bazel_versions.CACHE_GUARD_IS_OPTIONAL)
+    if has_cache and is_optional and not settings.last(_CACHE_GUARD):
+        command.add(f"--{_CACHE_GUARD}")
 
 
 def read_back(build: Build, command: CommandLine) -> ReadBack:
