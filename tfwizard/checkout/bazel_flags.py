@@ -10,6 +10,9 @@ NAMED_RESOURCES_FROM = "7.2"
 CACHE_GUARD_IS_OPTIONAL = ("0.17", "8.2")
 RELEASES_URL = "https://github.com/bazelbuild/bazel/releases/download"
 
+#: The options that make a build write to a cache outside its output base.
+CACHE_OPTIONS = ("disk_cache", "remote_cache", "remote_executor")
+
 #: Configs that later trees dropped because they became the default or lost their purpose.
 RETIRED_CONFIGS = ("noaws", "nohdfs", "nogcp", "nonccl", "noignite", "nokafka", "v2", "xla")
 

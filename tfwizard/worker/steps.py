@@ -30,9 +30,9 @@ from tfwizard.worker import (
     small_actions,
     source,
     source_identity,
+    tools,
     verify,
 )
-from tfwizard.worker import tools as provision
 from tfwizard.worker.context import Context, FindingsError
 from tfwizard.workflow.asked import Asked
 from tfwizard.workflow.demo import take_notices
@@ -44,9 +44,9 @@ _PERFORMERS: dict[str, Callable[[Context, Any], None]] = {
     "write": small_actions.write_file,
     "edit": small_actions.edit_file,
     "venv": install.make_venv,
-    "get-bazel": provision.get_bazel,
-    "provide": provision.provide,
-    "copy-crosstool": provision.copy_crosstool,
+    "get-bazel": tools.get_bazel,
+    "provide": tools.provide,
+    "copy-crosstool": tools.copy_crosstool,
     "configure": configure.perform,
     "read-back": configure.read_back,
     "bazel": bazel.perform,
@@ -76,7 +76,7 @@ def run_steps(context: Context) -> None:
     for finding in [*recovery, *take_notices(context.source)]:
         context.log(f"tfwizard: {finding.message}")
         context.report(finding)
-    provision.provide_git(context)
+    tools.provide_git(context)
     resumed = run.plan_path.exists()
     if resumed:
         context.plan = _saved_plan(run)
@@ -134,7 +134,7 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
         with _step(context, "source"):
             patches.apply(context, wanted)
     if "tools" not in remaining:
-        provision.restore(context, remaining)
+        tools.restore(context, remaining)
     performed: list[Action] = []
     for name in remaining:
         with _step(context, name):
@@ -142,13 +142,13 @@ def _run_plan(context: Context, *, resumed: bool) -> None:
             if name == "build":
                 source_identity.build(context, partial(_perform, context, actions))
             else:
-                # What is edited during the fetch or the rehearsal is no more the source that was meant.
+                # What is edited during the fetch or the rehearsal is no longer the source that was meant.
                 if name in ("fetch", "rehearse") and "build" in remaining:
                     source_identity.hold_source(context)
                 with source_identity.compiling(context) if name == "rehearse" else nullcontext():
                     _perform(context, actions)
             performed += actions
-            provision.note_users(context)
+            tools.note_users(context)
 
 
 def _perform(context: Context, actions: list[Action]) -> None:

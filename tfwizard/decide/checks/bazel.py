@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tfwizard.answers.model import Answers
 from tfwizard.answers.secrets import LIFTED, lift, missing
+from tfwizard.checkout.bazel_flags import CACHE_OPTIONS
 from tfwizard.codes import Code
 from tfwizard.decide.build import Build
 from tfwizard.decide.compat.tool_packages import OLDEST_CONDA_BAZEL
@@ -87,7 +88,6 @@ def configure_script(build: Build) -> Iterator[Finding]:
         )
 
 
-_SHARED = ("disk_cache", "remote_cache", "remote_executor")
 _FIRST_NEEDED: dict[str, Step] = {"source": "source", "env": "tools", "bazel": "fetch"}
 
 
@@ -114,7 +114,7 @@ def plain_secrets(asked: Answers) -> Iterator[Finding]:
 
 def no_native(build: Build) -> Iterator[Finding]:
     """Report an rc file or a config that would give a shared cache `native`. The answers' own are spelt out by now."""
-    if any((option := build.effective.last(name)) and option.value for name in _SHARED):
+    if any((option := build.effective.last(name)) and option.value for name in CACHE_OPTIONS):
         for option in build.effective.options:
             if option.name.endswith("opt") and NATIVE.search(option.value):
                 yield Code.NATIVE_IN_SHARED_CACHE.error(

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from tfwizard.answers.model import SETTINGS
 from tfwizard.checkout import bazel_flags as bazel_versions
 from tfwizard.checkout import bazelrc
-from tfwizard.checkout.bazel_flags import REHEARSAL_FROM
 from tfwizard.checkout.features import Mark
 from tfwizard.decide.actions import (
     BazelBuild,
@@ -45,7 +44,7 @@ def rehearsal(build: Build, bazel: BazelBuild, expected: Expected) -> Rehearse:
     measurable = {"python": series(build.toolchain.python.version), "ptx": build.answers.gpu.ptx is not False}
     return Rehearse(
         bazel=bazel,
-        fits=within(build.toolchain.bazel.version, REHEARSAL_FROM),
+        fits=within(build.toolchain.bazel.version, bazel_versions.REHEARSAL_FROM),
         probes=probes,
         expected=expected.model_copy(update=measurable),
         api_python=build.build_python if makes_wheel and tree.requirements else "",
@@ -102,8 +101,8 @@ def add_resources(build: Build, command: CommandLine) -> None:
             items = value if setting.kind == "list" else [value]
             command.add(*(f"{setting.flag}={item}" for item in items))
     # Without this, what is compiled from a passing edit enters a cache under the hash of the unedited file.
-    settings = command.followed_by(bazel.flags or ())
-    has_cache = any(settings.last(name) for name in ("disk_cache", "remote_cache", "remote_executor"))
+    settings = _settings(build, command)
+    has_cache = any(settings.last(name) for name in bazel_versions.CACHE_OPTIONS)
     is_optional = within(build.toolchain.bazel.version, *bazel_versions.CACHE_GUARD_IS_OPTIONAL)
     if has_cache and is_optional and not settings.last(_CACHE_GUARD):
         command.add(f"--{_CACHE_GUARD}")
